@@ -1,0 +1,3 @@
+from cudakiln.cli import main
+
+raise SystemExit(main())

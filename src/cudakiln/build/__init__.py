@@ -1,0 +1,1 @@
+"""The pipeline: cache, assemble, test, publish."""

@@ -1,0 +1,66 @@
+"""The loaded definitions and templates, with a site's overlays laid over ours."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cudakiln.model.errors import Refusal
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the two folders inside the package; a checkout has them at its top.
+SHIPPED = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent.parent
+
+# Every scalar stays a string, so that 12.10 is never 12.1.
+_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+class Catalog:
+    def __init__(self, overlays: Sequence[Path] = ()) -> None:
+        for overlay in overlays:
+            if not any((overlay / folder).is_dir() for folder in ("definitions", "templates")):
+                raise Refusal(
+                    "invalid-input",
+                    f"The overlay {overlay} has neither a definitions nor a templates folder.",
+                    "Give the folder that holds definitions/ or templates/.",
+                )
+        self.roots = (SHIPPED, *overlays)
+        self._tables: dict[str, dict[str, Any]] = {}
+
+    def table(self, name: str) -> dict[str, Any]:
+        """definitions/NAME.yaml. An overlay adds entries, and replaces the keys that it gives of an existing one."""
+        if name not in self._tables:
+            merged: dict[str, Any] = {}
+            for root in self.roots:
+                path = root / "definitions" / f"{name}.yaml"
+                if path.is_file():
+                    merged = _merge(merged, _load(path))
+            self._tables[name] = merged
+        return self._tables[name]
+
+    def find(self, relative: str) -> Path | None:
+        """One file, from the last root that has it."""
+        return next((root / relative for root in reversed(self.roots) if (root / relative).is_file()), None)
+
+    @property
+    def template_folders(self) -> list[Path]:
+        return [root / "templates" for root in reversed(self.roots)]
+
+
+def _load(path: Path) -> dict[str, Any]:
+    try:
+        table = yaml.load(path.read_bytes(), _Loader) or {}
+    except yaml.YAMLError as error:
+        raise Refusal("invalid-input", f"{path} is not valid YAML: {error}", "Correct the file.") from error
+    if not isinstance(table, dict):
+        raise Refusal("invalid-input", f"{path} is not a mapping.", "Write one `name: entry` for each entry.")
+    return table
+
+
+def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(under)
+    for key, value in over.items():
+        both = isinstance(value, dict) and isinstance(under.get(key), dict)
+        merged[key] = _merge(under[key], value) if both else value
+    return merged

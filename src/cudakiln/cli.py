@@ -1,0 +1,114 @@
+# PYTHON_ARGCOMPLETE_OK
+"""The `cudakiln` command: parsing, and the one place where an error becomes a message and an exit status."""
+
+import argparse
+import errno
+import os
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from cudakiln import __version__
+from cudakiln.commands.table import NAMES, Command, Option, commands, print_json, tell
+from cudakiln.model.errors import KilnError, Refusal, suggest, unknown
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Refusal("invalid-input", f"{message[0].upper()}{message[1:]}.", f"See `{self.prog} --help`.")
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which unwinds as Ctrl-C does."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    previous = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        command, args = _parse(words)
+        return command.run(args)
+    except KeyboardInterrupt as interruption:
+        tell("cudakiln: stopped.")
+        return 128 + (signal.SIGTERM if isinstance(interruption, _Terminated) else signal.SIGINT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        if "--traceback" in words:
+            raise
+        return _report(_as_kiln_error(error), "--json" in words)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise _Terminated
+
+
+def _parse(words: list[str]) -> tuple[Command, argparse.Namespace]:
+    table = {command.name: command for command in commands()}
+    parser = _Parser(prog="cudakiln", description="Build CUDA images that fit your cluster, and test them from inside.")
+    parser.add_argument("--version", action="version", version=f"cudakiln {__version__}")
+    subparsers = parser.add_subparsers(dest="subcommand", metavar="COMMAND")
+    for command in table.values():
+        subparser = subparsers.add_parser(command.name, help=command.help, description=command.help, allow_abbrev=False)
+        for option in command.all_options:
+            _add(subparser, option)
+    if "_ARGCOMPLETE" in os.environ:
+        import argcomplete
+
+        argcomplete.autocomplete(parser)
+    if words and not words[0].startswith("-") and words[0] not in table:
+        raise unknown("command", words[0], NAMES)
+    args, strays = parser.parse_known_args(words or ["--help"])
+    if args.subcommand is None:
+        parser.error("give a command first")
+    command = table[args.subcommand]
+    if strays:
+        flags = [f"--{option.name}" for option in command.all_options if "argument" not in option.kind]
+        fix = re.sub(r"The choices.*", f"See `cudakiln {command.name} --help`.", suggest(strays[0], flags))
+        raise Refusal("invalid-input", f"`{command.name}` does not take {strays[0]!r}.", fix)
+    for option in command.options:
+        value = getattr(args, option.dest)
+        if option.choices and value is not None and value not in option.choices:
+            raise unknown(option.name, value, option.choices)
+    return command, args
+
+
+def _add(parser: argparse.ArgumentParser, option: Option) -> None:
+    settings: dict[str, Any] = {"help": option.help.replace("%", "%%")}
+    if option.kind == "switch":
+        settings["action"] = "store_true"
+    else:
+        settings["metavar"] = option.metavar or "|".join(option.choices) or option.dest.upper()
+    if option.choices:
+        settings["type"] = str.lower
+    if option.kind == "repeated":
+        settings |= {"action": "append", "default": []}
+    if option.kind == "optional-argument":
+        settings["nargs"] = "?"
+    action = parser.add_argument(option.dest if "argument" in option.kind else f"--{option.name}", **settings)
+    if option.choices:
+        action.completer = lambda **_: option.choices  # type: ignore[attr-defined]
+
+
+def _as_kiln_error(error: Exception) -> KilnError:
+    if isinstance(error, KilnError):
+        return error
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return KilnError("no-space", f"The disk is full: {error}.", "Free space, or run `cudakiln cache prune`.")
+    if isinstance(error, OSError):
+        return KilnError("system-error", f"{error}.", "Check that path and its permissions.")
+    return KilnError("internal-error", f"{type(error).__name__}: {error}", "Run again with --traceback, and report it.")
+
+
+def _report(error: KilnError, as_json: bool) -> int:
+    if as_json:
+        print_json(error.as_json())
+    tell(f"error ({error.cause}): {error.message}")
+    if error.fix:
+        tell(f"fix: {error.fix}")
+    return error.exit_code

@@ -1,0 +1,1 @@
+"""Options, exit codes and printing; one file a command."""

@@ -1,0 +1,1 @@
+"""Apptainer and Docker."""

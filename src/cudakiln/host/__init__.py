@@ -1,0 +1,1 @@
+"""The one gateway to processes, settings and files."""

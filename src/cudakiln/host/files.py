@@ -1,0 +1,93 @@
+"""Reading users' files, and writing ours so that nobody sees half of one."""
+
+import contextlib
+import difflib
+import hashlib
+import os
+import shutil
+import stat
+import sys
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from cudakiln.model.errors import Refusal
+
+MAX_INPUT_BYTES = 4 * 2**20
+
+
+def missing(path: Path) -> Refusal:
+    siblings = os.listdir(path.parent) if os.access(path.parent, os.R_OK) and path.parent.is_dir() else []
+    nearest = difflib.get_close_matches(path.name, siblings, n=1)
+    fix = f"Did you mean {path.parent / nearest[0]}?" if nearest else "Check the path."
+    return Refusal("file-missing", f"There is no file {path}.", fix)
+
+
+@contextlib.contextmanager
+def open_input(name: str | Path) -> Iterator[BinaryIO]:
+    """A file that the user named; `-` is standard input."""
+    if str(name) == "-":
+        yield sys.stdin.buffer
+        return
+    path = Path(name).expanduser()
+    try:
+        stream = path.open("rb")
+    except FileNotFoundError:
+        raise missing(path) from None
+    except OSError as error:
+        raise Refusal("invalid-input", f"Can't read {path}: {error.strerror}.", "Give a readable file.") from error
+    with stream:
+        yield stream
+
+
+def read_input(name: str | Path) -> bytes:
+    with open_input(name) as stream:
+        data = stream.read(MAX_INPUT_BYTES + 1)
+    if len(data) > MAX_INPUT_BYTES:
+        raise Refusal(
+            "input-too-large",
+            f"{name} is larger than the limit of {MAX_INPUT_BYTES >> 20} MB.",
+            "Check that it is the right file.",
+        )
+    return data
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary name that becomes `path` if the block succeeds. A rename is atomic on NFS and Lustre too."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{owner_tag()}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def owner_tag() -> str:
+    """A unique name that says which process made a temporary file, so that a later one can clear what it left."""
+    return f"{uuid.uuid4().hex[:8]}-{os.getpid()}@{os.uname().nodename}"
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def remove_tree(path: Path) -> None:
+    """Delete a tree, also one with the read-only folders that a distribution's root has."""
+    shutil.rmtree(path, ignore_errors=True)
+    if not path.exists():
+        return
+    path.chmod(stat.S_IRWXU)
+    for parent, folders, _ in os.walk(path):
+        for folder in folders:
+            if not os.path.islink(child := os.path.join(parent, folder)):
+                os.chmod(child, stat.S_IRWXU)
+    shutil.rmtree(path)

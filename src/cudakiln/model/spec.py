@@ -1,0 +1,66 @@
+"""What the user asks for. docs/spec.md describes each key."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+from cudakiln.model.target import Arch
+
+FRAMEWORKS = ("torch", "jax", "tensorflow", "openmm", "deepspeed")
+
+DeepSpeedOp = Literal["async_io", "gds", "cpu_adam", "fused_adam"]
+
+
+@dataclass(frozen=True)
+class Repository:
+    """A signed dnf or apt repository."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    name: str
+    # Without a URL the name is one that the base knows, such as crb or epel.
+    url: str | None = None
+    key: str | None = None
+    suite: str = "/"
+    components: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Spec:
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    version: int = 1
+    name: str | None = None
+    base: str = "rocky9"
+    # Written `from` in a file, which Python keeps for itself.
+    from_image: str | None = None
+    cuda: str | None = None
+    toolkit: Literal["full", "minimal"] = "full"
+    toolkit_source: Literal["conda-forge", "nvidia", "debian"] | None = None
+    python: str | None = None
+    # None is the default selection; ("none",) is no framework.
+    frameworks: tuple[str, ...] | None = None
+    target: str | None = None
+    driver: str | None = None
+    gpu: tuple[str, ...] = ()
+    arch: Arch | None = None
+    compat: bool | None = None
+    engine: Literal["apptainer", "docker"] = "apptainer"
+    compression: Literal["zstd", "gzip"] | None = None
+    plain: bool = False
+    output: str = "images"
+    env: str | None = None
+    infiniband: bool = False
+    system_packages: tuple[str, ...] = ()
+    repositories: tuple[Repository | str, ...] = ()
+    conda: tuple[str, ...] = ()
+    channels: tuple[str, ...] = ()
+    pip: tuple[str, ...] = ()
+    indexes: tuple[str, ...] = ()
+    compiled: tuple[str, ...] = ()
+    deepspeed_ops: tuple[DeepSpeedOp, ...] = ()
+    cpu_baseline: Literal["x86-64-v2", "x86-64-v3", "x86-64-v4"] = "x86-64-v3"
+    # The path in the image, then the file or folder on the host.
+    files: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    commands: tuple[str, ...] = ()

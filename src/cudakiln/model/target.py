@@ -1,0 +1,27 @@
+"""The cluster that an image is for."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+Arch = Literal["x86_64", "aarch64"]
+
+
+@dataclass(frozen=True)
+class Gpu:
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    name: str
+    capability: str | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    version: int = 1
+    driver: str | None = None
+    gpus: tuple[Gpu, ...] = ()
+    arch: Arch = "x86_64"
+    kernel: str | None = None
+    # As `singularity --version` prints it, such as "singularity-ce version 3.9.5".
+    singularity: str | None = None

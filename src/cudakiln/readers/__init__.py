@@ -1,0 +1,1 @@
+"""Users' text in, models out. Pure."""

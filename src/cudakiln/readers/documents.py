@@ -1,0 +1,157 @@
+"""YAML within stated limits, checked against one of our models."""
+
+import dataclasses
+import re
+import textwrap
+import typing
+from typing import Any, TypeVar
+
+import yaml
+
+from cudakiln.model.errors import Refusal, suggest
+
+MAX_DEPTH = 30
+# Counted with aliases expanded, so that a few lines can't stand for millions of values.
+MAX_VALUES = 200_000
+
+T = TypeVar("T")
+
+_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_PASTE_FRAME = re.compile(r"\A\s*(?:(?:```\w*|[^\s:#]*(?:@\S+|\s\S+\])?[$%>] .*|PS .*> .*)\n\s*?)+|\n```\s*\Z")
+
+
+def load_yaml(text: str, source: str) -> Any:
+    """Parse YAML. Every scalar stays a string, so that 3.10 is never 3.1; an empty or null value is None."""
+    text = textwrap.dedent(_PASTE_FRAME.sub(lambda frame: "\n" * frame[0].count("\n"), text))
+    try:
+        _check_limits(text, source)
+        return _plain(yaml.compose(text, _Loader), source)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f", line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise Refusal(
+            "invalid-input",
+            f"{source}{where} is not valid YAML: {problem}.",
+            "Indent with spaces, remove any text around the file, and quote values that hold `: ` or start with a sign.",
+        ) from error
+
+
+def _check_limits(text: str, source: str) -> None:
+    opened: list[tuple[str | None, int]] = []
+    sizes: dict[str | None, int] = {}
+    total = 0
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, total))
+            sizes[event.anchor] = MAX_VALUES  # until it closes, an alias to it is a loop
+            total += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = total - before
+        elif isinstance(event, yaml.AliasEvent):
+            total += sizes.get(event.anchor, 1)
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = 1 + len(event.value) // 100
+            total += sizes[event.anchor]
+        if len(opened) > MAX_DEPTH:
+            raise _too_deep(source)
+        if total > MAX_VALUES:
+            raise Refusal(
+                "input-too-large",
+                f"{source} holds more than {MAX_VALUES:,} values, counting what its aliases stand for.",
+                "Use fewer entries or aliases.",
+            )
+
+
+def _too_deep(source: str) -> Refusal:
+    return Refusal("input-too-large", f"{source} is nested more than {MAX_DEPTH} levels deep.", "Flatten it.")
+
+
+def _plain(node: yaml.Node | None, source: str, depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise _too_deep(source)
+    if node is None:
+        return None
+    if isinstance(node, yaml.ScalarNode):
+        return None if not node.style and node.value in ("", "~", "null") else node.value
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, source, depth + 1) for item in node.value]
+    mapping: dict[str, Any] = {}
+    inherited: dict[str, Any] = {}
+    for key_node, value_node in node.value:
+        key, value = key_node.value, _plain(value_node, source, depth + 1)
+        where = f"{source}, line {key_node.start_mark.line + 1}"
+        if not isinstance(key, str):
+            raise Refusal("invalid-input", f"{where}: a key is not plain text.", "Put quotes round text with { or [.")
+        if key == "<<" and isinstance(value, dict):
+            inherited |= value
+        elif key in mapping:
+            raise Refusal("invalid-input", f"{where}: the key {key!r} is given twice.", "Join the two into one.")
+        else:
+            mapping[key] = value
+    return inherited | mapping
+
+
+def dump_yaml(data: Any) -> str:
+    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=1000)
+
+
+def validate(model: type[T], data: Any, source: str) -> T:
+    """Turn a mapping into a dataclass of ours, whose `version` default is the newest format that we read."""
+    from pydantic import TypeAdapter, ValidationError
+
+    if not isinstance(data, dict):
+        raise Refusal("invalid-input", f"{source} holds no `key: value` lines.", "Check that it is the right file.")
+    fields = {field.name: field for field in dataclasses.fields(model)}  # type: ignore[arg-type]
+    hints = typing.get_type_hints(model)
+    values: dict[str, Any] = {}
+    for written, value in data.items():
+        key = written.strip().lower().replace("-", "_")
+        key = "from_image" if key == "from" else key
+        if key in values:
+            raise Refusal("invalid-input", f"{source}: the key {written!r} is given twice.", "Join the two into one.")
+        if value is not None or key not in fields:
+            values[key] = _tidy(value, str(hints.get(key, "")))
+    _check_format(str(values.get("version", "1")), fields["version"].default, source)
+    try:
+        return TypeAdapter(model).validate_python(values)
+    except ValidationError as error:
+        raise _refusal(error.errors()[0], [name.replace("from_image", "from") for name in fields], source) from error
+
+
+def _tidy(value: Any, hint: str) -> Any:
+    """Accept one item where a list is due, and a fixed choice in any letter case."""
+    if hint.startswith("tuple[") and isinstance(value, str | dict):
+        value = [value]
+    if "Literal[" in hint and isinstance(value, str):
+        return value.strip().lower()
+    return value
+
+
+def _check_format(version: str, newest: Any, source: str) -> None:
+    if not (version.isascii() and version.isdigit() and len(version) < 9 and int(version) >= 1):
+        raise Refusal("invalid-input", f"{source}: `version: {version}` is not a format version.", "Use `version: 1`.")
+    if int(version) > newest:
+        raise Refusal(
+            "format-too-new",
+            f"{source} has format version {version}; this cudakiln reads up to version {newest}.",
+            "Upgrade cudakiln.",
+        )
+
+
+def _refusal(problem: Any, keys: list[str], source: str) -> Refusal:
+    place = ".".join(str(part) for part in problem["loc"])
+    if problem["type"] == "unexpected_keyword_argument":
+        fix = suggest(place, keys) if len(problem["loc"]) == 1 else "Remove it, or correct its spelling."
+        return Refusal("invalid-input", f"{source} has an unknown key {place!r}.", fix)
+    given = str(problem["input"])[:80]
+    if problem["type"] == "literal_error":
+        choices = re.findall(r"'([^']+)'", problem["ctx"]["expected"])
+        return Refusal("invalid-input", f"{source}: {place} can't be {given!r}.", suggest(given, choices))
+    message = problem["msg"].replace("tuple", "list").replace("dictionary", "mapping").lower()
+    return Refusal(
+        "invalid-input",
+        f"{source}: {place}: {message}, not {given}.",
+        "Correct that value. Text that holds `: ` needs quotes round it.",
+    )

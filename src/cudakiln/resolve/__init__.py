@@ -1,0 +1,1 @@
+"""From a plan to a lock, and from a lock to files."""

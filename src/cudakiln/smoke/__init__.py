@@ -1,0 +1,1 @@
+"""test_cuda. Goes into the image, so it uses the standard library alone."""

@@ -1,0 +1,62 @@
+"""The invoke entry: every cudakiln command, plus `check` and `bench` for developers."""
+
+import inspect
+import shlex
+import sys
+
+from invoke import Collection, Exit, Task, task
+
+from cudakiln.cli import main
+from cudakiln.commands.table import commands
+
+PYTHON = shlex.quote(sys.executable)
+# Python has no parameter of this name, so invoke gets it with a trailing underscore, which it drops from the flag.
+RESERVED = {"from"}
+
+
+def as_task(command):
+    """An invoke task that hands its flags to the same parser as `cudakiln`."""
+    options = {option.dest + "_" * (option.name in RESERVED): option for option in command.all_options}
+
+    def body(_context, **values):
+        words, arguments = [command.name], []
+        for parameter, value in values.items():
+            option = options[parameter]
+            if value is None or value is False:
+                continue
+            if option.kind == "switch":
+                words.append(f"--{option.name}")
+            elif "argument" in option.kind:
+                arguments.append(value)
+            else:
+                words += [f"--{option.name}={item}" for item in (value if option.kind == "repeated" else [value])]
+        if status := main([*words, *(["--", *arguments] if arguments else [])]):
+            raise Exit(code=status)
+
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    parameters = [
+        inspect.Parameter(name, kind, default=False if option.kind == "switch" else None)
+        for name, option in options.items()
+    ]
+    body.__signature__ = inspect.Signature([inspect.Parameter("context", kind), *parameters])
+    body.__doc__ = command.help
+    return Task(
+        body,
+        name=command.name,
+        positional=[],
+        auto_shortflags=False,
+        iterable=[name for name, option in options.items() if option.kind == "repeated"],
+        help={name: option.help for name, option in options.items()},
+    )
+
+
+@task(help={"full": "also build and test the multi-gigabyte images"})
+def check(context, full=False):
+    """Lint, check the types and run the tests."""
+    for tool in ("ruff check .", "ruff format --check .", "mypy"):
+        context.run(f"{PYTHON} -m {tool}", echo=True, in_stream=False)
+    context.run(f"{shlex.quote(sys.prefix)}/bin/lint-imports", echo=True, in_stream=False)
+    context.run(f"{PYTHON} -m pytest" + (" -m ''" if full else ""), echo=True, in_stream=False)
+
+
+namespace = Collection(check, *map(as_task, commands()))

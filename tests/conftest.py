@@ -1,0 +1,41 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from cudakiln.catalog import Catalog
+from cudakiln.cli import main
+
+settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Outcome:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+
+@pytest.fixture(scope="session")
+def catalog():
+    return Catalog()
+
+
+@pytest.fixture
+def kiln(capsys, monkeypatch, tmp_path):
+    """Run a cudakiln command in this process, in an empty folder and with no settings of the user's."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CUDAKILN_CONFIG_DIR", str(tmp_path / "config"))
+    monkeypatch.setenv("CUDAKILN_CACHE_DIR", str(tmp_path / "cache"))
+
+    def run(*words):
+        code = main([str(word) for word in words])
+        return Outcome(code, *capsys.readouterr())
+
+    return run
