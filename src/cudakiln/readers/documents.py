@@ -33,7 +33,7 @@ def load_yaml(text: str, source: str) -> Any:
         raise Refusal(
             "invalid-input",
             f"{source}{where} is not valid YAML: {problem}.",
-            "Indent with spaces, remove any text around the file, and quote values that hold `: ` or start with a sign.",
+            "Indent with spaces, remove any text around the file, and quote values that hold `: `.",
         ) from error
 
 
