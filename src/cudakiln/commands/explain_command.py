@@ -1,0 +1,23 @@
+"""`cudakiln explain`: name the cause in a log or a pasted listing."""
+
+import argparse
+
+from cudakiln.commands.table import Command, Option, catalog_of
+
+
+def run(args: argparse.Namespace) -> int:
+    from cudakiln.commands.findings import report_findings
+    from cudakiln.diagnose.explain import explain
+    from cudakiln.host.files import open_input
+
+    with open_input(args.file) as stream:
+        findings = explain(stream, catalog_of(args))
+    return report_findings(findings, args.json)
+
+
+COMMAND = Command(
+    "explain",
+    "Name the cause of a failure in a log, or in the output of pip list, conda list, collect_env or ds_report.",
+    run,
+    (Option("file", "the log or listing, of any size; - reads standard input", "argument", "FILE"),),
+)
