@@ -1,0 +1,109 @@
+"""Which shared libraries a process has loaded or would load, and whether they make one CUDA."""
+
+from __future__ import annotations
+
+import ctypes
+import filecmp
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from .context import Context
+from .outcome import Failure
+from .programs import run
+
+DRIVER = "libcuda.so.1"
+_LINK_MAP = 2  # RTLD_DI_LINKMAP
+
+# The number in each library's name, by CUDA major.
+_SONAMES = {
+    11: {"cudart": "11.0", "cublasLt": "11", "cublas": "11", "cufft": "10", "cusparse": "11", "cusolver": "11"},
+    12: {"cudart": "12", "cublasLt": "12", "cublas": "12", "cufft": "11", "cusparse": "12", "cusolver": "11"},
+    13: {"cudart": "13", "cublasLt": "13", "cublas": "13", "cufft": "12", "cusparse": "12", "cusolver": "12"},
+}
+_NAMED_FOR_CUDA = re.compile(r"lib(?:cudart|cublas|cublasLt|nvrtc|nvJitLink)\.so\.(\d+)")
+_CUDA_LIBRARY = re.compile(r"lib(cu(dart|blas|dnn|fft|file|pti|rand|solver|sparse)|nccl|nvrtc|nvJitLink|nvshmem)")
+
+
+class _LinkMap(ctypes.Structure):
+    _fields_ = (("address", ctypes.c_void_p), ("name", ctypes.c_char_p))
+
+
+def path_of(library: ctypes.CDLL) -> str:
+    link = ctypes.POINTER(_LinkMap)()
+    ctypes.CDLL("libdl.so.2").dlinfo(ctypes.c_void_p(library._handle), _LINK_MAP, ctypes.byref(link))
+    return os.path.realpath(os.fsdecode(link.contents.name))
+
+
+def loaded() -> list[Path]:
+    rows = (line.split(None, 5) for line in Path("/proc/self/maps").read_text(errors="replace").splitlines())
+    return [Path(name) for name in dict.fromkeys(row[5] for row in rows if len(row) == 6) if ".so" in name]
+
+
+def math_libraries(cuda_major: int) -> list[str]:
+    return [f"lib{name}.so.{number}" for name, number in _SONAMES.get(cuda_major, {}).items()]
+
+
+def is_stub(context: Context, path: Path) -> bool:
+    stub = context.cuda_home / "lib64/stubs/libcuda.so"
+    if path.resolve().parent.name == "stubs":
+        return True
+    return path.name.startswith("libcuda.so") and stub.exists() and filecmp.cmp(path, stub, shallow=False)
+
+
+def load_as(user: Path, names: Iterable[str]) -> list[ctypes.CDLL]:
+    """Load each library from where a dlopen in the file `user` would find it."""
+    entries = dict(re.findall(r"\((RPATH|RUNPATH)\).*?\[(.*)\]", run("readelf", "-d", user)))
+    own = re.sub(r"\$\{?ORIGIN\}?", lambda _: str(user.parent), entries.get("RUNPATH", entries.get("RPATH", "")))
+    named = os.environ.get("LD_LIBRARY_PATH", "")
+    folders = [folder for folder in (f"{named}:{own}" if "RUNPATH" in entries else own).split(":") if folder]
+    return [_load(name, folders, user) for name in names]
+
+
+def _load(name: str, folders: list[str], user: Path) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(name, os.RTLD_NOLOAD)
+    except OSError:
+        paths = (os.path.join(folder, name) for folder in folders)
+    try:
+        return ctypes.CDLL(next((path for path in paths if os.path.exists(path)), name))
+    except OSError as error:
+        raise Failure(f"{user.name} needs {name}: {error}") from None
+
+
+def load_needs(plugin: Path) -> None:
+    """Load a plug-in, or where it needs a driver that is not here, all else that it is linked to."""
+    try:
+        ctypes.CDLL(str(plugin))
+    except OSError as error:
+        if not str(error).startswith(DRIVER):
+            raise Failure(f"{plugin.name} does not load: {error}") from None
+        needed = re.findall(r"\(NEEDED\).*?\[(.*)\]", run("readelf", "-d", plugin))
+        load_as(plugin, [name for name in needed if _CUDA_LIBRARY.match(name)])
+
+
+def load_cudnn_parts(user: Path, major: int) -> int:
+    """cuDNN opens its parts at first use. Load them now, and give its version number."""
+    (cudnn,) = load_as(user, [f"libcudnn.so.{major}"])
+    parts = ("ops_infer", "cnn_infer", "adv_infer") if major < 9 else ("graph", "ops", "cnn", "adv")
+    for part in parts:
+        try:
+            load_as(Path(path_of(cudnn)), [f"libcudnn_{part}.so.{major}"])
+        except Failure as failure:
+            if f"{DRIVER}: cannot open" not in failure.detail:
+                raise
+    cudnn.cudnnGetVersion.restype = ctypes.c_size_t
+    return int(cudnn.cudnnGetVersion())
+
+
+def audit(context: Context) -> str:
+    """Fail on a stub, or on a library of another CUDA major, in this process."""
+    paths = loaded()
+    for path in paths:
+        if path.name.startswith(("libcu", "libnv")) and is_stub(context, path):
+            raise Failure(f"the stub {path} was loaded", "stub-libcuda-at-runtime")
+        named = _NAMED_FOR_CUDA.match(path.name)
+        if named and int(named.group(1)) != context.cuda_major:
+            raise Failure(f"{path} was loaded in a CUDA {context.cuda_major} image", "library-shadowed")
+    return f"{sum(bool(_CUDA_LIBRARY.match(path.name)) for path in paths)} CUDA libraries load"

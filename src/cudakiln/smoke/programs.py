@@ -1,0 +1,39 @@
+"""Compile and run the small programs under native/."""
+
+from __future__ import annotations
+
+import subprocess
+from pathlib import Path
+
+from . import causes
+from .child import ending, excerpt
+from .outcome import Failure
+
+SOURCES = Path(__file__).with_name("native")
+
+
+def run(*words: str | Path, env: dict[str, str] | None = None, cwd: Path | None = None) -> str:
+    """The program's output. The check's time limit covers it."""
+    name = Path(words[0]).name
+    try:
+        done = subprocess.run(
+            [str(word) for word in words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=env, cwd=cwd
+        )
+    except OSError as error:
+        raise Failure(f"cannot run {words[0]}: {error.strerror}") from None
+    output = done.stdout.decode(errors="replace")
+    if done.returncode:
+        raise Failure(f"{name} {ending(done.returncode)}\n{excerpt(output)}".strip(), causes.recognise(output))
+    return output
+
+
+def build(compiler: str | Path, source: str, *flags: str) -> Path:
+    """Compile into the working folder. No search path is added: the image's own must do."""
+    program = Path.cwd() / Path(source).stem
+    run(compiler, SOURCES / source, "-o", program, *flags)
+    return program
+
+
+def fields(output: str) -> dict[str, str]:
+    """The `key=value` lines that our programs print."""
+    return dict(line.split("=", 1) for line in output.splitlines() if "=" in line)
