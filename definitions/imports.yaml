@@ -1,0 +1,155 @@
+# How `import` and --env treat each package. Names are in lower case with dashes, and may hold shell wildcards.
+# An overlay adds names as a group of its own, since a list that it gives replaces ours.
+
+# The names under which a framework is installed. A part stands for its framework only where that is not listed.
+frameworks:
+  torch:
+    names: [torch, pytorch]
+    parts: [pytorch-gpu, pytorch-cpu]
+  jax:
+    names: [jax]
+    parts: [jaxlib, "jax-cuda1?-plugin", "jax-cuda1?-pjrt"]
+  tensorflow:
+    names: [tensorflow, tensorflow-gpu]
+    parts: [tensorflow-cpu, tensorflow-base, tensorflow-macos, tensorflow-intel, tensorflow-aarch64, tensorflow-rocm,
+            tf-nightly, tf-nightly-gpu, tf-nightly-cpu]
+  openmm:
+    names: [openmm]
+    parts: ["openmm-cuda-1?"]
+  deepspeed:
+    names: [deepspeed]
+
+# What is left out, and why. `conda` and `pip` name packages of that kind, `both` of either, and `exported` those conda
+# packages that are left out of an export alone, where nobody chose them.
+dropped:
+  toolkit:
+    why: the toolkit layer provides CUDA
+    conda: [cuda, cudatoolkit, cudatoolkit-dev, "cuda[0-9]*", "cuda-*", "cudnn*", "libcudnn*", nccl, "nvcc-*",
+            "libcublas*", "libcufft*", "libcufile*", "libcurand*", "libcusolver*", "libcusparse*", "libcudss*",
+            "libnpp*", "libnvjpeg*", "libnvjitlink*", "libnvfatbin*", "libnvptxcompiler*", "libcuobjclient*",
+            gds-tools, "nsight-*"]
+    pip: [cuda-toolkit, cudatoolkit, cudnn, nvidia-pyindex]
+    both: ["nvidia-cublas*", "nvidia-cuda-*", nvidia-cudnn, "nvidia-cudnn-cu*", "nvidia-cufft*", "nvidia-cufile*",
+           "nvidia-curand*", "nvidia-cusolver*", "nvidia-cusparse*", "nvidia-nccl*", "nvidia-nvjitlink*",
+           "nvidia-nvtx*", "nvidia-nvshmem*", "nvidia-nvvm*"]
+  framework-parts:
+    why: the framework's build brings its own
+    conda: [pytorch-cuda, pytorch-mutex, torchtriton, libtorch, "libtensorflow*", "magma*", "libmagma*", -tflow-select,
+            -pytorch-select]
+    both: [triton, "pytorch-triton*", tensorflow-estimator, tensorflow-gpu-estimator]
+  cpu-only:
+    why: the image has the CUDA builds
+    conda: [cpuonly]
+  compilers:
+    why: the base provides compilers that nvcc accepts, and libaio
+    conda: [compilers, c-compiler, cxx-compiler, gcc, gxx, "gcc-*linux*", "gxx-*linux*", conda-gcc-specs, "binutils*",
+            "ld-impl-*", "sysroot-*", "kernel-headers-*", "libsanitizer*", libaio]
+    exported: [fortran-compiler, "gfortran*"]
+  runtime:
+    why: the stack layer provides Python's runtime
+    conda: ["-*", python-abi, cpython, "libgcc*", "libstdcxx*", libgomp, "libgfortran*", ca-certificates]
+    both: [pip, wheel]
+    exported: [bzip2, expat, ncurses, openssl, readline, sqlite, tk, tzdata, xz, "xz-*", zlib, zlib-ng, zstd]
+  conda-itself:
+    why: it belongs to conda's own installation
+    pip: [conda, "conda-build", "conda-content-trust", "conda-libmamba-solver", "conda-package-*", libmambapy, mamba,
+          menuinst, "anaconda-*", navigator-updater, mkl-fft, mkl-random, mkl-service]
+    conda: [anaconda, "anaconda-*", navigator-updater, numpy-base]
+  distribution:
+    why: it belongs to the distribution's Python, and is not on PyPI in that form
+    pip: [pkg-resources, python-apt, apturl, command-not-found, distro-info, language-selector, "ubuntu-*", ufw,
+          unattended-upgrades, cloud-init]
+  libraries:
+    why: the solver brings the libraries that the other packages need
+    exported: ["lib*", "xorg-*", "font-*", "fonts-*", "aws-c-*", aws-checksums, aws-crt-cpp, aws-sdk-cpp, "azure-*-cpp",
+               blas, blas-devel, mkl, "mkl-*", nomkl, intel-openmp, llvm-openmp, tbb, tbb-devel, aom, brotli-bin, c-ares,
+               cairo, cyrus-sasl, dav1d, dbus, fontconfig, freetype, fribidi, gettext, giflib, glib, glib-tools, gmp,
+               gnutls, graphite2, gst-plugins-base, gstreamer, harfbuzz, icu, jbig, jpeg, keyutils, krb5, lame, lcms2,
+               lerc, lz4-c, mpc, mpfr, nettle, nspr, nss, "ocl-icd*", openh264, openjpeg, pango, pcre, pcre2, pixman,
+               pthread-stubs, sleef, x264, x265, yaml, zeromq]
+  windows:
+    why: it is for Windows
+    conda: ["m2-*", "m2w64-*", "msys2-*", vc, "vc1?-*", "vcomp1?", "vs20??-*", ucrt, winpty, icc-rt, console-shortcut,
+            powershell-shortcut, libwinpthread, "*-win-64", pthreads-win32]
+    both: ["pywin32*", pypiwin32, pywinpty, wincertstore, win-inet-pton, win32-setctime, "pyreadline*", "windows-*",
+           win-unicode-console, comtypes, wmi, triton-windows, python-magic-bin, twisted-iocpsupport, "*-directml*"]
+  macos:
+    why: it is for macOS
+    conda: ["*-osx-64", "*-osx-arm64", "libcxx*", cctools, ld64, tapi, sigtool, python-app, tensorflow-deps]
+    both: [appnope, appscript, "pyobjc*", applaunchservices, tensorflow-metal, jax-metal]
+
+# Packages that a pattern above would catch by mistake.
+kept:
+  cuda-for-python: [cuda-python, cuda-bindings, cuda-core, cuda-pathfinder]
+  not-c-libraries: [librosa, libcst, libpysal, libsass, libsvm, liblinear, libarchive-c, libtmux, librt]
+
+# Conda packages that would bring a second copy of a framework, with their names on PyPI.
+from_pypi:
+  torchvision: torchvision
+  torchvision-cpu: torchvision
+  torchaudio: torchaudio
+  torchtext: torchtext
+  torchdata: torchdata
+  torchcodec: torchcodec
+  torchmetrics: torchmetrics
+  torchinfo: torchinfo
+  pytorch-lightning: pytorch-lightning
+  lightning: lightning
+  ignite: pytorch-ignite
+  pytorch-ignite: pytorch-ignite
+  accelerate: accelerate
+  peft: peft
+  timm: timm
+  kornia: kornia
+  captum: captum
+  gpytorch: gpytorch
+  botorch: botorch
+  e3nn: e3nn
+  sentence-transformers: sentence-transformers
+  xformers: xformers
+  flash-attn: flash-attn
+  pyg: torch-geometric
+  pytorch-geometric: torch-geometric
+  pytorch-scatter: torch-scatter
+  pytorch-sparse: torch-sparse
+  pytorch-cluster: torch-cluster
+  pytorch-spline-conv: torch-spline-conv
+  chex: chex
+  optax: optax
+  flax: flax
+  dm-haiku: dm-haiku
+  equinox: equinox
+  numpyro: numpyro
+  keras: keras
+  tensorflow-probability: tensorflow-probability
+
+# Packages whose build imports torch and compiles against it, each with the name of its repository.
+compiled:
+  flash-attn: flash-attention
+  torch-scatter: pytorch-scatter
+  torch-sparse: pytorch-sparse
+  torch-cluster: pytorch-cluster
+  torch-spline-conv: pytorch-spline-conv
+  causal-conv1d: causal-conv1d
+  mamba-ssm: mamba
+  apex: apex
+  detectron2: detectron2
+  pytorch3d: pytorch3d
+  openfold: openfold
+  mmcv-full: mmcv-full
+  minkowskiengine: minkowskiengine
+  tinycudann: tiny-cuda-nn
+  diff-gaussian-rasterization: diff-gaussian-rasterization
+  simple-knn: simple-knn
+  grouped-gemm: grouped-gemm
+  transformer-engine-torch: transformer-engine-torch
+
+# Channels, by the first part of their names, whose packages we take from conda-forge, PyPI or the toolkit.
+replaced_channels:
+  general: [conda-forge, defaults, default, nodefaults, anaconda, main, free, r, pro, msys2, pypi]
+  frameworks: [pytorch, pytorch-nightly, pytorch-lts, pytorch-test, nvidia]
+
+# Parts of the addresses of indexes that only serve builds of the frameworks and their extensions.
+replaced_indexes:
+  torch: ["*download.pytorch.org*", "*/whl/cu[0-9]*", "*/whl/cpu*", "*/whl/torch*", "*/pytorch-wheels/*"]
+  jax: ["*/jax-releases/*"]

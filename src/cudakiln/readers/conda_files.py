@@ -1,0 +1,113 @@
+"""environment.yml, and conda's lists: --export, --explicit and the table."""
+
+import re
+import textwrap
+from typing import Any
+from urllib.parse import unquote
+
+from cudakiln.model.errors import Refusal
+from cudakiln.readers.documents import load_yaml
+from cudakiln.readers.packages import Contents, Package
+from cudakiln.readers.pip_files import PipReader, add_requirement
+
+_SPEC = re.compile(
+    r"(?:(?P<channel>\S+)::)?(?P<name>\w[\w.+-]*+) ?"
+    r"(?P<version>(?:[<>=!~]{1,2}|(?<= ))[\w.*+!]+(?:[,|][<>=!~]{0,2}[\w.*+!]+)*)?"
+    r"(?:[= ](?P<build>[\w.*+]+))? ?(?:\[(?P<options>[^\]]*)\])?",
+    re.ASCII,
+)
+_ARCHIVE = re.compile(r"(\S+)/[\w-]+/([\w.+-]+)-([\w.+!]+)-([\w.+]+)\.(?:conda|tar\.bz2)(?:#\S*)?")
+_KEY = re.compile(r" *(?:name|channels|dependencies|prefix|variables) *:", re.I)
+_OTHER_SYSTEM = re.compile(r"(?:win|osx)\w*(?: or (?:win|osx)\w*)?|not (?:linux|unix)")
+
+
+def read_environment_yml(text: str, contents: Contents, pip: PipReader) -> None:
+    data = load_yaml(_yaml_part(text, contents), contents.source)
+    document = {key.lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
+    contents.channels += [item for item in _listed(document.pop("channels", None)) if isinstance(item, str)]
+    # Pasted with no indentation, pip's packages follow an empty `pip:` as its neighbours.
+    after_pip = False
+    for item in [*_listed(document.pop("dependencies", None)), {"pip": document.pop("pip", [])}]:
+        if isinstance(item, str) and after_pip and not re.match(r"[\w.:-]+=[^=]", item):
+            pip.read_lines([item])
+        elif isinstance(item, str):
+            add_conda_spec(contents, item)
+        elif item is not None:
+            after_pip = _read_section(item, contents, pip)
+    for key in sorted(document.keys() - {"name", "prefix"}):
+        contents.changes.append(f"Left out the section {key!r}, which lists no packages that we read.")
+
+
+def read_conda_list(text: str, contents: Contents) -> None:
+    """One spec or archive to a line."""
+    for line in map(str.strip, text.split("\n")):
+        if archive := _ARCHIVE.fullmatch(unquote(line)):
+            contents.exported = True
+            contents.channels.append(archive[1])
+            contents.add(Package("conda", archive[2], f"={archive[3]}", archive[4]))
+        elif line.startswith("# pip "):
+            # conda-lock keeps pip's packages in comments.
+            add_requirement(contents, line.removeprefix("# pip ").strip())
+        elif line and line[0] not in "#@" and line.strip(".…"):
+            add_conda_spec(contents, line.partition(" #")[0])
+
+
+def add_conda_spec(contents: Contents, text: str) -> None:
+    if not text.strip(".… "):
+        return
+    spec = _SPEC.fullmatch(re.sub(r"(?<=[<>=,|]) | (?=[,|=])", "", " ".join(text[:2000].split())))
+    if spec is None:
+        raise contents.unreadable(text, "numpy=1.26, or move it under `pip:`")
+    options: dict[str, str] = dict(re.findall(r"(\w+)=['\"]?((?<=['\"])[^'\"]+|[^,'\"]+)", spec["options"] or ""))
+    version, build = (
+        (options.get("version") or spec["version"] or "").replace(" ", ""),
+        options.get("build") or spec["build"] or "",
+    )
+    version = "" if not version.strip("=*") else f"={version}" if version[0].isalnum() else version
+    if build == "pypi_0":
+        add_requirement(contents, f"{spec['name']}=={version.lstrip('=')}")
+        return
+    if spec["channel"]:
+        contents.channels.append(re.sub(r"/(?:linux-\w+|noarch)$", "", spec["channel"]))
+    contents.add(Package("conda", spec["name"].lower(), version, build))
+
+
+def _read_section(item: Any, contents: Contents, pip: PipReader) -> bool:
+    """Read a mapping among the dependencies. True if it is an empty `pip:`."""
+    if not isinstance(item, dict):
+        raise contents.unreadable(str(item), "- numpy=1.26")
+    for key, value in item.items():
+        lines = [line for line in _listed(value) if line is not None]
+        selector = re.fullmatch(r"sel\((.*)\)", key)
+        if not (selector or key.lower() == "pip") or not all(isinstance(line, str) for line in lines):
+            raise contents.unreadable(f"{key}: {value}", "- numpy=1.26, or as a list under `- pip:`")
+        if not selector:
+            pip.read_lines(lines)
+        elif _OTHER_SYSTEM.fullmatch(selector[1]):
+            contents.changes.append(f"Left out {', '.join(lines)}: it is for another system.")
+        else:
+            read_conda_list("\n".join(lines), contents)
+    return list(item.values()) == [None]
+
+
+def _yaml_part(text: str, contents: Contents) -> str:
+    """Blank out the text around the file, and the lines that a selector gives to another system."""
+    lines = text.expandtabs(2).split("\n")
+    start = next((index for index, line in enumerate(lines) if _KEY.match(line)), 0)
+    ends = [index for index, line in enumerate(lines) if _KEY.match(line) or re.match(r" *- |\s*\]| +\S+[:,] ?", line)]
+    if not ends:
+        raise Refusal("invalid-input", f"{contents.source} has no `dependencies:`.", "Check that it is the right file.")
+    kept = [""] * start
+    for line in lines[start : ends[-1] + 1]:
+        selector = re.search(r"# ?\[([\w ]+)\]$", line)
+        foreign = bool(selector and _OTHER_SYSTEM.fullmatch(selector[1]))
+        if foreign:
+            contents.changes.append(f"Left out {line.partition('#')[0].strip(' -')}: it is for another system.")
+        kept.append("" if foreign or line.strip() in ("...", "…") else line)
+    if rest := [line.strip() for line in lines[ends[-1] + 1 :] if re.match(r" *\w", line)]:
+        contents.changes.append(f"Skipped the text after the last entry, from {rest[0][:80]!r} on.")
+    return textwrap.dedent("\n".join(kept))
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
