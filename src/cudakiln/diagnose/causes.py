@@ -7,7 +7,7 @@ from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal, suggest
 from cudakiln.model.finding import Finding
 
-_KEYS = ("summary", "fix", "leads_to", "examples", "patterns", "sources")
+_KEYS = ("summary", "fix", "tailored", "leads_to", "examples", "patterns", "sources")
 
 
 def causes(catalog: Catalog) -> dict[str, dict[str, Any]]:
@@ -25,7 +25,7 @@ def causes(catalog: Catalog) -> dict[str, dict[str, Any]]:
 
 
 def bad_entry(name: str, problem: str, fix: str) -> Refusal:
-    return Refusal("invalid-input", f"The entry {name} in definitions/causes.yaml is wrong: {problem}.", fix)
+    return Refusal("invalid-input", f"The entry {name} in the definitions is wrong: {problem}.", fix)
 
 
 def fixes(catalog: Catalog) -> dict[str, str]:

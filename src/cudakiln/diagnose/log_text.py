@@ -1,0 +1,123 @@
+"""A log of any size, as overlapping blocks of clean text."""
+
+import codecs
+import re
+import string
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import BinaryIO
+
+from cudakiln.model.errors import Refusal
+from cudakiln.readers.text import encoding_of
+
+BLOCK_BYTES = 2**18
+# A block also sees this much of each neighbour, so that no message is lost or misread at a cut.
+MARGIN = 4096
+
+_PACKED = {b"\x1f\x8b": "gzip", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
+_ESCAPE = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
+# What is left of a colour code once a paste has lost or spelled out its escape character.
+_COLOUR_REMAINS = re.compile(r"\[[0-9;]{1,20}m")
+_SPELLED_ESCAPES = ("\\u001b", "\\x1b", "\\033", "^[")
+# Lower case has to keep the length of the text, which it doesn't for the dotted capital I.
+_STAND_INS = {"\xa0": " ", "\ufffd": " ", "\ufeff": "", "\u200b": "", "\u0130": "I", "\u2502": " ", "\u2503": " "}
+_PREFIXES = re.compile(
+    r"""\n(?:\s
+    | \[(?!errno)(?=[^\]\n]{0,80}\d)[^\]\n]{1,80}\]:?                # [rank0]: and [2024-01-01 10:00:00]
+    | \([\w .=,-]{0,60}pid=[\w .=,]{1,40}\)                          # Ray and vLLM workers
+    | \d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?Z?:?
+    | \d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?=\s)
+    | (?:ERROR|WARNING|INFO)\ \d\d-\d\d\ [\d:]{8}\ \[?[\w./]{1,60}:\d+\]
+    | (?:[a-z][a-z_-]{0,20}\d{1,5}|[\d.]{1,15}):(?=\s)               # srun --label, pdsh
+    | \#\d{1,4}\ \d{1,5}\.\d{1,3}                                    # BuildKit
+    | [\w-]{1,40}[-_]\d{1,3}\ {1,20}\|                               # Compose
+    | E(?=\ {3})                                                     # pytest
+    | >(?=\s)
+    )++""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_PADDING = re.compile(r"        +")
+_LETTERS = bytes(ord(chr(code).lower()) if chr(code) in string.ascii_letters else 32 for code in range(256))
+
+
+class View:
+    """Text to search. Only a match that starts from `start` and before `end` belongs to this block."""
+
+    def __init__(self, before: str, body: str, after: str) -> None:
+        self.text = before + body + after
+        self.lower = self.text.lower()
+        self.start = len(before)
+        self.end = len(before) + len(body)
+
+
+class Block:
+    def __init__(self, number: int, before: str, body: str, after: str) -> None:
+        self.number = number
+        self._parts = (before, body, after)
+        letters = "".join(self._parts).encode("ascii", "replace").translate(_LETTERS, b"\n")
+        self._vocabulary = b" ".join(set(letters.split()))
+
+    def may_hold(self, words: tuple[bytes, ...]) -> bool:
+        """A quick test that spares most blocks of a long log the cleaning and the regular expressions."""
+        return all(word in self._vocabulary for word in words)
+
+    @cached_property
+    def views(self) -> list[View]:
+        """The text without line prefixes, and again with its lines rejoined if a terminal seems to have broken them."""
+        widths = _wrap_widths("".join(self._parts))
+        forms = [self._parts, tuple(_rejoin(part, widths) for part in self._parts)] if widths else [self._parts]
+        return [View(*map(_without_prefixes, parts)) for parts in forms]
+
+
+def blocks(stream: BinaryIO) -> Iterator[Block]:
+    pieces = _pieces(stream)
+    before, body, number = "", next(pieces, ""), 0
+    while body:
+        following = next(pieces, "")
+        yield Block(number, before, body, following[:MARGIN])
+        before, body, number = body[-MARGIN:], following, number + 1
+
+
+def _pieces(stream: BinaryIO) -> Iterator[str]:
+    """Plain text in pieces, each cut before a line end or else a space, so that no colour code is split."""
+    data = stream.read(BLOCK_BYTES)
+    for magic, kind in _PACKED.items():
+        if data.startswith(magic):
+            raise Refusal("invalid-input", f"The input is a {kind} file.", "Unpack it into `cudakiln explain -`.")
+    decoder = codecs.getincrementaldecoder(encoding_of(data))("replace")
+    held = "\n"
+    while data:
+        held += decoder.decode(data)
+        data = stream.read(BLOCK_BYTES)
+        cut = len(held)
+        if data:
+            cut = next((at for mark in "\n \x1b" if (at := held.rfind(mark, cut // 2)) > 0), cut)
+        if piece := _plain(held[:cut]):
+            yield piece
+        held = held[cut:]
+
+
+def _plain(text: str) -> str:
+    if "\x1b" in text:
+        text = _ESCAPE.sub("", text)
+    text, remains = _COLOUR_REMAINS.subn("", text)
+    for escape in _SPELLED_ESCAPES if remains else ():
+        text = text.replace(escape, "")
+    for character, stand_in in _STAND_INS.items():
+        text = text.replace(character, stand_in)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _wrap_widths(text: str) -> set[int]:
+    lengths = [len(line) for line in text.split("\n")]
+    widths = {max(lengths)} | {one for one, other in pairwise(lengths) if one == other}
+    return {width for width in widths if 40 <= width <= 400}
+
+
+def _rejoin(text: str, widths: set[int]) -> str:
+    return "".join(line if len(line) in widths else f"{line}\n" for line in text.split("\n")).removesuffix("\n")
+
+
+def _without_prefixes(text: str) -> str:
+    return _PADDING.sub(" ", _PREFIXES.sub("\n", text.replace("\t", " ")))

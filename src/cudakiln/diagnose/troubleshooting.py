@@ -1,0 +1,41 @@
+"""The manual's troubleshooting page, from the data that `explain` uses."""
+
+from typing import Any
+
+from cudakiln.catalog import Catalog
+from cudakiln.diagnose.causes import causes
+
+REGENERATE = "python -m cudakiln.diagnose.troubleshooting > docs/troubleshooting.md"
+
+_INTRODUCTION = f"""\
+<!-- Generated from definitions/causes.yaml by: {REGENERATE} -->
+# Troubleshooting
+
+`cudakiln explain FILE` names the cause in a log, or in the output of `pip list`, `conda list`, `collect_env` or
+`ds_report`; `-` reads standard input. It prints the root cause first, with its evidence and a fix that uses the
+versions in the text. The exit status is 1 when it finds a cause. A log may be of any size.
+
+It knows the causes below and no others. It says nothing of faults in the program itself, such as running out of GPU
+memory, or of the start-up warnings around them. `cudakiln doctor` looks for the same causes in a live environment.
+
+To add a cause or a message, give `--overlay` a folder with a `definitions/causes.yaml`. The top of
+[ours](../definitions/causes.yaml) describes the format. An overlay's `patterns` replace ours for that cause.
+"""
+
+
+def page(catalog: Catalog) -> str:
+    return "\n".join([_INTRODUCTION, *(_section(name, entry) for name, entry in causes(catalog).items())])
+
+
+def _section(name: str, entry: dict[str, Any]) -> str:
+    paragraphs = [f"## {name}", entry["summary"]]
+    if examples := entry.get("examples"):
+        paragraphs.append("\n".join(["```text", *examples, "```"]))
+    paragraphs.append(f"**Fix:** {entry['fix']}")
+    if sources := entry.get("sources"):
+        paragraphs.append("Reports: " + ", ".join(f"[{index}]({url})" for index, url in enumerate(sources, 1)))
+    return "\n\n".join(paragraphs) + "\n"
+
+
+if __name__ == "__main__":
+    print(page(Catalog()), end="")
