@@ -32,6 +32,7 @@ _PATTERNS = (
     ("library-shadowed", r"not defined in file lib(cu|nv)|cuDNN version incompatibility|Loaded runtime CuDNN"),
     ("no-driver-visible", r"libcuda\.so\S*: cannot open|Found no NVIDIA driver"),
     ("cuda-library-missing", r"lib(cu|nv|nccl)\S*: cannot open|cannot find -l(cu|nv)|\b(cu|nv)\w+\.h: No such"),
+    ("cuda-library-missing", r"Cannot dlopen some GPU libraries|Unable to load cu|open libnvrtc-builtins"),
     ("cpu-only-build", r"not compiled with CUDA"),
     ("gpu-busy", r"CUDA.{0,12}out.of.memory|ALLOC_FAILED|DEVICES?_UNAVAILABLE|busy or unavailable"),
 )

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .context import numbers
+from .launcher import find_rank
 from .registry import CHECKS, Check, checks_for
 from .report import count, format_junit, format_table
 from .runner import QUICK_TIMEOUT, SLOW_TIMEOUT, Options, Runner
@@ -129,10 +130,13 @@ def _run(flags: argparse.Namespace) -> int:
             print(f"{place} {result['name']}: {result['status']} ({result['seconds']:.1f}s)", file=sys.stderr)
     print(json.dumps({"checks": results}) if flags.json else format_table(results), flush=True)
     if flags.junit:
+        path, rank = Path(flags.junit), find_rank(os.environ)
+        if rank and rank.index:
+            path = path.with_name(f"{path.stem}.rank{rank.index}{path.suffix}")
         try:
-            Path(flags.junit).write_text(format_junit(results, image.get("name", "")), encoding="utf-8")
+            path.write_text(format_junit(results, image.get("name", "")), encoding="utf-8")
         except OSError as error:
-            print(f"test_cuda: cannot write {flags.junit}: {error.strerror}", file=sys.stderr)
+            print(f"test_cuda: cannot write {path}: {error.strerror}", file=sys.stderr)
             return 1
     return 1 if count(results, "fail") else 0
 

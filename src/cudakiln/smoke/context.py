@@ -44,5 +44,6 @@ class Context:
     @property
     def architecture(self) -> str:
         """One capability to compile for where no GPU says which."""
-        listed = self.image.get("architectures") or ["8.0"]
-        return dotted(numbers(listed[0]))
+        listed = [numbers(name) for name in self.image.get("architectures") or ["8.0"]]
+        # From 8.0 on, the frameworks' bfloat16 code is compiled too.
+        return dotted(min((one for one in listed if one >= (8, 0)), default=max(listed)))

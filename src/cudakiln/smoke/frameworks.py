@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import os
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -58,7 +56,6 @@ def require_cuda_build(context: Context, described: str, cuda: object) -> None:
 
 def hide_gpus() -> None:
     """For this process alone, so that a CPU check gives one result on every node."""
-    assert "torch" not in sys.modules
     os.environ.update(CUDA_VISIBLE_DEVICES="", JAX_PLATFORMS="cpu")
 
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from .context import Context
+from .context import Context, dotted
 from .outcome import Failure
 from .programs import run
 
@@ -52,6 +52,14 @@ def is_stub(context: Context, path: Path) -> bool:
     return path.name.startswith("libcuda.so") and stub.exists() and filecmp.cmp(path, stub, shallow=False)
 
 
+def load_driver_or_stub(context: Context) -> None:
+    """Let this one process load files that are linked to the driver. The stub answers to the driver's name."""
+    try:
+        ctypes.CDLL(DRIVER)
+    except OSError:
+        ctypes.CDLL(str(context.cuda_home / "lib64/stubs/libcuda.so"))
+
+
 def load_as(user: Path, names: Iterable[str]) -> list[ctypes.CDLL]:
     """Load each library from where a dlopen in the file `user` would find it."""
     entries = dict(re.findall(r"\((RPATH|RUNPATH)\).*?\[(.*)\]", run("readelf", "-d", user)))
@@ -79,22 +87,37 @@ def load_needs(plugin: Path) -> None:
     except OSError as error:
         if not str(error).startswith(DRIVER):
             raise Failure(f"{plugin.name} does not load: {error}") from None
-        needed = re.findall(r"\(NEEDED\).*?\[(.*)\]", run("readelf", "-d", plugin))
-        load_as(plugin, [name for name in needed if _CUDA_LIBRARY.match(name)])
+        load_as(plugin, [name for name in needed_by(plugin) if _CUDA_LIBRARY.match(name)])
 
 
-def load_cudnn_parts(user: Path, major: int) -> int:
-    """cuDNN opens its parts at first use. Load them now, and give its version number."""
+def needed_by(file: Path) -> list[str]:
+    return re.findall(r"\(NEEDED\).*?\[(.*)\]", run("readelf", "-d", file))
+
+
+def cudnn_release(number: int) -> tuple[int, int, int]:
+    """cuDNN 8.9.7 calls itself 8907, and 9.1.0 calls itself 90100."""
+    major, rest = divmod(number, 10000 if number >= 90000 else 1000)
+    return (major, *divmod(rest, 100))
+
+
+def require_cudnn(user: Path, built_with: tuple[int, ...]) -> str:
+    """Load cuDNN and the parts that it opens at first use. It must be no older than the framework's own."""
+    major = built_with[0]
     (cudnn,) = load_as(user, [f"libcudnn.so.{major}"])
+    path = Path(path_of(cudnn))
     parts = ("ops_infer", "cnn_infer", "adv_infer") if major < 9 else ("graph", "ops", "cnn", "adv")
     for part in parts:
         try:
-            load_as(Path(path_of(cudnn)), [f"libcudnn_{part}.so.{major}"])
+            load_as(path, [f"libcudnn_{part}.so.{major}"])
         except Failure as failure:
             if f"{DRIVER}: cannot open" not in failure.detail:
                 raise
     cudnn.cudnnGetVersion.restype = ctypes.c_size_t
-    return int(cudnn.cudnnGetVersion())
+    release = cudnn_release(cudnn.cudnnGetVersion())
+    if release < built_with:
+        detail = f"{user.name} was built with cuDNN {dotted(built_with)}, but loads {dotted(release)} from {path}"
+        raise Failure(detail, "library-shadowed")
+    return dotted(release)
 
 
 def audit(context: Context) -> str:

@@ -39,11 +39,25 @@ CHECKS = (
     Check("libaio", "storage:libaio", ("system",)),
     Check("cufile", "storage:cufile", _TOOLS),
     Check("driver", "", _TOOLS, gpu=True),
+    # Early, so that the ranks reach it at about the same time.
+    Check("all-reduce", "distributed:across_ranks", _PYTHON, gpu=True, frameworks=("torch",)),
     Check("link-gpu", "toolkit:link_on_gpu", _TOOLS, gpu=True),
     Check("cufile-gpu", "storage:cufile_on_gpu", _TOOLS, gpu=True, slow=True),
     Check("storage", "storage:storage", ("system",), gpu=True),
     Check("storage-gpu", "storage:storage_on_gpu", _TOOLS, gpu=True),
     *_framework("torch", "pytorch"),
+    Check("nccl-gpu", "distributed:across_gpus", _PYTHON, gpu=True, frameworks=("torch",)),
+    *_framework("jax", "jax"),
+    *_framework("tensorflow", "tensorflow"),
+    *_framework("openmm", "openmm"),
+    Check("imports", "together:imports", _PYTHON, slow=True),
+    Check("compiled", "compiled:compiled", _PYTHON),
+    Check("deepspeed", "deepspeed_ops:deepspeed", _PYTHON, frameworks=_DEEPSPEED),
+    Check("prebuilt-ops", "deepspeed_ops:prebuilt_ops", _PYTHON, frameworks=_DEEPSPEED),
+    Check("aio-op", "deepspeed_ops:aio_op", _TOOLS, slow=True, frameworks=_DEEPSPEED),
+    Check("gds-op", "deepspeed_ops:gds_op", _TOOLS, slow=True, frameworks=_DEEPSPEED),
+    Check("fused-adam-op", "deepspeed_ops:fused_adam_op", _TOOLS, slow=True, frameworks=_DEEPSPEED),
+    Check("fused-adam-op-gpu", "deepspeed_ops:fused_adam_on_gpu", _PYTHON, gpu=True, slow=True, frameworks=_DEEPSPEED),
 )
 
 

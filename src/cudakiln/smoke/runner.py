@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import time
 from collections.abc import Generator
@@ -10,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from . import causes, driver, scratch
+from . import causes, driver, launcher, scratch
 from .child import Child
 from .context import Context
 from .node import read_node
@@ -70,6 +71,8 @@ class Runner:
             raise Skip(check.absent)
         if check.name.startswith("storage") and not self._options.io_dir:
             raise Skip("name a folder with --io-dir")
+        if check.name == "all-reduce" and launcher.find_rank(os.environ) is None:
+            raise Skip("not one of several ranks under srun, torchrun or mpirun")
         if check.name == "driver":
             if isinstance(self._driver.verdict, Exception):
                 raise self._driver.verdict

@@ -19,6 +19,7 @@ MATRIX = [
 OTHER = [[math.cos(row * column + row) for column in range(SIZE)] for row in range(SIZE)]
 FILTER = [[1.0, -2.0, 0.5], [0.25, 3.0, -1.0], [-0.75, 2.0, 1.5]]
 PRODUCT = [[sum(a * b for a, b in zip(row, column)) for column in zip(*OTHER)] for row in MATRIX]
+INPUTS = (MATRIX, OTHER, PRODUCT, FILTER)
 
 
 def expected() -> dict[str, Any]:

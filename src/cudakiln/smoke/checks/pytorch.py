@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 from .. import frameworks, libraries, workload
@@ -11,10 +10,7 @@ from ..outcome import Failure
 
 
 def compute(torch: Any, device: str = "cpu") -> None:
-    matrix, other, product, weights = (
-        torch.tensor(values, device=device)
-        for values in (workload.MATRIX, workload.OTHER, workload.PRODUCT, workload.FILTER)
-    )
+    matrix, other, product, weights = (torch.tensor(values, device=device) for values in workload.INPUTS)
     results = {
         "matmul": matrix @ other,
         "convolution": torch.nn.functional.conv2d(other[None, None], weights[None, None]),
@@ -38,11 +34,11 @@ def on_cpu(context: Context) -> str:
     # conda's torch keeps its libraries in the prefix, and the wheel in the package.
     core = next(path for path in libraries.loaded() if path.name == "libtorch_cuda.so")
     for name in ("libtorch_cuda_linalg.so", "libcaffe2_nvrtc.so"):
-        if Path(core.parent, name).exists():
+        if (core.parent / name).exists():
             libraries.load_needs(core.parent / name)
     cudnn = torch.backends.cudnn.version()  # raises if the cuDNN that loaded is older than torch's own
-    if any(path.name.startswith("libcudnn.so") for path in libraries.loaded()):
-        libraries.load_cudnn_parts(core, torch._C._cudnn.getCompileVersion()[0])
+    if any(name.startswith("libcudnn.so") for name in libraries.needed_by(core)):
+        cudnn = libraries.require_cudnn(core, torch._C._cudnn.getCompileVersion()[:2])
     described = f"torch {torch.__version__} for CUDA {torch.version.cuda}, cuDNN {cudnn}"
     return f"{described}; right on the CPU; {libraries.audit(context)}"
 

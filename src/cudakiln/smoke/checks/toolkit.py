@@ -67,6 +67,9 @@ def _check_layout(context: Context, full: bool) -> None:
     missing = [name for name in layout if not (context.cuda_home / name).exists()]
     if missing:
         raise Failure(f"{context.cuda_home} lacks {', '.join(missing)}", layout[missing[0]])
+    for folder in re.findall(r"--xla_gpu_cuda_data_dir=(\S+)", os.environ.get("XLA_FLAGS", ""))[-1:]:
+        if not Path(folder, "nvvm/libdevice/libdevice.10.bc").exists():
+            raise Failure(f"XLA_FLAGS names {folder}, which has no nvvm/libdevice", "libdevice-missing")
 
 
 def _check_load_path(context: Context, full: bool) -> None:

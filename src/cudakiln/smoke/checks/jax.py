@@ -1,0 +1,75 @@
+"""JAX, on the CPU and on each GPU."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.metadata
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from .. import frameworks, libraries, workload
+from ..context import Context
+from ..outcome import Failure
+
+
+def compute(jax: Any, device: Any = None) -> None:
+    numpy = importlib.import_module("numpy")
+
+    def solve_all(matrix: Any, other: Any, product: Any, weights: Any) -> dict[str, Any]:
+        return {
+            "matmul": matrix @ other,
+            "convolution": jax.lax.conv(other[None, None], weights[None, None], (1, 1), "VALID"),
+            "fft": jax.numpy.fft.fft(other),
+            "solve": jax.numpy.linalg.solve(matrix, product),
+            "elementwise": jax.numpy.sin(other) * jax.lax.erf(other) + jax.numpy.exp(other),
+        }
+
+    device = device or jax.devices("cpu")[0]
+    inputs = [jax.device_put(numpy.array(values, "float32"), device) for values in workload.INPUTS]
+    frameworks.compare(jax.jit(solve_all)(*inputs), workload.expected(), str(device))
+
+
+def _cuda_modules() -> tuple[Any, Path]:
+    """JAX's own probe of the CUDA libraries, and the file that holds XLA's GPU backend."""
+    names = (str(found.metadata["Name"]) for found in importlib.metadata.distributions())
+    plugins = sorted({found.group(1) for found in (re.match(r"jax.(cuda\d+).plugin", name) for name in names) if found})
+    if len(plugins) > 1:
+        raise Failure(f"JAX has plug-ins for {' and '.join(plugins)}", "toolkit-framework-mismatch")
+    if plugins:
+        folder = Path(str(importlib.import_module(f"jax_plugins.xla_{plugins[0]}").__file__)).parent
+        return importlib.import_module(f"jax_{plugins[0]}_plugin._versions"), folder / "xla_cuda_plugin.so"
+    try:  # before the plug-ins, jaxlib itself was built for CUDA
+        versions = importlib.import_module("jaxlib.cuda._versions")
+    except ModuleNotFoundError:
+        raise Failure("JAX has no CUDA plug-in, and jaxlib is not a CUDA build", "cpu-only-build") from None
+    return versions, Path(versions.__file__ or "")
+
+
+def on_cpu(context: Context) -> str:
+    frameworks.hide_gpus()
+    jax = frameworks.load(context, "jax")
+    compute(jax)
+    versions, backend = _cuda_modules()
+    built = versions.cuda_runtime_build_version()
+    cuda = f"{built // 1000}.{built % 1000 // 10}"
+    frameworks.require_cuda_build(context, f"JAX {jax.__version__}", cuda)
+    libraries.load_needs(backend)
+    libraries.load_as(backend, [*libraries.math_libraries(context.cuda_major), "libnccl.so.2"])
+    cudnn = libraries.require_cudnn(backend, libraries.cudnn_release(versions.cudnn_build_version())[:2])
+    # JAX makes these calls when it starts on a GPU, and falls back to the CPU if one fails.
+    for name in ("cufft", "cusolver", "cusparse", "cupti"):
+        getattr(versions, f"{name}_get_version")()
+    return f"JAX {jax.__version__} for CUDA {cuda}, cuDNN {cudnn}; right on the CPU; {libraries.audit(context)}"
+
+
+def on_gpu(context: Context) -> str:
+    frameworks.share_gpus()
+    os.environ["JAX_PLATFORMS"] = "cuda"  # raises with the reason, where the default falls back to the CPU
+    jax = frameworks.load(context, "jax")
+    devices = jax.local_devices()
+    for device in devices:
+        compute(jax, device)
+    libraries.audit(context)
+    return f"{workload.LIBRARIES} and XLA with libdevice agree with the CPU on {len(devices)} GPU(s)"

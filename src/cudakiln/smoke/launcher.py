@@ -1,0 +1,57 @@
+"""This process's place among the ranks that torchrun, srun or mpirun started."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+# The innermost launcher comes first. A batch script has SLURM_NTASKS too, but only srun sets the step's count.
+_LAUNCHERS = (
+    ("torchrun", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"),
+    ("mpirun", *(f"OMPI_COMM_WORLD_{name}" for name in ("RANK", "SIZE", "LOCAL_RANK", "LOCAL_SIZE"))),
+    ("srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", ""),
+    ("mpirun", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
+)
+_JOB_NAMES = ("SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE", "PBS_JOBID", "LSB_JOBID")
+
+
+@dataclass(frozen=True)
+class Rank:
+    launcher: str
+    index: int
+    count: int
+    local_index: int
+    address: str | None
+    port: str
+
+
+def find_rank(variables: Mapping[str, str]) -> Rank | None:
+    """None unless there are two ranks or more."""
+    for launcher, index, count, local_index, local_count in _LAUNCHERS:
+        if not (variables.get(index, "").isdigit() and variables.get(count, "").isdigit()):
+            continue
+        if int(variables[count]) < 2:
+            return None
+        one_node = variables.get(local_count) == variables[count]
+        nodes = variables.get("SLURM_JOB_NODELIST")
+        if launcher == "srun":
+            one_node, nodes = variables.get("SLURM_STEP_NUM_NODES") == "1", variables.get("SLURM_STEP_NODELIST")
+        # Jobs that share a node must not share a port. This range lies below the kernel's own.
+        port = 20000 + zlib.crc32(repr([variables.get(name) for name in _JOB_NAMES]).encode()) % 9000
+        local = variables.get(local_index, "")
+        return Rank(
+            launcher,
+            int(variables[index]),
+            int(variables[count]),
+            int(local) if local.isdigit() else 0,
+            variables.get("MASTER_ADDR") or ("127.0.0.1" if one_node else first_host(nodes) if nodes else None),
+            variables.get("MASTER_PORT") or str(port),
+        )
+    return None
+
+
+def first_host(nodes: str) -> str:
+    """Of a Slurm host list: gpu03 for "gpu[03-05,09],big1"."""
+    return re.sub(r"\[(\w+)[^\]]*\]", r"\1", nodes).partition(",")[0]
