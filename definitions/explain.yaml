@@ -86,16 +86,12 @@ signs:
   packages-removed:
     - uninstalled
 
-# For each CUDA release that changed them: the oldest driver branch that runs it, and the range of compute capabilities
-# that its machine code can run on. From the toolkit's release notes and nixpkgs' cuda-modules; before 11.0, from memory.
-releases:
-  "9.0": {branch: "384", oldest_gpu: "3.0", newest_gpu: "7.5"}
-  "9.2": {branch: "396", oldest_gpu: "3.0", newest_gpu: "7.5"}
-  "10.0": {branch: "410", oldest_gpu: "3.0", newest_gpu: "7.5"}
-  "10.1": {branch: "418", oldest_gpu: "3.0", newest_gpu: "7.5"}
-  "10.2": {branch: "440", oldest_gpu: "3.0", newest_gpu: "7.5"}
-  "11.0": {branch: "450", oldest_gpu: "3.5", newest_gpu: "8.9"}
-  "11.8": {branch: "450", oldest_gpu: "3.5", newest_gpu: "9.0"}
-  "12.0": {branch: "525", oldest_gpu: "5.0", newest_gpu: "9.0"}
-  "12.8": {branch: "525", oldest_gpu: "5.0", newest_gpu: "12.1"}
-  "13.0": {branch: "580", oldest_gpu: "7.5", newest_gpu: "12.1"}
+# Releases older than those of cuda.yaml, with the same keys, for listings only. A release that is left out is like the
+# one before. From the toolkit's release notes and nixpkgs' cuda-modules; before 11.0, from memory.
+older_releases:
+  9.0: {driver: 384.81, oldest: 3.0, newest: 7.0}
+  9.2: {driver: 396.26, oldest: 3.0, newest: 7.0}
+  10.0: {driver: 410.48, oldest: 3.0, newest: 7.5}
+  10.1: {driver: 418.39, oldest: 3.0, newest: 7.5}
+  10.2: {driver: 440.33, oldest: 3.0, newest: 7.5}
+  11.0: {driver: 450.51.05, oldest: 3.5, newest: 8.0}

@@ -139,6 +139,11 @@ def test_the_command_reads_standard_input(kiln, monkeypatch):
     assert (outcome.code, outcome.json) == (0, {"findings": []})
 
 
+def test_an_empty_log_is_called_empty(kiln, tmp_path):
+    (tmp_path / "job.log").touch()
+    assert "is empty" in kiln("explain", "job.log").stderr
+
+
 def test_a_packed_log_is_refused_rather_than_called_healthy(kiln, tmp_path):
     (tmp_path / "job.log.gz").write_bytes(gzip.compress(b"ld: cannot find -lcuda\n"))
     outcome = kiln("explain", "job.log.gz")

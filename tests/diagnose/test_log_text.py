@@ -1,6 +1,7 @@
 """However a log is saved, decorated or cut into blocks, it gets the same diagnosis."""
 
 import io
+import re
 import textwrap
 import tracemalloc
 from unittest import mock
@@ -12,6 +13,7 @@ from cudakiln.catalog import Catalog
 from cudakiln.diagnose import log_text
 from cudakiln.diagnose.causes import causes
 from cudakiln.diagnose.explain import explain
+from cudakiln.diagnose.log_rules import Pattern
 
 CATALOG = Catalog()
 EXAMPLES = [(cause, example) for cause, entry in causes(CATALOG).items() for example in entry["examples"]]
@@ -62,6 +64,23 @@ def test_a_message_may_lie_across_blocks(example, offset, filler):
 @given(noise=st.binary(max_size=300))
 def test_stray_bytes_neither_hide_nor_make_a_fault(noise):
     assert named(b"ld: cannot find -lcuda\n" * 20 + noise) == ["libcuda-link-missing"]
+
+
+EXPRESSIONS = st.recursive(
+    st.sampled_from(["a", "b", "ab", "ba", "[ab]", "a?", "b+", "a{0,2}", r"\w", r"\("]),
+    lambda inner: st.builds(
+        str.format, st.sampled_from(["{}{}", "{}|{}", "({}){}", "(?:{})?{}", "(?!{}){}", "(?:{}|{})"]), inner, inner
+    ),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=300)
+@given(expression=EXPRESSIONS, text=st.text("ab(", min_size=1, max_size=6))
+def test_the_quick_test_never_hides_a_match(expression, text):
+    hits = Pattern(expression).hits(log_text.Block(0, "", text, ""))
+    expected = [match.span() for match in re.finditer(expression, text) if match.start() < len(text)]
+    assert [hit.match.span() for hit in hits] == expected
 
 
 def test_a_huge_line_is_not_held_in_memory():

@@ -1,8 +1,9 @@
 """`cudakiln explain`: name the cause in a log or a pasted listing."""
 
 import argparse
+import io
 
-from cudakiln.commands.table import Command, Option, catalog_of
+from cudakiln.commands.table import Command, Option, catalog_of, tell
 
 
 def run(args: argparse.Namespace) -> int:
@@ -11,6 +12,8 @@ def run(args: argparse.Namespace) -> int:
     from cudakiln.host.files import open_input
 
     with open_input(args.file) as stream:
+        if isinstance(stream, io.BufferedReader) and not stream.peek(1):
+            tell("cudakiln: the input is empty. When piping a command in, add `2>&1`.")
         findings = explain(stream, catalog_of(args))
     return report_findings(findings, args.json)
 

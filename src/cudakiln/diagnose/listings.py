@@ -87,19 +87,22 @@ class Listing:
 
 
 def _host_faults(facts: dict[str, str], catalog: Catalog) -> Iterator[Fault]:
-    cuda, releases = facts["framework_cuda"], catalog.table("explain")["releases"]
+    cuda, table = facts["framework_cuda"], catalog.table("cuda")
+    releases = catalog.table("explain")["older_releases"] | table["releases"]
     if "unavailable" in facts and "no_driver" in facts:
         yield Fault("no-driver-visible", f"torch was built with CUDA {cuda}, and collect_env finds no driver.", {})
     earlier = [release for release in releases if number(release) <= number(cuda)]
     if not earlier:
         return
     release = releases[max(earlier, key=number)]
+    branch = major(table["majors"].get(str(major(cuda)), release)["driver"])
     # Where torch says that CUDA is available, cuda-compat is bridging the gap.
-    if "driver" in facts and "available" not in facts and major(facts["driver"]) < int(release["branch"]):
-        evidence = f"The driver is {facts['driver']}; torch's CUDA {cuda} needs {release['branch']} or later."
+    if "driver" in facts and "available" not in facts and major(facts["driver"]) < branch:
+        evidence = f"The driver is {facts['driver']}; torch's CUDA {cuda} needs {branch} or later."
         yield Fault("driver-too-old", evidence, {})
     capability = identify(facts["gpu"], catalog).capability if "gpu" in facts else None
-    if capability and not number(release["oldest_gpu"]) <= number(capability) <= number(release["newest_gpu"]):
+    # Machine code also runs on the later GPUs of its major.
+    if capability and (number(capability) < number(release["oldest"]) or major(capability) > major(release["newest"])):
         evidence = f"The {facts['gpu']} has compute capability {capability}, which torch's CUDA {cuda} has no code for."
         yield Fault("gpu-arch-unsupported", evidence, {"capability": capability})
 

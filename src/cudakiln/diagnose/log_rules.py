@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain, groupby
 from typing import Any
 
 from cudakiln.catalog import Catalog
@@ -11,9 +12,12 @@ from cudakiln.diagnose.log_text import Block, View
 
 STRENGTHS = ("error", "symptom", "warning")
 
+# Alternatives, each a list of words and groups that must all be there.
+Needs = list[list["bytes | Needs"]]
+
 _RULE_KEYS = {"match", "strength", "unless", "with", "without", "fix"}
 _TERM = re.compile(r"(?<!\?P)<([a-z]+(?:-[a-z]+)+)>")
-_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P[<=]\w+|\{\d*,?\d*\}|.", re.DOTALL)
+_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?(?:P<\w+>|P=\w+|<?.)|\{\d*,?\d*\}|.", re.DOTALL)
 _CAPITAL = re.compile(r"(?<!\\)(?<!\(\?)[A-Z]")
 _LINE_REACH = 400
 _REST_REACH = 80
@@ -62,10 +66,11 @@ class Pattern:
         expanded = _TERM.sub(lambda term: f"(?:{(terms or {})[term[1]]})", source)
         tokens = _TOKEN.findall(_CAPITAL.sub(lambda letter: letter[0].lower(), expanded))
         self.regex = re.compile("".join(r"\s*" if token == " " else token for token in tokens), re.DOTALL)
-        self._words = _required_words(tokens)
+        self._needs = _needs(iter(tokens))
 
     def hits(self, block: Block) -> Iterator[Hit]:
-        if not block.may_hold(self._words):
+        # This quick test spares most blocks of a long log the cleaning and the search.
+        if not _met(self._needs, block.vocabulary):
             return
         for view in block.views:
             for match in self.regex.finditer(view.lower, view.start):
@@ -74,17 +79,35 @@ class Pattern:
                 yield Hit(view, match)
 
 
-def _required_words(tokens: list[str]) -> tuple[bytes, ...]:
-    """The runs of letters that every match holds: those outside any group."""
-    letters, depth = "", 0
-    for token in tokens:
-        depth += token.startswith("(") - (token == ")")
-        if depth == 0 and token == "|":
-            return ()
-        if token[0] in "?*{":
-            letters = letters[:-1]
-        letters += token if depth == 0 and token.isascii() and token.isalpha() else " "
-    return tuple(word.encode() for word in sorted(set(letters.split()), key=len, reverse=True))
+def _needs(tokens: Iterator[str]) -> Needs:
+    """What a match must hold, for the expression that runs to the end of the present group."""
+    branches: list[list[bytes | Needs]] = []
+    items: list[str | Needs] = []
+    for token in chain(tokens, ")"):
+        if token in "|)":
+            runs = groupby(items, lambda item: isinstance(item, str) and item.isascii() and item.isalpha())
+            words = ["".join(map(str, run)).encode() for is_letter, run in runs if is_letter]
+            branches.append(
+                [*sorted(words, key=len, reverse=True), *(item for item in items if isinstance(item, list))]
+            )
+            items = []
+            if token == ")":
+                break
+        elif token.startswith("("):
+            inner = _needs(tokens)
+            items.append(inner if token in ("(", "(?:") or token.startswith("(?P<") else " ")
+        elif token[0] in "?*{":
+            items[-1:] = " "
+        else:
+            items.append(token)
+    return branches
+
+
+def _met(needs: Needs, vocabulary: bytes) -> bool:
+    return any(
+        all(need in vocabulary if isinstance(need, bytes) else _met(need, vocabulary) for need in branch)
+        for branch in needs
+    )
 
 
 @dataclass(frozen=True, eq=False)

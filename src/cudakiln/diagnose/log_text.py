@@ -56,11 +56,8 @@ class Block:
         self.number = number
         self._parts = (before, body, after)
         letters = "".join(self._parts).encode("ascii", "replace").translate(_LETTERS, b"\n")
-        self._vocabulary = b" ".join(set(letters.split()))
-
-    def may_hold(self, words: tuple[bytes, ...]) -> bool:
-        """A quick test that spares most blocks of a long log the cleaning and the regular expressions."""
-        return all(word in self._vocabulary for word in words)
+        # Each run of letters once, with lines joined so that a word which a terminal broke is whole.
+        self.vocabulary = b" ".join(set(letters.split()))
 
     @cached_property
     def views(self) -> list[View]:
