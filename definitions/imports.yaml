@@ -27,7 +27,7 @@ dropped:
     conda: [cuda, cudatoolkit, cudatoolkit-dev, "cuda[0-9]*", "cuda-*", "cudnn*", "libcudnn*", nccl, "nvcc-*",
             "libcublas*", "libcufft*", "libcufile*", "libcurand*", "libcusolver*", "libcusparse*", "libcudss*",
             "libnpp*", "libnvjpeg*", "libnvjitlink*", "libnvfatbin*", "libnvptxcompiler*", "libcuobjclient*",
-            gds-tools, "nsight-*"]
+            gds-tools, "nsight-*", cupti]
     pip: [cuda-toolkit, cudatoolkit, cudnn, nvidia-pyindex]
     both: ["nvidia-cublas*", "nvidia-cuda-*", nvidia-cudnn, "nvidia-cudnn-cu*", "nvidia-cufft*", "nvidia-cufile*",
            "nvidia-curand*", "nvidia-cusolver*", "nvidia-cusparse*", "nvidia-nccl*", "nvidia-nvjitlink*",

@@ -41,15 +41,21 @@ def read_environment_yml(text: str, contents: Contents, pip: PipReader) -> None:
 def read_conda_list(text: str, contents: Contents) -> None:
     """One spec or archive to a line."""
     for line in map(str.strip, text.split("\n")):
-        if archive := _ARCHIVE.fullmatch(unquote(line)):
+        if archive := _ARCHIVE.fullmatch(unquote(line[:1000])):
             contents.exported = True
             contents.channels.append(archive[1])
             contents.add(Package("conda", archive[2], f"={archive[3]}", archive[4]))
-        elif line.startswith("# pip "):
+        elif re.match(r"# pip \S+(?: @ |==)", line):
             # conda-lock keeps pip's packages in comments.
-            add_requirement(contents, line.removeprefix("# pip ").strip())
+            _add_locked(contents, line.removeprefix("# pip ").strip(" \\"))
         elif line and line[0] not in "#@" and line.strip(".…"):
             add_conda_spec(contents, line.partition(" #")[0])
+
+
+def _add_locked(contents: Contents, line: str) -> None:
+    """Its URL is that of one platform's file on the default index, so the version is what carries over."""
+    file = re.match(r"(\S+) @ https?://\S+/[\w.-]+?-([0-9][\w.!]*?)(?:-[\w.-]+\.whl|\.tar\.gz)", line[:2000])
+    add_requirement(contents, f"{file[1]}=={file[2]}" if file else line)
 
 
 def add_conda_spec(contents: Contents, text: str) -> None:
@@ -79,8 +85,10 @@ def _read_section(item: Any, contents: Contents, pip: PipReader) -> bool:
     for key, value in item.items():
         lines = [line for line in _listed(value) if line is not None]
         selector = re.fullmatch(r"sel\((.*)\)", key)
-        if not (selector or key.lower() == "pip") or not all(isinstance(line, str) for line in lines):
+        if not (selector or re.match(r"pip(?![\w-])", key, re.I)) or not all(isinstance(line, str) for line in lines):
             raise contents.unreadable(f"{key}: {value}", "- numpy=1.26, or as a list under `- pip:`")
+        if isinstance(value, str) and re.match(r"-\w\w", value):
+            raise contents.unreadable(value, "`- numpy`, with a space after the dash")
         if not selector:
             pip.read_lines(lines)
         elif _OTHER_SYSTEM.fullmatch(selector[1]):
@@ -94,7 +102,9 @@ def _yaml_part(text: str, contents: Contents) -> str:
     """Blank out the text around the file, and the lines that a selector gives to another system."""
     lines = text.expandtabs(2).split("\n")
     start = next((index for index, line in enumerate(lines) if _KEY.match(line)), 0)
-    ends = [index for index, line in enumerate(lines) if _KEY.match(line) or re.match(r" *- |\s*\]| +\S+[:,] ?", line)]
+    ends = [
+        index for index, line in enumerate(lines) if _KEY.match(line) or re.match(r" *-[ \w]|\s*\]| +\S+[:,] ?", line)
+    ]
     if not ends:
         raise Refusal("invalid-input", f"{contents.source} has no `dependencies:`.", "Check that it is the right file.")
     kept = [""] * start

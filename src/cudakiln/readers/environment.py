@@ -25,7 +25,8 @@ MAX_LINES = 100_000
 _FORMATS = "Give an environment.yml, requirements.txt, pyproject.toml, or the output of pip freeze or conda list."
 _TOML = re.compile(r"^ *\[{1,2}(?:project|tool\.|build-system|packages|workspace|dependenc)[^\]\n]*\]", re.M)
 _YAML = re.compile(r"^[ \t]*(?:dependencies|channels) *:", re.I | re.M)
-_CONDA_LIST = re.compile(r"^ *(?:@EXPLICIT|#.*conda create|[\w.-]+=[\w.+!]+=\w|\S+\.(?:conda|tar\.bz2)#)", re.I | re.M)
+_CONDA_LIST = re.compile(r"^ *(?:@EXPLICIT|[\w.-]+=[\w.+!]+=\w|\S+\.(?:conda|tar\.bz2)(?:#|$))", re.I | re.M)
+_OTHER_LOCK = re.compile(r"^(?:\[\[package\]\]|(?:package|environments):)$", re.M)
 # Only an export lists what every environment has.
 _SIGNS_OF_EXPORT = {"ca-certificates", "-libgcc-mutex", "-openmp-mutex", "libffi", "python-abi", "tk", "vs2015-runtime"}
 # The Pythons for which a marker is tried where the file names none, the likeliest first.
@@ -64,7 +65,7 @@ def read_environment(text: str, filename: str, catalog: Catalog, include: Includ
     cuda, reasons = infer_cuda(
         [package for package in builds if _applies(package, python, "x86_64")],
         [package for package in packages if package not in builds and _applies(package, python, "x86_64")],
-        [*contents.indexes, *contents.find_links, *contents.channels],
+        [*contents.indexes, *contents.main_indexes, *contents.find_links, *contents.channels],
         kinds.get("torch") == "pip",
     )
     exported = contents.exported or any(p.key in _SIGNS_OF_EXPORT and p.version for p in others if p.kind == "conda")
@@ -96,13 +97,15 @@ def _read(text: str, filename: str, rules: Rules, include: Include) -> Contents:
     if "\0" in text:
         raise Refusal("invalid-input", f"{filename} is not text.", _FORMATS)
     contents = Contents(filename)
-    text = unframed(cleaned(text, contents))
+    text = _with_heading(unframed(cleaned(text, contents)))
     pip = PipReader(contents, include)
+    if _OTHER_LOCK.search(text):
+        raise Refusal("invalid-input", f"{filename} is another tool's lock file.", _FORMATS)
     if filename.lower().endswith(".toml") or _TOML.search(text):
         read_toml(text, contents, rules.framework_names)
     elif _YAML.search(text):
         read_environment_yml(text, contents, pip)
-    elif _CONDA_LIST.search(text):
+    elif _CONDA_LIST.search(text) or ("conda create --name <env> --file" in text and "==" not in text):
         read_conda_list(text, contents)
     elif is_table(text):
         read_table(text, contents)
@@ -114,6 +117,15 @@ def _read(text: str, filename: str, rules: Rules, include: Include) -> Contents:
     if not contents.packages:
         raise Refusal("invalid-input", " ".join([f"{filename} lists no packages.", *contents.changes[:3]]), _FORMATS)
     return contents
+
+
+def _with_heading(text: str) -> str:
+    """A list of dependencies that was copied without the heading above it."""
+    if not _TOML.search(text) and re.search(r"^ *dependencies *= *\[", text, re.M):
+        return f"[project]\n{text}"
+    if not _YAML.search(text) and re.match(r"(?:[ \n]|#.*\n)*+- \w", text):
+        return f"dependencies:\n{text}"
+    return text
 
 
 def _python(packages: list[Package]) -> tuple[str | None, str | None]:
@@ -244,9 +256,11 @@ def _sources(contents: Contents, rules: Rules) -> tuple[tuple[str, ...], tuple[s
             contents.changes.append(
                 f"Left out the channel {channel}: conda-forge, PyPI and the toolkit stand in for it."
             )
-    for url in dict.fromkeys((*contents.indexes, *contents.find_links)):
+    for url in dict.fromkeys((*contents.indexes, *contents.main_indexes, *contents.find_links)):
         if rules.replaces_index(url):
             contents.changes.append(f"Left out {url}: the framework's build is chosen to fit the image's CUDA.")
+        elif url in contents.main_indexes:
+            contents.changes.append(f"Left out {url}: the main index comes from the host's pip settings.")
         elif url not in contents.indexes or not re.match(r"https?://\S+$", url):
             contents.changes.append(
                 f"Left out {url}: a spec takes indexes and wheels' URLs, not pages of links or folders."

@@ -50,7 +50,7 @@ def parse_gpu_option(text: str, catalog: Catalog) -> Gpu:
             raise Refusal("invalid-input", f"There is no compute capability {text!r}.", f"The choices are {choices}.")
     cards = _candidates(text, catalog) or _nicknamed(text, catalog)
     if _agreed(card.capability for card in cards):
-        return Gpu(text if _ELLIPSIS.search(text) else _short(cards[0]), cards[0].capability)
+        return Gpu(_short(cards[0]) if _is_whole(text, cards[0]) else text, cards[0].capability)
     otherwise = "give its compute capability, such as 8.0; `nvidia-smi --query-gpu=compute_cap --format=csv` prints it."
     if cards:
         names = " or ".join({card.capability: _short(card) for card in cards}.values())
@@ -118,6 +118,11 @@ def _nicknamed(text: str, catalog: Catalog) -> list[_Card]:
         if (parts := [_SERIES.sub("", start) for start in accumulate(card.unbranded)])[-1] in starts
         or (whole[-1:].isdigit() and whole in parts)
     ]
+
+
+def _is_whole(text: str, card: _Card) -> bool:
+    """Whether the card's own name says all that was typed, as it does not for a100-80gb or 2080ti."""
+    return "".join(card.unbranded).endswith("".join(_words(text, branded=False))) and not _ELLIPSIS.search(text)
 
 
 def _short(card: _Card) -> str:

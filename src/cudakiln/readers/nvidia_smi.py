@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterator
 
 from cudakiln.catalog import Catalog
+from cudakiln.model.errors import Refusal
 from cudakiln.model.target import Gpu
 from cudakiln.readers.gpus import identify
+
+MAX_KINDS = 100
 
 _NUMBER = r"([0-9]{3}\.[0-9]{1,3}(?:\.[0-9]{1,3})?)(?![0-9]|\.[0-9])"
 _DRIVER = re.compile(
@@ -32,6 +35,7 @@ _LABELLED = re.compile(
     re.I | re.M,
 )
 _BRAND = re.compile(r"(?:NVIDIA|Tesla|GeForce|Quadro|GRID) (?!driver|Corp|UNIX|container)[\w ().…-]{1,60}", re.I)
+_UNBRANDED = re.compile(r"[A-Z]{1,2}[0-9]|[RG]TX|TITAN|Orin|Xavier|Thor", re.I)
 _COLUMNS = {"name": "name", "gpu_name": "name", "driver_version": "driver", "compute_cap": "capability"}
 _CAPABILITY = re.compile(r"[1-9][0-9]?\.[0-9]")
 
@@ -60,6 +64,8 @@ def find_gpus(text: str, catalog: Catalog) -> tuple[Gpu, ...]:
             gpus[name] = Gpu(name, row["capability"])
         elif "name" in row and row["name"] not in gpus:
             gpus[row["name"]] = identify(row["name"], catalog)
+    if len(gpus) > MAX_KINDS:
+        raise Refusal("input-too-large", f"The text names more than {MAX_KINDS} kinds of GPU.", "Give one cluster's.")
     return tuple(gpu for name, gpu in gpus.items() if not _spelled_out(name, list(gpus)))
 
 
@@ -77,7 +83,8 @@ def _squeezed(text: str) -> str:
 def _is_gpu(name: str, catalog: Catalog) -> bool:
     if _BRAND.fullmatch(name):
         return True
-    return bool(re.fullmatch(_NAME, name)) and len(name.split()) < 6 and bool(identify(name, catalog).capability)
+    plausible = _UNBRANDED.match(name) and re.fullmatch(_NAME, name) and len(name.split()) < 6
+    return bool(plausible and identify(name, catalog).capability)
 
 
 def _csv_rows(text: str, catalog: Catalog) -> Iterator[dict[str, str]]:

@@ -46,6 +46,7 @@ class Contents:
     packages: list[Package] = field(default_factory=list)
     channels: list[str] = field(default_factory=list)
     indexes: list[str] = field(default_factory=list)
+    main_indexes: list[str] = field(default_factory=list)
     find_links: list[str] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)
     # Every package is listed, not only those that somebody chose.

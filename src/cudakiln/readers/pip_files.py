@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from packaging.requirements import InvalidRequirement, Requirement
 
 from cudakiln.model.errors import Refusal
+from cudakiln.model.spec import FRAMEWORKS
 from cudakiln.readers.packages import Contents, Package
 from cudakiln.readers.pastes import unframed, without_credentials
 
@@ -46,7 +47,9 @@ class PipReader:
     def read_lines(self, lines: Iterable[str], folder: str = "") -> None:
         for line in lines:
             # Hashes are for one platform's files; the lock has its own.
-            line = re.sub(r" --(?:hash|config-settings|(?:global|install)-option)[= ]\S+", "", " ".join(line.split()))
+            line = re.sub(
+                r"(?:^| )--(?:hash|config-settings|(?:global|install)-option)[= ]\S+", "", " ".join(line.split())
+            )
             if len(line) > MAX_LINE:
                 raise self.contents.unreadable(line, "numpy==1.26.4, one to a line")
             if install := _INSTALL.fullmatch(line):
@@ -77,6 +80,7 @@ class PipReader:
             return
         option, value, rest = match[1], match[2].strip("\"'"), line[match.end() :].strip()
         if option in ("-r", "--requirement", "-c", "--constraint"):
+            value = re.sub(r"^file:(?://)?", "", value)
             self._follow(
                 posixpath.normpath(posixpath.join(folder, value)) if "://" not in value else value,
                 option in ("-c", "--constraint"),
@@ -84,7 +88,9 @@ class PipReader:
         elif option in ("-e", "--editable"):
             self._requirement(line[match.start(2) :])
             return
-        elif option in ("-i", "--index-url", "--extra-index-url", "--index"):
+        elif option in ("-i", "--index-url"):
+            self.contents.main_indexes.append(value)
+        elif option in ("--extra-index-url", "--index"):
             self.contents.indexes.append(value)
         elif option in ("-f", "--find-links"):
             self.contents.find_links.append(value)
@@ -115,6 +121,8 @@ class PipReader:
             add_location(self.contents, line)
         elif _URL.fullmatch(line) or re.match(r"[A-Za-z0-9][\w.-]*(?:$| ?[\[(]?[<>=!~;@]| ?\[|==)", line):
             add_requirement(self.contents, line)
+        elif re.fullmatch(r"[A-Za-z][\w.-]* [0-9]+\.[\w.+]+", line):
+            add_requirement(self.contents, line.replace(" ", "=="))
         else:
             self._skip(line)
 
@@ -135,6 +143,8 @@ def add_requirement(contents: Contents, line: str) -> None:
     if match := _URL.fullmatch(line):
         extras = tuple(re.findall(r"[\w.-]+", match[2] or ""))
         marker = _parsed(contents, f"any; {written}", line).marker if (written := match[4] or match[5]) else ""
+        if match[1]:
+            _parsed(contents, f"{match[1]}[{','.join(extras)}]", line)
         add_location(contents, match[3], Package("pip", match[1] or "", extras=extras, marker=str(marker)))
         return
     spec, semicolon, condition = line.partition(";")
@@ -168,7 +178,11 @@ def add_location(contents: Contents, url: str, package: Package | None = None) -
     remote = "://" in url and not re.match(r"(?:git\+)?file:", url)
     if remote and not (wheel and re.match("win|macosx", wheel[4])):
         contents.add(dataclasses.replace(package, url=url))
-    elif wheel or (package.name and re.search(r"/work(?:/dist)?/?$|/(?:croot|conda-bld|feedstock_root|ci\w*)/", url)):
+    elif (
+        wheel
+        or package.key in FRAMEWORKS
+        or (package.name and re.search(r"/work(?:/dist)?/?$|/(?:croot|conda-bld|feedstock_root|ci\w*)/", url))
+    ):
         why = "is for another system" if remote else "was on the author's machine"
         contents.changes.append(f"Took {package} from the index: its file {why}.")
         contents.add(package)

@@ -72,6 +72,9 @@ def _chosen_groups(
 ) -> list[str]:
     """The optional groups that are for CUDA; failing any framework so far, the first group that has one."""
     chosen = [name for name in groups if _GPU_GROUP.search(name) and not _OTHER_GROUP.search(name)]
+    # Groups such as cu118 and cu124 are alternatives.
+    releases = {name: tag[0].ljust(3, "9") for name in chosen if (tag := re.search(r"1[0-9]{1,2}", name))}
+    chosen = [name for name in chosen if name not in releases or releases[name] == max(releases.values())]
     have = {_name_in(line) for line in (*required, *(line for name in chosen for line in groups[name]))}
     if not have & frameworks:
         offers = [name for name, lines in groups.items() if frameworks & set(map(_name_in, lines))]
