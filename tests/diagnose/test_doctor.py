@@ -231,6 +231,30 @@ def test_a_wheel_that_was_removed(world, examine):
     assert causes_of(examine()) == ["cuda-library-missing"]
 
 
+@both_ways
+def test_an_extension_for_another_torch(world, examine):
+    function = "_ZN3c104cuda9SetDeviceEi"
+    c10 = library(world.site / "torch/lib/libc10.so", [function], version=False)
+    library(world.site / "fast_attention.so", calls=[function], needs=[c10])
+    record = {"fast_attention-2.0.dist-info/RECORD": "fast_attention.so,,\n"}
+    world.install("fast-attention", "2.0", record | {"fast_attention-2.0.dist-info/METADATA": "Requires-Dist: torch"})
+    assert examine() == []
+    library(c10, ["_ZN3c104cuda9SetDeviceEa"], version=False)
+    [finding] = examine()
+    assert (finding.cause, "which torch 2.0.1 lacks" in finding.evidence) == ("extension-abi-mismatch", True)
+
+
+def test_packages_in_the_home_folder_that_hide_an_image_s(world, catalog, monkeypatch):
+    home = world.top / "home"
+    write(home / ".local" / world.site.relative_to(world.top / "env") / "torch-1.9.0.dist-info/METADATA")
+    settings = world.top / "env/pyvenv.cfg"
+    settings.write_text(settings.read_text().replace("packages = false", "packages = true"))
+    monkeypatch.setenv("PATH", f"{world.top}/env/bin:{world.top}/tools")
+    assert "host-environment-leak" in causes_of(doctor.examine_image(capture, catalog, capture, home).findings)
+    monkeypatch.setenv("PYTHONNOUSERSITE", "1")
+    assert "host-environment-leak" not in causes_of(doctor.examine_image(capture, catalog, capture, home).findings)
+
+
 def test_a_toolkit_without_libdevice(world, examine):
     shutil.rmtree(world.top / "cuda/nvvm")
     assert causes_of(examine()) == ["libdevice-missing"]

@@ -24,7 +24,7 @@ _OPTIONAL = re.compile(
     r"|/lib[^/]*(tensorrt|nvinfer|_trt)[^/]*$|/libOpenMM\w*(HIP|OpenCL)\.so$"
 )
 _PACKAGE = re.compile(r".*/(site|dist)-packages/[^/]+")
-_CUDA_TAG = re.compile(r"(?<![a-z])cu(da)?[-_]?\d\d[\d._]*")
+_BUILD_TAG = re.compile(r"(?<![a-z])(cu|cuda|torch)[-_]?\d\d[\d._]*")
 
 
 def cuda_family(name: str) -> str | None:
@@ -66,11 +66,11 @@ def package_of(path: str) -> str:
 
 
 def essential(paths: Iterable[str]) -> list[str]:
-    """Without the optional files, and without those that come in one build for each CUDA release."""
+    """Without the optional files, and without those that come in one build for each CUDA or torch release."""
     kept = [path for path in dict.fromkeys(paths) if not _OPTIONAL.search(path)]
     builds = Counter(map(_untagged, kept))
     return [path for path in kept if builds[_untagged(path)] == 1 or is_framework(path)]
 
 
 def _untagged(path: str) -> str:
-    return _CUDA_TAG.sub("", path)
+    return _BUILD_TAG.sub("", path)

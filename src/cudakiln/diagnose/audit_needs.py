@@ -108,9 +108,9 @@ class Needs:
     def _lacking(self, need: Need, provider: Library) -> Finding | None:
         if not (lacks := _lacks(need, provider)):
             return None
-        route = f", found through {provider.found_by}," if provider.found_by else ""
+        route = f" (found through {provider.found_by})" if provider.found_by else ""
         more = f" and {len(lacks) - 1} more" if len(lacks) > 1 else ""
-        evidence = f"{need.needer.real} needs {lacks[0]}{more} from {need.name}; {provider.real}{route} is without."
+        evidence = f"{need.needer.real} needs {lacks[0]}{more}, which {provider.real}{route} lacks."
         better = [copy for copy in self._copies.get(need.name, ()) if not _lacks(need, copy)]
         if not better:
             fix = f"Install the release of {need.name} that {posixpath.basename(need.needer.real)} was built with."
@@ -121,7 +121,7 @@ class Needs:
             "LD_PRELOAD": f"Take {provider.path} out of LD_PRELOAD.",
             "RPATH": f"Remove the package that put {need.name} in {wrong}, or set LD_PRELOAD={better[0].path}.",
         }.get(provider.found_by, f"Put {right} first in LD_LIBRARY_PATH.")
-        return Finding("library-shadowed", f"{evidence} It hides {better[0].real}, which would do.", fix)
+        return Finding("library-shadowed", f"{evidence} That hides {better[0].real}, which would do.", fix)
 
 
 def _absent_versions(need: Need, provider: Library) -> list[str]:
@@ -146,7 +146,7 @@ def _old_runtime(need: Need, provider: Library) -> Finding | None:
     fix = "Use a base with a newer glibc, or a build of that package for an older one."
     if need.name.startswith(("libstdc++", "libgcc_s")):
         fix = f"Install a newer {need.name} (conda-forge's libstdcxx), and put its folder first in LD_LIBRARY_PATH."
-    evidence = f"{need.needer.real} needs {newest}; {provider.real}, found through {provider.found_by}, is without."
+    evidence = f"{need.needer.real} needs {newest}, which {provider.real} (found through {provider.found_by}) lacks."
     return Finding("glibc-too-old", evidence, fix)
 
 

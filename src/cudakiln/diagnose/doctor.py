@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from cudakiln.catalog import Catalog
 from cudakiln.diagnose.audit_needs import bundled_driver, driver_libraries, is_stub, stub_findings
@@ -14,11 +15,12 @@ from cudakiln.diagnose.doctor_toolkit import toolkit_findings
 from cudakiln.diagnose.probe import Python, Subject, image_subject, local_subject
 from cudakiln.diagnose.probe_files import Run
 from cudakiln.model.finding import Finding
-from cudakiln.model.versions import major
+from cudakiln.model.versions import major, series
 from cudakiln.smoke.node import Node, read_node
 
 # No image mends these.
 _FAULTS_OF_THE_HOST = ("no-driver-visible", "driver-library-mismatch", "forward-compat-unsupported", "gpu-busy")
+_INSTALLERS = ("pip", "setuptools", "wheel")
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,18 @@ def examine_python(run: Run, python: str, catalog: Catalog) -> Diagnosis:
     return _diagnosis(subject, _with_driver(findings, driver), driver, catalog)
 
 
-def examine_image(run: Run, catalog: Catalog, run_on_host: Run) -> Diagnosis:
-    """`run` runs a command in the image, without the host's GPUs, so that any driver library met is the image's."""
+def examine_image(run: Run, catalog: Catalog, run_on_host: Run, home: Path | None = None) -> Diagnosis:
+    """`run` runs a command in the image, without the host's GPUs, so that any driver library met is the image's.
+
+    `home` is the folder that the engine would share with the user's own runs, if it shares one.
+    """
     subject = image_subject(run)
     node = read_node()
     driver = host_driver(run_on_host, node, catalog)
     findings = [*toolkit_findings(subject), *library_findings(subject)]
     findings += subject.look(lambda: list(_own_driver(subject, node)))
-    if not subject.first("/usr/local/cuda/compat", "/toolkit/compat", "/toolkit/cuda-compat"):
+    findings += _home_leak(subject.python, home) if home else ()
+    if not ((subject.manifest or {}).get("compat") or subject.first("/usr/local/cuda/compat")):
         findings += _against_driver(subject.python, driver)
     subject.notes.append("Not checked: work on a GPU. For an image that cudakiln built, `cudakiln smoke` does that.")
     return _diagnosis(subject, findings, driver, catalog)
@@ -67,6 +73,24 @@ def _own_driver(subject: Subject, node: Node) -> Iterator[Finding]:
         hosts = library.path.startswith("/.singularity.d/libs/") or library.real.endswith(f".{node.kernel_driver}")
         if not (hosts or is_stub(library) or "compat" in library.real):
             yield bundled_driver(library)
+
+
+def _home_leak(python: Python, home: Path) -> Iterator[Finding]:
+    if not (python.user_site and python.version):
+        return
+    folder = home / f".local/lib/python{series(python.version)}/site-packages"
+    installed = (path.stem.lower().partition("-")[::2] for path in sorted(folder.glob("*.dist-info")))
+    hiding = [
+        f"{name} {version} hides {theirs}"
+        for name, version in installed
+        if (theirs := python.packages.get(name.replace("_", "-"), version)) != version and name not in _INSTALLERS
+    ]
+    if hiding:
+        yield Finding(
+            "host-environment-leak",
+            f"The image's Python takes packages from {folder} ahead of its own: {', '.join(hiding[:5])}.",
+            "Run it with `--env PYTHONNOUSERSITE=1`, or set that variable in the image.",
+        )
 
 
 def _against_driver(python: Python, driver: Driver) -> Iterator[Finding]:

@@ -1,12 +1,15 @@
 """The libraries and data files that the frameworks would load."""
 
+import contextlib
 import posixpath
 import re
 from collections.abc import Iterator
 
 from cudakiln.diagnose import doctor_toolkit
-from cudakiln.diagnose.audit_names import cuda_family, is_framework
+from cudakiln.diagnose.audit_names import cuda_family, essential, is_framework, package_of
 from cudakiln.diagnose.audit_needs import Needs, driver_libraries, stub_findings
+from cudakiln.diagnose.elf import UNREADABLE
+from cudakiln.diagnose.loader import Library
 from cudakiln.diagnose.probe import Python, Subject
 from cudakiln.model.finding import Finding
 from cudakiln.model.versions import major, number
@@ -17,16 +20,21 @@ _LIBRARY_WHEEL = re.compile(
     r"(-cu(?P<major>\d+))?"
 )
 _NUMBERED_AS_CUDA = ("cuda-runtime", "cuda-nvrtc", "cublas", "nvjitlink")
+_TORCH_LIBRARY = re.compile(r"lib(c10(_cuda)?|torch(_cpu|_cuda\w*|_python)?)\.so")
+# C++ names in torch's namespaces.
+_TORCH_SYMBOL = re.compile(r"_Z(NK?|T[VI]N)(2at|3c10|4c10d|5torch|6caffe2)\d")
 
 
 def library_findings(subject: Subject) -> list[Finding]:
     def work() -> list[Finding]:
-        needs = Needs(subject.loader, _libraries(subject))
+        paths = _libraries(subject)
+        needs = Needs(subject.loader, paths)
         return [
             *stub_findings(list(driver_libraries(subject.loader))),
             *needs.findings(),
             *_older_cudnn(subject.python, needs),
             *_xla(subject),
+            *_torch_extensions(subject, list(filter(None, map(subject.loader.open, essential(paths))))),
         ]
 
     return [*_mixed_wheels(subject.python), *subject.look(work)]
@@ -81,6 +89,34 @@ def _older_cudnn(python: Python, needs: Needs) -> Iterator[Finding]:
             f"{library.real}, found through {library.found_by}, hides the cuDNN {wheel} that torch came with.",
             f"Take {posixpath.dirname(library.path)} off the load path.",
         )
+
+
+def _torch_extensions(subject: Subject, libraries: list[Library]) -> Iterator[Finding]:
+    """An extension that was compiled against another torch asks for symbols that this one does not have."""
+    torch = [library for library in libraries if _TORCH_LIBRARY.fullmatch(library.name)]
+    packages: dict[str, list[Library]] = {}
+    for library in libraries if torch else ():
+        if (
+            any(map(_TORCH_LIBRARY.fullmatch, library.elf.needed))
+            and library not in torch
+            and "/torch/" not in library.path
+        ):
+            packages.setdefault(package_of(library.path), []).append(library)
+    for extensions in packages.values():
+        with contextlib.suppress(*UNREADABLE):
+            for extension in extensions:
+                wanted = filter(_TORCH_SYMBOL.match, extension.elf.imports(None))
+                # The package's own libraries may add to torch's namespaces.
+                lacks = [name for name in wanted if all(name not in each.elf.exports for each in torch + extensions)]
+                if lacks:
+                    version = subject.python.built_with("torch", "__version__")
+                    yield Finding(
+                        "extension-abi-mismatch",
+                        f"{extension.real} needs {min(lacks, key=len)}, which torch {version} lacks.",
+                        f"Install that package's build for torch {version}, or compile it again with `pip install "
+                        "--force-reinstall --no-deps --no-cache-dir --no-build-isolation`.",
+                    )
+                    break
 
 
 def _xla(subject: Subject) -> Iterator[Finding]:

@@ -15,7 +15,6 @@ LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
 
 # Packages that run nvcc on first use.
 _COMPILE_ON_USE = ("deepspeed", "flashinfer-python", "gsplat", "nvdiffrast", "pycuda")
-_OUR_IMAGE = "/cudakiln/image.json"
 _NO_SCRATCH = 99
 # Runs "$@" in a folder that is then removed, beside a source file that holds $1.
 _IN_SCRATCH = f"""
@@ -54,7 +53,7 @@ def find_toolkit(subject: Subject) -> Toolkit | None:
 
 def toolkit_findings(subject: Subject) -> Iterator[Finding]:
     toolkit = find_toolkit(subject)
-    ours = subject.is_image and bool(subject.first(_OUR_IMAGE))
+    ours = bool(subject.manifest)
     deepspeed = "deepspeed" in subject.python.frameworks
     compiler = _compiler(subject) if toolkit or deepspeed else None
     yield from _toolkit(subject, toolkit, compiler, ours)

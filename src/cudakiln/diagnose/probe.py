@@ -1,11 +1,13 @@
 """The thing that `doctor` examines: its variables, files, loader and Python, wherever its commands run."""
 
+import contextlib
 import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from cudakiln.diagnose.loader import Loader
 from cudakiln.diagnose.loader_files import Files, MountedFiles
@@ -17,6 +19,7 @@ _VARIABLES = (
     *("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_DIR", "XLA_FLAGS", "LD_LIBRARY_PATH", "LD_PRELOAD", "LIBRARY_PATH"),
     *("CC", "CXX", "CFLAGS", "LDFLAGS"),
 )
+_MANIFEST = "/cudakiln/image.json"
 _PROGRAMS = ("python", "python3", "nvcc", "c++", "cc", "gcc")
 _SURVEY = "printf '\\0%s' " + " ".join(
     [*(f'"${name}"' for name in _VARIABLES), *(f'"$(command -v {name})"' for name in _PROGRAMS)]
@@ -35,6 +38,7 @@ class Python:
     version: str | None = None
     prefix: str | None = None
     compiler: str = ""
+    user_site: bool = False
     folders: list[str] = field(default_factory=list)
     packages: dict[str, str] = field(default_factory=dict)
     imports: list[str] = field(default_factory=list)
@@ -71,6 +75,17 @@ class Subject:
         folders = re.split("[:;]", self.variables["LD_LIBRARY_PATH"])
         preload = self.variables["LD_PRELOAD"].replace(":", " ").split()
         return Loader(self.files, [folder for folder in folders if folder], self.python.program, preload)
+
+    @cached_property
+    def manifest(self) -> dict[str, Any] | None:
+        """What an image that cudakiln built says of itself."""
+
+        def read() -> dict[str, Any] | None:
+            with contextlib.suppress(OSError, ValueError, TypeError):
+                return dict(json.loads(self.files.read(_MANIFEST, 0, 2**18)))
+            return None
+
+        return self.look(read) if self.is_image else None
 
     def look(self, work: Callable[[], Answer]) -> Answer:
         """Do work that reads files and has no other effect: in an image it runs more than once."""

@@ -21,7 +21,7 @@ while [ $# -gt 0 ]; do
     case $1 in
         real) [ -e "$2" ] && readlink -f "$2" ;;
         names) ls -A "$2/" ;;
-        read) dd if="$2" bs={_PAGE} skip="$3" count="$4" iflag=fullblock | base64 ;;
+        read) dd if="$2" bs={_PAGE} skip="$3" count="$4" | base64 ;;
     esac 2>/dev/null
     printf '\\0'
     shift 4

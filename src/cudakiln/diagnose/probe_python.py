@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import site
 import sys
 import sysconfig
 
@@ -54,6 +55,7 @@ def describe() -> str:
             "version": sys.version.split()[0],
             "prefix": sys.prefix,
             "compiler": sysconfig.get_config_var("CC") or "",
+            "user_site": bool(site.ENABLE_USER_SITE),
             "folders": folders,
             "packages": packages,
             "imports": sorted(seen),
