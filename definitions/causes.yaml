@@ -124,9 +124,13 @@ no-driver-visible:
     - unknown (?:or invalid runtime name:|runtime specified) nvidia
     - unresolvable cdi devices nvidia
     - failed to discover gpu vendor from cdi
-    - 'nvidia-container-cli\S{0,5}: initialization error'
+    - {match: 'nvidia-container-cli\S{0,5}: initialization error', unless: mismatch}
     - 'nvml(?: error:|error_) driver not loaded'
     - cuda driver library cannot be found
+    # With no driver at all, the CUDA runtime calls it insufficient.
+    - {match: 'nvidia-smi\W{1,3}(?:command )?not found', with: driver-insufficient}
+    - {match: 'lib<driver-name>\.so[.\d]{0,4}\W{1,3}(?:<cannot-open>|=> not found)', with: driver-insufficient}
+    - {match: 'driver (?:api )?version\W{1,3}0(?:\.0{1,2})?(?![.\d])', with: driver-insufficient}
     - {match: 'you might not have a cuda gpu', strength: symptom}
     - {match: 'could not find any (?:nv|nvidia) (?:files|libraries) on this host', strength: symptom}
     - {match: 'nvidia-smi\W{1,3}(?:command not found|not found|executable file not found)', strength: warning}
@@ -268,6 +272,7 @@ cuda-home-invalid:
     - cmake_cuda_compiler-notfound
     - cuda_toolkit_root_dir not found or specified
     - specify cuda_toolkit_root_dir
+    - fail\W{1,3}nvcc missing
     - {match: 'could not find cuda(?:toolkit)? \(missing', strength: symptom}
     - cannot find the cuda libraries\. please set the proper cuda
     - {match: 'no cuda toolset found', strength: symptom}
@@ -406,6 +411,7 @@ libdevice-missing:
   patterns:
     - libdevice (?:is required by this hlo module but was )?not found
     - missing libdevice file
+    - path to libdevice library not specified
     - (?:no such file or directory|could not open|cannot open)\W{1,4}\S{0,200}libdevice\.[\w.]{1,16}bc
     - cannot find libdevice
     - {match: 'can\W{0,2}t find libdevice', strength: warning}
@@ -525,6 +531,7 @@ cpu-only-build:
     - module \Wtorch\._c\W has no attribute \W_cuda_
     - could not run \W[\w:.]{1,60}\W with arguments from the \Wcuda\W backend(?=.{0,600}?only available for these backends\W{1,4}cpu(?:\]|, (?:meta|quantizedcpu|mkldnncpu|sparsecpu|backendselect)))
     - cannot use gpu because you have installed cpu version
+    - implementation for device cuda:\d{1,2} not found
     - {match: 'libbitsandbytes_cpu\.so: undefined symbol', strength: symptom}
     - {match: 'lib(?:c10_cuda|torch_cuda)\.so\W{1,3}<cannot-open>', strength: symptom, unless: 'image python extension'}
     - {match: 'no registered platform called \W{1,2}cuda', strength: symptom}

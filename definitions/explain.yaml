@@ -41,6 +41,9 @@ signs:
   gpu-in-use:
     - created (?:tensorflow )?device \(?/\S{0,60}gpu:\d
     - physicaldevice\(name=\S{0,30}gpu:\d
+  driver-insufficient:
+    - driver version is insufficient
+    - cuda_?error_?insufficient_?driver
   gpu-skipped:
     - cannot dlopen some gpu libraries
   optional-library:

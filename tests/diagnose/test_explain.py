@@ -27,6 +27,8 @@ def named(text):
         *EXAMPLES,
         ("driver-too-old", "nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.6"),
         ("driver-library-mismatch", "kernel version 535.54.3 does not match DSO version 535.86.5"),
+        ("driver-library-mismatch", "nvidia-container-cli: initialization error: driver/library version mismatch"),
+        ("cpu-only-build", "roi_impl: implementation for device cuda:1 not found"),
         ("ptx-too-new", "ptxas k.ptx, line 5; fatal   : Unsupported .version 8.4; current version is '8.2'"),
         ("no-driver-visible", 'could not select device driver "" with capabilities: [[gpu]]'),
         ("gpu-arch-unsupported", "nvcc fatal : Unsupported gpu architecture 'compute_35'"),
@@ -81,8 +83,9 @@ def test_our_own_advice_is_not_a_fault():
     assert named("\n".join(entry["fix"] for entry in causes(CATALOG).values())) == []
 
 
-def test_the_root_cause_comes_first():
-    text = "CUDA driver version is insufficient for CUDA runtime version\nWARNING: The NVIDIA Driver was not detected."
+@pytest.mark.parametrize("root", ["The NVIDIA Driver was not detected.", "sh: nvidia-smi: not found"])
+def test_the_root_cause_comes_first(root):
+    text = f"CUDA driver version is insufficient for CUDA runtime version\n{root}"
     assert named(text) == ["no-driver-visible", "driver-too-old"]
 
 
