@@ -1,0 +1,214 @@
+# The frameworks' builds, for `plan`. `lock` reads package metadata, and has the last word.
+#
+# Each release stands for the versions from its key up to the next key. A build inherits the keys of its release, and
+# a release those under `defaults`.
+#
+# version    what an unpinned request gets
+# python     the oldest and newest
+# cuda       the release that it was built with; it needs libraries of that major, and at least that new
+# source     pypi, conda-forge, or pytorch for PyTorch's own index
+# cudnn      for torch, the version that it brings; for the others, the oldest that they accept, of the same major
+# code, ptx  the capabilities with machine code, and with PTX for the driver to compile. With no `code`, any GPU from
+#            `oldest` on is compiled for at run time
+# needs      bounds that its own metadata lacks
+# tested     in a shipped lock, and so preferred
+
+# pytorch/pytorch RELEASE.md, pull requests 164471 and 175253, and the wheels' metadata.
+torch:
+  index: https://download.pytorch.org/whl
+  # They hold code compiled against one build of torch, so they come from the same place.
+  companions: [torchvision, torchaudio, torchcodec, torchtext, xformers]
+  conda_companions: [torchvision]
+  defaults: {source: pypi, glibc: 2.17, requirements: ["torch=={version}", numpy, ninja]}
+  releases:
+    1.13:
+      version: 1.13.1
+      python: [3.8, 3.11]
+      needs: [numpy<2, setuptools<70]
+      builds: [{cuda: 11.7, cudnn: 8.5, code: &ampere [3.7, 5.0, 6.0, 7.0, 7.5, 8.0, 8.6]}]
+    2.0:
+      version: 2.0.1
+      python: [3.8, 3.11]
+      needs: [numpy<2, setuptools<70]
+      builds:
+        - {cuda: 11.7, cudnn: 8.5, code: *ampere}
+        - &cu118 {cuda: 11.8, source: pytorch, cudnn: 8.7, code: &kepler [3.7, 5.0, 6.0, 7.0, 7.5, 8.0, 8.6, 9.0]}
+    2.1:
+      version: 2.1.2
+      python: [3.8, 3.11]
+      needs: [numpy<2, setuptools<70]
+      builds: [*cu118, &cu121 {cuda: 12.1, cudnn: 8.9, code: &hopper [5.0, 6.0, 7.0, 7.5, 8.0, 8.6, 9.0]}]
+    2.2: {version: 2.2.2, python: [3.8, 3.12], needs: [numpy<2, setuptools<80], builds: [*cu118, *cu121]}
+    2.3:
+      version: 2.3.1
+      python: [3.8, 3.12]
+      needs: [setuptools<80]
+      builds:
+        - cuda: 11.8
+          source: conda-forge
+          tested: yes
+          requirements: ["pytorch =={version} cuda118*"]
+          cudnn: 8.9
+          code: [3.5, 5.0, 6.0, 7.0, 7.5, 8.0, 8.6, 8.9]
+          ptx: 8.9
+        - *cu118
+        - *cu121
+    2.4:
+      version: 2.4.1
+      python: [3.8, 3.12]
+      needs: [setuptools<80]
+      builds:
+        - &cu118-cudnn9 {cuda: 11.8, source: pytorch, cudnn: 9.1, code: *kepler}
+        - {cuda: 12.1, cudnn: 9.1, code: *hopper}
+        - {cuda: 12.4, source: pytorch, cudnn: 9.1, code: *hopper}
+    2.5:
+      version: 2.5.1
+      python: [3.9, 3.13]
+      needs: [setuptools<80]
+      builds:
+        - *cu118-cudnn9
+        - {cuda: 12.1, source: pytorch, cudnn: 9.1, code: *hopper}
+        - &cu124 {cuda: 12.4, cudnn: 9.1, code: *hopper}
+    2.6:
+      version: 2.6.0
+      python: [3.9, 3.13]
+      builds: [*cu118-cudnn9, *cu124, {cuda: 12.6, source: pytorch, cudnn: 9.5, glibc: 2.28, code: *hopper}]
+    2.7:
+      version: 2.7.1
+      python: [3.9, 3.13]
+      glibc: 2.28
+      builds:
+        - *cu118-cudnn9
+        - {cuda: 12.6, cudnn: 9.5, code: *hopper}
+        - {cuda: 12.8, source: pytorch, cudnn: 9.7, code: &turing [7.5, 8.0, 8.6, 9.0, 10.0, 12.0], ptx: 12.0}
+    2.8:
+      version: 2.8.0
+      python: [3.9, 3.13]
+      glibc: 2.28
+      builds:
+        - &cu126 {cuda: 12.6, source: pytorch, cudnn: 9.10, code: *hopper}
+        - {cuda: 12.8, tested: yes, cudnn: 9.10, code: &volta [7.0, 7.5, 8.0, 8.6, 9.0, 10.0, 12.0]}
+        - {cuda: 12.9, source: pytorch, cudnn: 9.10, code: *volta}
+    2.9:
+      version: 2.9.1
+      python: [3.10, 3.14]
+      glibc: 2.28
+      builds: &cu128-default
+        - *cu126
+        - {cuda: 12.8, cudnn: 9.10, code: *volta}
+        - {cuda: 13.0, source: pytorch, cudnn: 9.13, code: *turing, ptx: 12.0}
+    2.10: {version: 2.10.0, python: [3.10, 3.14], glibc: 2.28, builds: *cu128-default}
+    2.11:
+      version: 2.11.0
+      python: [3.10, 3.14]
+      glibc: 2.28
+      builds:
+        - *cu126
+        - {cuda: 12.8, source: pytorch, cudnn: 9.19, code: *turing}
+        - {cuda: 13.0, cudnn: 9.19, code: *turing, ptx: 12.0}
+    2.12:
+      version: 2.12.1
+      python: [3.10, 3.14]
+      glibc: 2.28
+      builds: &cu130-default
+        - *cu126
+        - {cuda: 13.0, cudnn: 9.20, code: *turing, ptx: 12.0}
+        - &cu132-index {cuda: 13.2, source: pytorch, cudnn: 9.20, code: *turing, ptx: 12.0}
+    2.13: {version: 2.13.0, python: [3.10, 3.14], glibc: 2.28, builds: *cu130-default}
+    2.14:
+      version: 2.14.1
+      python: [3.10, 3.14]
+      glibc: 2.28
+      builds: [*cu126, {cuda: 13.0, tested: yes, cudnn: 9.20, code: *turing, ptx: 12.0}, *cu132-index]
+    2.15:
+      version: 2.15.0
+      python: [3.11, 3.15]
+      glibc: 2.28
+      builds:
+        - {cuda: 13.0, source: pytorch, cudnn: 9.20, code: *turing, ptx: 12.0}
+        - &cu132 {cuda: 13.2, cudnn: 9.20, code: *turing, ptx: 12.0}
+    2.16: {version: 2.16.0, python: [3.11, 3.15], glibc: 2.28, builds: [*cu132]}
+
+# jax-ml/jax CHANGELOG.md, https://docs.jax.dev/en/latest/installation.html and the wheels' metadata.
+jax:
+  defaults: {source: pypi, glibc: 2.17, oldest: 5.2, requirements: ["jax[cuda{major}]=={version}"]}
+  releases:
+    0.4.22:
+      version: 0.4.25
+      python: [3.9, 3.12]
+      needs: [numpy<2, scipy<1.13]
+      requirements: ["jax=={version}", "jaxlib=={version}", "jax-cuda{major}-plugin=={version}"]
+      builds: [{cuda: 11.8, cudnn: 8.6, tested: yes}, {cuda: 12.3, cudnn: 8.9}]
+    0.4.26: {version: 0.4.28, python: [3.9, 3.12], needs: [numpy<2], builds: [{cuda: 12.1, cudnn: 8.9}]}
+    0.4.29: {version: 0.4.30, python: [3.9, 3.12], builds: &cudnn91 [{cuda: 12.1, cudnn: 9.1}]}
+    0.4.31: {version: 0.5.3, python: [3.10, 3.13], builds: *cudnn91}
+    0.6: {version: 0.6.2, python: [3.10, 3.13], builds: [{cuda: 12.1, cudnn: 9.8}]}
+    0.7:
+      version: 0.10.2
+      python: [3.11, 3.14]
+      glibc: 2.27
+      builds: [{cuda: 12.1, cudnn: 9.8}, {cuda: 13.0, cudnn: 9.12, oldest: 7.5}]
+    0.11:
+      version: 0.12.1
+      python: [3.12, 3.15]
+      glibc: 2.27
+      builds: [{cuda: 12.1, cudnn: 9.10, tested: yes}, {cuda: 13.0, cudnn: 9.12, oldest: 7.5, tested: yes}]
+
+# https://www.tensorflow.org/install/source#gpu, and tf.sysconfig.get_build_info() of 2.14 and 2.20.
+tensorflow:
+  # The and-cuda extra would pin a second set of CUDA libraries, so the shared set serves instead.
+  defaults: {source: pypi, glibc: 2.17, requirements: ["tensorflow=={version}"]}
+  releases:
+    2.12:
+      version: 2.13.1
+      python: [3.8, 3.11]
+      builds: [{cuda: 11.8, cudnn: 8.6, code: [3.5, 5.0, 6.0, 7.0, 7.5, 8.0], ptx: 8.0}]
+    2.14:
+      version: 2.14.1
+      python: [3.9, 3.11]
+      needs: [numpy<2]
+      builds: [{cuda: 11.8, cudnn: 8.7, tested: yes, code: [3.5, 5.0, 6.0, 7.0, 7.5, 8.0], ptx: 8.0}]
+    2.15:
+      version: 2.15.1
+      python: [3.9, 3.11]
+      builds: [{cuda: 12.2, cudnn: 8.9, code: [5.0, 6.0, 7.0, 7.5, 8.0], ptx: 8.0}]
+    2.16:
+      version: 2.17.1
+      python: [3.9, 3.12]
+      builds: [{cuda: 12.3, cudnn: 8.9, code: &tensorflow [6.0, 7.0, 8.0, 8.9, 9.0], ptx: 9.0}]
+    2.18: {version: 2.19.1, python: [3.9, 3.12], builds: &tf125 [{cuda: 12.5, cudnn: 9.3, code: *tensorflow, ptx: 9.0}]}
+    2.20: {version: 2.20.0, python: [3.9, 3.13], tested: yes, builds: *tf125}
+    2.21: {version: 2.21.0, python: [3.10, 3.13], glibc: 2.27, builds: *tf125}
+
+# The wheels' names, conda-forge/openmm-feedstock, and https://github.com/openmm/openmm/issues/3585 for NVRTC.
+openmm:
+  defaults: {source: pypi, glibc: 2.28, nvrtc: yes, requirements: ["openmm[cuda{major}]=={version}"]}
+  releases:
+    7.7:
+      version: 8.1.2
+      python: [3.8, 3.12]
+      builds:
+        - &openmm-conda {cuda: 11.2, source: conda-forge, glibc: 2.17, requirements: ["openmm =={version}"]}
+    8.2: {version: 8.2.0, python: [3.10, 3.13], builds: [*openmm-conda, {cuda: 12.0}]}
+    8.3: {version: 8.3.1, python: [3.10, 3.13], builds: [{cuda: 12.0}]}
+    8.4: {version: 8.6.1, python: [3.10, 3.14], glibc: 2.34, tested: yes, builds: [{cuda: 12.0}, {cuda: 13.0}]}
+
+# It compiles its ops with the image's toolkit, so what limits it is the torch beside it. With no GPU, releases before
+# 0.16.4 crash on import beside Triton 3.2, which torch 2.6 brings: https://github.com/deepspeedai/DeepSpeed/issues/7028
+deepspeed:
+  defaults:
+    source: pypi
+    glibc: 2.17
+    python: [3.8, 3.15]
+    requirements: ["deepspeed=={version}"]
+    builds: [{cuda: 11.0}, {cuda: 12.0}]
+  releases:
+    0.6: {version: 0.14.3, torch: <2.4, needs: [numpy<2]}
+    0.14.4: {version: 0.16.3, torch: <2.6}
+    0.16.4: {version: 0.17.6, torch: ""}
+    0.18:
+      version: 0.20.3
+      python: [3.10, 3.15]
+      torch: ">=2.3"
+      tested: yes
+      builds: [{cuda: 11.0}, {cuda: 12.0}, {cuda: 13.0}]

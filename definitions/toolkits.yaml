@@ -1,0 +1,41 @@
+# What makes a toolkit, by source and by layer. `optional` parts are taken where the release has them.
+
+conda-forge:
+  toolkit: [cuda-nvcc-impl, cuda-cudart-dev, cuda-driver-dev, cuda-cccl, cuda-profiler-api, cuda-cuobjdump]
+  gds: [libcufile-dev]
+  optional: [gds-tools]
+  # The rest of the solution is C and C++ run-time libraries, which the base and the stack give.
+  keep: {gds: libcufile.*|gds-tools, toolkit: cuda-(?!version).*|cccl|libnv.*}
+
+# Components of https://developer.download.nvidia.com/compute/cuda/redist/redistrib_X.Y.Z.json
+nvidia:
+  url: https://developer.download.nvidia.com/compute/cuda/redist
+  platforms: {x86_64: linux-x86_64, aarch64: linux-sbsa}
+  toolkit: [cuda_nvcc, cuda_cudart, cuda_profiler_api, cuda_cuobjdump, cuda_nvdisasm]
+  gds: [libcufile]
+  optional: [cuda_cccl, cccl, cuda_crt, libnvvm, cuda_culibos]
+  # CUDA 11's libraries come from conda-forge, which has no headers for them.
+  headers: [libcublas, libcufft, libcurand, libcusolver, libcusparse, cuda_nvrtc, cuda_nvtx]
+
+# From the signed package index of Debian 12 (bookworm, main and non-free), for x86_64.
+debian:
+  toolkit:
+    pool/non-free/n/nvidia-cuda-toolkit/nvidia-cuda-toolkit_11.8.89~11.8.0-5~deb12u1_amd64.deb:
+      {size: 83993576, sha256: d1156026e704fe0368b6295db06224ed00a727966fb13454f34e3f3102db0457}
+    pool/non-free/n/nvidia-cuda-toolkit/nvidia-cuda-dev_11.8.89~11.8.0-5~deb12u1_amd64.deb:
+      {size: 774230656, sha256: dc63bf2fb94aaaf903e9bad0c35f631266077d016b34329ec7af456bd7fed5ec}
+    pool/non-free/n/nvidia-cuda-toolkit/libcudart11.0_11.8.89~11.8.0-5~deb12u1_amd64.deb:
+      {size: 167360, sha256: 6c0e4052f5cb7ffcd70989110ed51af7c506ff7dc60d49900ae316ac9abaee29}
+    pool/main/c/cub/libcub-dev_1.17.2-2_all.deb:
+      {size: 244768, sha256: 4a45bb1201d1cb96606574a3175d7bbed8a18f502e5ec679a0684835b74239a0}
+    pool/main/libt/libthrust/libthrust-dev_1.17.2-2_all.deb:
+      {size: 445120, sha256: 6dfec6791b9e7de6fa556555c9295ccab79efbf02793f78330c818cd84c260ff}
+    pool/main/libc/libcudacxx/libcu++-dev_1.8.1-2_all.deb:
+      {size: 553648, sha256: 76b27664a8b8c67b660c23056fe838080a8c6bf8725154805676f12d672b31c0}
+  gds:
+    pool/non-free/n/nvidia-cuda-toolkit/libcufile0_1.4.0.31~11.8.0-5~deb12u1_amd64.deb:
+      {size: 463508, sha256: f66799a775303686d1a6690faed6cac675156d308972830127cfa6a9ae4aae8b}
+    pool/non-free/n/nvidia-cuda-toolkit/libcufile-dev_1.4.0.31~11.8.0-5~deb12u1_amd64.deb:
+      {size: 1111016, sha256: 11397e6e1401342629cd72e69a1021483cbcc198356f4351d08e4bd7961284a1}
+    pool/non-free/n/nvidia-cuda-toolkit/gds-tools_1.4.0.31~11.8.0-5~deb12u1_amd64.deb:
+      {size: 38676912, sha256: ea41517820124b0503865b0b913dc19f2929be2a8f6be7830ee3af4ee4e194ee}

@@ -1,0 +1,33 @@
+import argparse
+
+from cudakiln.commands.request import SPEC_OPTIONS, plan_of, tell_warnings
+from cudakiln.commands.table import Command, catalog_of, print_json
+
+
+def run(args: argparse.Namespace) -> int:
+    plan = plan_of(args, catalog_of(args))
+    if args.json:
+        print_json(plan.as_json())
+        return 0
+    rows = {
+        "base": (plan.base.name, f"glibc {plan.base.glibc}, GCC {plan.base.gcc}"),
+        "cuda": (plan.cuda, plan.reasons["cuda"]),
+        "toolkit": (plan.spec.toolkit, f"from {plan.toolkit_source}, for capability {', '.join(plan.architectures)}"),
+        "driver": (plan.compatibility or f">= {plan.min_driver}", plan.reasons["driver"]),
+        "python": (plan.python, plan.reasons["python"]),
+        **{name: (version, plan.reasons[name]) for name, version in plan.frameworks.items()},
+    }
+    if plan.held_nvrtc:
+        rows["nvrtc"] = (plan.held_nvrtc, plan.reasons["nvrtc"])
+    if plan.compat:
+        rows["cuda-compat"] = (plan.compat.release, f"used only on driver branches {', '.join(plan.compat.branches)}")
+    if plan.spec.engine == "apptainer":
+        rows["compression"] = (plan.compression or "by host", plan.reasons["compression"])
+    print(plan.name)
+    for what, (choice, reason) in rows.items():
+        print(f"  {what:<12} {choice:<14} {reason}")
+    tell_warnings(plan)
+    return 0
+
+
+COMMAND = Command("plan", "Show what would be built, and why. Needs no network.", run, SPEC_OPTIONS)

@@ -1,0 +1,147 @@
+"""For one CUDA release, the framework builds that work together and on the target's GPUs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from packaging.specifiers import SpecifierSet
+
+from cudakiln.model.facts import Base, Build, Release
+from cudakiln.model.plan import Limit
+from cudakiln.model.target import Gpu
+from cudakiln.model.versions import major, number
+
+_PYTHONS = ("3.12", "3.11", "3.10", "3.13", "3.9", "3.14", "3.8")
+_WORKS, _SLOW_START, _UNUSABLE = 2, 1, 0
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a selection has to fit."""
+
+    release: Release
+    base: Base
+    gpus: tuple[Gpu, ...]
+    pythons: tuple[str, ...]
+    # The newest CUDA whose PTX the driver compiles; None if that is no limit.
+    ptx_ceiling: str | None
+    oldest_nvrtc: str
+    newest_cudnn: str | None
+    # The CUDA releases of the PyTorch indexes that the spec names.
+    torch_indexes: tuple[str, ...]
+    conda_torch: bool
+
+
+@dataclass(frozen=True)
+class Selection:
+    python: str
+    builds: dict[str, Build]
+    limits: tuple[Limit, ...]
+    # How many frameworks work fully, how many work at all, and how many are there.
+    score: tuple[int, int, int]
+
+
+def python_choices(asked: str | None, default: str) -> tuple[str, ...]:
+    return (asked,) if asked else tuple(dict.fromkeys((default, *_PYTHONS)))
+
+
+def select(options: dict[str, list[Build]], setting: Setting) -> Selection:
+    usable = {
+        name: sorted((build for build in builds if fits(build, setting)), key=lambda build: _rank(build, setting))
+        for name, builds in options.items()
+    }
+    present = sum(map(bool, usable.values()))
+    ideal = sum(bool(builds) and _verdict(builds[0], setting)[0] == _WORKS for builds in usable.values())
+    best: Selection | None = None
+    for python, builds in _combinations(usable, setting):
+        verdicts = {name: _verdict(build, setting) for name, build in builds.items()}
+        if "deepspeed" in builds and verdicts["torch"][0] != _WORKS:
+            grade, limit = verdicts["torch"]
+            assert limit
+            verdicts["deepspeed"] = grade, Limit(limit.cause, "deepspeed runs on torch, so the same holds.", "deepspeed")
+        grades = [grade for grade, _ in verdicts.values()]
+        score = (grades.count(_WORKS), len(grades) - grades.count(_UNUSABLE), len(grades))
+        if best is None or score > best.score:
+            best = Selection(python, builds, tuple(limit for _, limit in verdicts.values() if limit), score)
+        if score == (ideal, present, present):
+            break
+    assert best
+    return best
+
+
+def fits(build: Build, setting: Setting) -> bool:
+    return (
+        major(build.cuda) == setting.release.major
+        and number(build.cuda) <= number(setting.release.name)
+        and number(build.glibc) <= number(setting.base.glibc)
+        and (setting.conda_torch or (build.name, build.source) != ("torch", "conda-forge"))
+    )
+
+
+def _rank(build: Build, setting: Setting) -> tuple[object, ...]:
+    """Smaller is better. The sort is stable, and builds come newest first."""
+    named_index = build.source == "pytorch" and build.cuda in setting.torch_indexes
+    own_index = build.source == "pytorch"
+    closeness = -number(build.cuda).minor if build.name == "torch" else 0
+    return (-_verdict(build, setting)[0], not named_index, own_index, closeness, not build.tested)
+
+
+def _combinations(usable: dict[str, list[Build]], setting: Setting) -> Iterator[tuple[str, dict[str, Build]]]:
+    """torch brings the CUDA libraries and cuDNN, so it is chosen first, and the others must accept what it brings."""
+    anchors: list[tuple[Build | None, str, str]] = [
+        (torch, torch.cuda, torch.cudnn or "0") for torch in usable.get("torch", [])
+    ]
+    cudnns = ("8.9",) if setting.release.major == 11 else (setting.newest_cudnn or "9.999", "8.9")
+    anchors += [(None, setting.release.name, cudnn) for cudnn in cudnns]
+    for torch, libraries, cudnn in anchors:
+        others = {
+            name: [build for build in builds if _accepts(build, torch, libraries, cudnn)]
+            for name, builds in usable.items()
+            if name != "torch"
+        }
+        for python in setting.pythons:
+            if torch and not torch.runs_on_python(python):
+                continue
+            chosen = {"torch": torch} if torch else {}
+            for name, builds in others.items():
+                if build := next((build for build in builds if build.runs_on_python(python)), None):
+                    chosen[name] = build
+            yield python, chosen
+
+
+def _accepts(build: Build, torch: Build | None, libraries: str, cudnn: str) -> bool:
+    if build.name == "deepspeed":
+        return torch is not None and _within(torch.version, build.torch)
+    if build.cudnn and not (major(build.cudnn) == major(cudnn) and number(build.cudnn) <= number(cudnn)):
+        return False
+    return number(build.cuda) <= number(libraries)
+
+
+@cache
+def _within(version: str, bounds: str) -> bool:
+    return SpecifierSet(bounds).contains(version, prereleases=True)
+
+
+def _verdict(build: Build, setting: Setting) -> tuple[int, Limit | None]:
+    label, ceiling = f"{build.name} {build.version}", setting.ptx_ceiling
+    if build.nvrtc and ceiling and number(ceiling) < number(setting.oldest_nvrtc):
+        message = f"{label} needs NVRTC {setting.oldest_nvrtc} or later, whose PTX this driver can't compile."
+        return _UNUSABLE, Limit("ptx-too-new", message, build.name)
+    verdict: tuple[int, Limit | None] = (_WORKS, None)
+    for gpu in setting.gpus:
+        if gpu.capability is None:
+            continue
+        card = f"the {gpu.name} (capability {gpu.capability})"
+        if build.cudnn and setting.newest_cudnn and number(build.cudnn) > number(setting.newest_cudnn):
+            message = f"{label} needs cuDNN {build.cudnn}; the last for the target's GPUs is {setting.newest_cudnn}."
+            return _UNUSABLE, Limit("gpu-arch-unsupported", message, build.name)
+        if build.has_code_for(gpu.capability):
+            continue
+        if not build.has_ptx_for(gpu.capability):
+            return _UNUSABLE, Limit("gpu-arch-unsupported", f"{label} has no code for {card}.", build.name)
+        if ceiling and number(ceiling) < number(build.cuda):
+            message = f"{label} has only PTX for {card}, which this driver is too old to compile."
+            return _UNUSABLE, Limit("ptx-too-new", message, build.name)
+        message = f"{label} has only PTX for {card}: it works, but the driver compiles it for minutes at first use."
+        verdict = (_SLOW_START, Limit("ptx-only", message, build.name))
+    return verdict

@@ -1,0 +1,65 @@
+"""The spec and the lock as text."""
+
+import dataclasses
+import re
+from typing import Any
+
+from cudakiln.model.errors import Refusal
+from cudakiln.model.lock import Lock
+from cudakiln.model.spec import Spec
+from cudakiln.readers.documents import dump_yaml, load_yaml, validate
+
+_CREDENTIALS = re.compile(r"(?<=://)(?!git@)[^/\s]*@|(?<=/)t/[\w-]{12,}/")
+
+
+def without_credentials(text: str) -> str:
+    """Drop the user, password or conda token from each URL."""
+    return _CREDENTIALS.sub("", text)
+
+
+def read_spec(text: str, source: str) -> Spec:
+    data = load_yaml(text, source)
+    if isinstance(data, dict) and "dependencies" in data:
+        raise Refusal("invalid-input", f"{source} is a conda environment, not a spec.", "Pass it with --env.")
+    return validate(Spec, data, source)
+
+
+def spec_text(spec: Spec) -> str:
+    """Only what differs from the defaults, and never a credential."""
+    defaults = dataclasses.asdict(Spec())
+    data = {
+        "from" if key == "from_image" else key: _tidy(value)
+        for key, value in dataclasses.asdict(spec).items()
+        if key in ("version", "base") or value != defaults[key]
+    }
+    return without_credentials(dump_yaml(data))
+
+
+def read_lock(text: str, source: str) -> Lock:
+    lock = validate(Lock, load_yaml(text, source), source)
+    for package in lock.packages:
+        # These become file names and lines of the installers' lists.
+        words = (package.name, package.version, package.layer, *package.file.split("/"))
+        if not all(re.fullmatch(r"\w[\w.+~!-]*", word) for word in words):
+            raise Refusal("invalid-input", f"{source}: {package.file!r} is not a plain package.", "Lock again.")
+        if not re.fullmatch(r"[0-9a-f]{64}", package.sha256):
+            raise Refusal("invalid-input", f"{source}: the hash of {package.name} is not a SHA-256.", "Lock again.")
+    if lock.base and not re.fullmatch(r"sha256:[0-9a-f]{64}", lock.base.digest):
+        raise Refusal("invalid-input", f"{source}: the base's digest is not a SHA-256.", "Lock again.")
+    return lock
+
+
+def lock_text(lock: Lock) -> str:
+    import yaml
+
+    data = _tidy(dataclasses.asdict(lock))
+    packages = data.pop("packages", [])
+    # One package a line, so that a diff shows what changed.
+    lines = yaml.safe_dump(packages, sort_keys=False, default_flow_style=None, width=1000)
+    return f"# Written by `cudakiln lock`.\n{dump_yaml(data)}packages:\n{lines if packages else ''}"
+
+
+def _tidy(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _tidy(item) for key, item in value.items() if item not in (None, ())}
+    return [_tidy(item) for item in value] if isinstance(value, tuple) else value
