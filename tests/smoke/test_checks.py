@@ -1,13 +1,12 @@
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from tiny_libraries import library, write
 
-from cudakiln.smoke import causes, frameworks, libraries, quick_compiler, scratch
+from cudakiln.smoke import causes, frameworks, libraries, scratch, single_unit
 from cudakiln.smoke.checks import storage
 from cudakiln.smoke.checks.distributed import transports
 from cudakiln.smoke.launcher import find_rank, first_host
@@ -182,22 +181,18 @@ def test_ranks():
 
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
-def test_the_quick_compiler_reads_the_header_once_and_still_finds_errors(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for folder in ("cache", "include/torch"):
-        Path(folder).mkdir(parents=True)
-    Path("include/torch/extension.h").write_text("#pragma once\n#ifndef ONCE\n#define ONCE\nint answer();\n#endif\n")
-    Path("own.h").write_text("#include <torch/extension.h>\n")
-    logger = script(tmp_path / "logger", 'echo "$@" >> calls; exec g++ -H "$@"')
-
-    def compile_(name, body, op):
-        Path(name).write_text(f'#include "own.h"\nint f() {{ return {body}; }}\n')
-        flags = ["-MMD", "-MF", "d", f"-DTORCH_EXTENSION_NAME={op}", "-isystem", "include", "-c", name, "-o", name + op]
-        command = [sys.executable, quick_compiler.__file__, "cache", logger, *flags]
-        return subprocess.run(command, capture_output=True, text=True)
-
-    assert "! cache/header/torch.h.gch" in compile_("a.cpp", "answer()", "aio").stderr.replace("./", "")
-    assert compile_("a.cpp", "answer()", "gds").returncode == 0
-    assert Path("a.cppgds").read_bytes() == Path("a.cppaio").read_bytes()
-    assert compile_("b.cpp", "no_such()", "gds").returncode == 1
-    assert len(Path("calls").read_text().splitlines()) == 3  # the header, a.cpp and b.cpp
+@pytest.mark.parametrize(("last", "told"), [("limit", None), ("no_such", "b.cpp:4")])
+def test_joined_sources_keep_their_constants_and_line_numbers(tmp_path, last, told):
+    write(tmp_path / "common/pair.h", "struct pair { int a; };\nint first();\n")
+    sources = [
+        write(tmp_path / "a.cpp", "#include <pair.h>\nconst int limit = 1;\nint first() { return limit; }"),
+        write(
+            tmp_path / "b.cpp", f'#include "pair.h"\nconst int limit = 2;\nint main() {{\nreturn first() + {last}; }}'
+        ),
+    ]
+    joined = write(tmp_path / "joined.cpp", single_unit.join(sources, [tmp_path / "common"]))
+    built = subprocess.run(["g++", joined, "-o", tmp_path / "program"], capture_output=True, text=True)
+    if told:
+        assert told in built.stderr
+    else:
+        assert subprocess.call([tmp_path / "program"]) == 3

@@ -127,8 +127,5 @@ class Runner:
 
     def _scratch(self) -> Path:
         if self._made is None:
-            compiles_ops = any(check.slow and "deepspeed" in check.frameworks for check in self._checks)
-            needs_room = compiles_ops and "deepspeed" in (self._image.get("frameworks") or {})
-            room = scratch.ROOM_FOR_OPS if needs_room else scratch.ROOM_FOR_CHECKS
-            self._made = scratch.make_scratch(scratch.candidates(), room)
+            self._made = scratch.make_scratch(scratch.candidates(), scratch.ROOM)
         return self._made

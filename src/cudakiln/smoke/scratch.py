@@ -11,9 +11,7 @@ from pathlib import Path
 
 from .outcome import Failure
 
-MEGABYTE = 1 << 20
-ROOM_FOR_CHECKS = 200 * MEGABYTE
-ROOM_FOR_OPS = 1500 * MEGABYTE
+ROOM = 300 << 20  # nvcc's intermediate files for a torch extension, with a margin
 
 _CACHES = (
     "XDG_CACHE_HOME",

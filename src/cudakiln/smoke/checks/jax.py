@@ -6,6 +6,7 @@ import importlib
 import importlib.metadata
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,23 @@ def _cuda_modules() -> tuple[Any, Path]:
     return versions, Path(versions.__file__ or "")
 
 
+def _run_own_check(versions: Any) -> None:
+    """JAX checks its libraries' versions when it starts on a GPU, and falls back to the CPU if one is too old."""
+    versions.cuda_device_count = lambda: 0
+    try:
+        versions.cuda_runtime_get_version()
+    except RuntimeError:  # CUDA 11 tells its version only where there is a driver
+        versions.cuda_runtime_get_version = versions.cuda_runtime_build_version
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("jax._src.xla_bridge", "jax_plugins.")) and hasattr(module, "_check_cuda_versions"):
+            try:
+                module._check_cuda_versions()
+            except RuntimeError as error:
+                lines = [line for line in str(error).splitlines() if re.match(r"Unable to load|Outdated|Found", line)]
+                cause = "cuda-library-missing" if "Unable to load" in str(error) else "library-shadowed"
+                raise Failure(f"JAX would not use a GPU: {' '.join(lines) or error}", cause) from None
+
+
 def on_cpu(context: Context) -> str:
     frameworks.hide_gpus()
     jax = frameworks.load(context, "jax")
@@ -58,9 +76,7 @@ def on_cpu(context: Context) -> str:
     libraries.load_needs(backend)
     libraries.load_as(backend, [*libraries.math_libraries(context.cuda_major), "libnccl.so.2"])
     cudnn = libraries.require_cudnn(backend, libraries.cudnn_release(versions.cudnn_build_version())[:2])
-    # JAX makes these calls when it starts on a GPU, and falls back to the CPU if one fails.
-    for name in ("cufft", "cusolver", "cusparse", "cupti"):
-        getattr(versions, f"{name}_get_version")()
+    _run_own_check(versions)
     return f"JAX {jax.__version__} for CUDA {cuda}, cuDNN {cudnn}; right on the CPU; {libraries.audit(context)}"
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib
+import importlib.metadata
+import re
 from typing import Any
 
 from .. import frameworks, libraries, workload
@@ -34,6 +36,17 @@ def _load(context: Context) -> tuple[Any, dict[str, Any]]:
     return tf, built
 
 
+def _cudnn_built_with(built: dict[str, Any]) -> tuple[int, ...]:
+    """The build's record has the major alone. The wheel's requirements have the minor that a GPU run insists on."""
+    major = numbers(built["cudnn_version"])[:1]
+    try:
+        requirements = "\n".join(importlib.metadata.requires("tensorflow") or [])
+    except importlib.metadata.PackageNotFoundError:
+        return major
+    found = re.search(r"nvidia.cudnn[^;\n]*?[=>]=\s*([\d.]+)", requirements)
+    return numbers(found.group(1))[:2] if found and numbers(found.group(1))[:1] == major else major
+
+
 def on_cpu(context: Context) -> str:
     frameworks.hide_gpus()
     tf, built = _load(context)
@@ -41,7 +54,7 @@ def on_cpu(context: Context) -> str:
     # It opens these by name once it has seen a GPU, and ignores the GPU if one is missing.
     core = next(path for path in libraries.loaded() if path.name.startswith("libtensorflow_framework.so"))
     libraries.load_as(core, libraries.math_libraries(context.cuda_major))
-    cudnn = libraries.require_cudnn(core, numbers(built["cudnn_version"])[:2])
+    cudnn = libraries.require_cudnn(core, _cudnn_built_with(built))
     described = f"TensorFlow {tf.__version__} for CUDA {built['cuda_version']}, cuDNN {cudnn}"
     return f"{described}; right on the CPU; {libraries.audit(context)}"
 
