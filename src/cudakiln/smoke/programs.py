@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 import subprocess
 from pathlib import Path
 
 from . import causes
 from .child import ending, excerpt
+from .context import Context, numbers
 from .outcome import Failure
 
 SOURCES = Path(__file__).with_name("native")
@@ -32,6 +35,15 @@ def build(compiler: str | Path, source: str, *flags: str) -> Path:
     program = Path.cwd() / Path(source).stem
     run(compiler, SOURCES / source, "-o", program, *flags)
     return program
+
+
+def machine_code(context: Context, binaries: list[Path]) -> str:
+    """The architectures in the files, like "sm_80 sm_90"."""
+    codes = set()
+    for binary in binaries:
+        with contextlib.suppress(Failure):  # it holds no GPU code
+            codes.update(re.findall(r"\bsm_\w+", run(context.cuda_home / "bin/cuobjdump", "--list-elf", binary)))
+    return " ".join(sorted(codes, key=lambda code: (numbers(code[3:]), code)))
 
 
 def fields(output: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from .. import causes, frameworks, libraries
 from ..context import Context
 from ..outcome import Failure, Skip
-from ..programs import run
+from ..programs import machine_code
 
 
 def compiled(context: Context) -> str:
@@ -41,13 +41,6 @@ def _import(context: Context, name: str) -> str:
             if causes.recognise(str(error)) in ("no-driver-visible", "stub-libcuda-at-runtime"):
                 raise Skip(f"{module} cannot be imported without a GPU") from None
             raise Failure(f"import {module}: {type(error).__name__}: {str(error)[:400]}") from error
-    codes = {code for file in binaries for code in _machine_code(context, Path(str(distribution.locate_file(file))))}
-    built_for = f", with code for {' '.join(f'sm_{code}' for code in sorted(codes))}" if codes else ""
+    codes = machine_code(context, [Path(str(distribution.locate_file(file))) for file in binaries])
+    built_for = f", with code for {codes}" if codes else ""
     return f"{name} {distribution.version} imports{built_for}"
-
-
-def _machine_code(context: Context, binary: Path) -> list[str]:
-    try:
-        return re.findall(r"\bsm_(\w+)", run(context.cuda_home / "bin/cuobjdump", "--list-elf", binary))
-    except Failure:  # it holds no GPU code
-        return []

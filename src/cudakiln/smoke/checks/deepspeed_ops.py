@@ -17,6 +17,7 @@ from unittest import mock
 from .. import causes, frameworks, libraries, scratch, single_unit, workload
 from ..context import Context, numbers
 from ..outcome import Failure, Skip
+from ..programs import machine_code
 
 _BUILDERS = "deepspeed.ops.op_builder"
 _SWAP_BYTES = 1 << 20
@@ -164,7 +165,8 @@ def _require_math_headers(context: Context) -> None:
 def fused_adam_op(context: Context) -> str:
     _require_math_headers(context)
     op, built = _compile(context, _start(context), "fused_adam")
-    return f"{built} for {context.architecture}; {op.multi_tensor_adam.__name__} imports"
+    target = machine_code(context, [Path(op.__file__)]) or context.architecture
+    return f"{built} for {target}; {op.multi_tensor_adam.__name__} imports"
 
 
 def _step(torch: Any, optimizer_class: Any, device: str) -> Any:

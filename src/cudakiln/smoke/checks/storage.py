@@ -51,7 +51,7 @@ def cufile(context: Context) -> str:
 def without_fallback(settings: str) -> str:
     """cuFile's settings, which may hold comments, with compatibility mode forbidden."""
     forbidden = '"allow_compat_mode": false'
-    if not settings:
+    if not re.search(r'^[^/\n]*"allow_compat_mode"', settings, re.MULTILINE):
         return f'{{"properties": {{{forbidden}}}}}'
     return re.sub(r'"allow_compat_mode"\s*:\s*true', forbidden, settings)
 
