@@ -126,6 +126,13 @@ def test_gpus_that_were_not_passed_in_fail_with_the_engines_flag(probe, engine, 
     assert flag in caught.value.fix
 
 
+@pytest.mark.parametrize(("flags", "code"), [([], 1), (["--builder"], 0)])
+def test_a_gpu_node_without_nv_fails_unless_it_is_a_builder(smoke, tmp_path, no_gpu, flags, code):
+    write(tmp_path / "nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.104.05  Sat")
+    run = smoke("--only", "driver", *flags, CUDAKILN_PROC_NVIDIA=tmp_path / "nvidia", APPTAINER_CONTAINER="x.sif")
+    assert (run.code, "Add `--nv`" in run.stdout) == (code, bool(code))
+
+
 @pytest.mark.parametrize("probe", [NO_LIBRARY, NO_DEVICE])
 def test_gpus_hidden_on_purpose_skip(probe):
     with pytest.raises(Skip):

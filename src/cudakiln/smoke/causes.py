@@ -16,6 +16,7 @@ _PATTERNS = (
     ("driver-library-mismatch", r"SYSTEM_DRIVER_MISMATCH|SystemDriverMismatch|unsupported display driver"),
     ("forward-compat-unsupported", r"COMPAT_NOT_SUPPORTED|CompatNotSupported|forward compatibility was attempted"),
     ("driver-too-old", r"INSUFFICIENT_DRIVER|InsufficientDriver|driver version is insufficient|driver .* too old"),
+    ("driver-too-old", r"CallRequiresNewerDriver|not supported in the installed CUDA driver"),
     ("ptx-too-new", r"UNSUPPORTED_PTX_VERSION|UnsupportedPtxVersion|PTX was compiled with an unsupported"),
     ("toolkit-too-old-for-gpu", r"Unsupported gpu architecture|invalid value for --gpu-architecture|not defined for"),
     ("gpu-arch-unsupported", r"no kernel image is available|NO_BINARY_FOR_GPU|STATUS_ARCH_MISMATCH"),

@@ -25,7 +25,8 @@ def read_text(path: Path) -> str:
 
 
 def read_node(root: Path = Path("/")) -> Node:
-    version = re.search(r"NVRM version:.*?\s(\d{3,}\.\d+(\.\d+)?)\s", read_text(root / "proc/driver/nvidia/version"))
+    proc = Path(os.environ.get("CUDAKILN_PROC_NVIDIA") or root / "proc/driver/nvidia")
+    version = re.search(r"NVRM version:.*?\s(\d{3,}\.\d+(\.\d+)?)\s", read_text(proc / "version"))
     device_files = any(root.glob("dev/nvidia[0-9]*"))
     on_the_bus = any(
         read_text(device / "vendor") == "0x10de" and read_text(device / "class").startswith("0x03")
@@ -33,7 +34,7 @@ def read_node(root: Path = Path("/")) -> Node:
     )
     return Node(
         kernel_driver=version.group(1) if version else None,
-        has_gpus=device_files or on_the_bus or version is not None or any(root.glob("proc/driver/nvidia/gpus/*")),
+        has_gpus=device_files or on_the_bus or version is not None or any(proc.glob("gpus/*")),
         has_device_files=device_files,
         hidden=os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1", "NoDevFiles"),
         engine=_engine(root),

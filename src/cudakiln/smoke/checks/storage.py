@@ -100,6 +100,6 @@ def storage_on_gpu(context: Context) -> str:
 def _explained(failure: Failure) -> Failure:
     if not re.search("cuFile(DriverOpen|HandleRegister):", failure.detail):
         return failure
-    log = read_text(Path("cufile.log")).splitlines()[-3:]
+    log = [line.strip() for line in read_text(Path("cufile.log")).splitlines() if line.strip()][-3:]
     fix = "Bind /run/udev read-only, pass /dev/nvidia-fs* in, and use a file system that takes O_DIRECT."
     return Failure("\n".join([failure.detail, *log]), "gds-fallback", fix)
