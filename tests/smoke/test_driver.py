@@ -112,6 +112,14 @@ def test_only_a_matching_limit_excuses_a_failure(smoke, driver, cause, framework
     assert ("as foretold" in check["detail"]) == (status == "skip")
 
 
+@pytest.mark.parametrize(("visible", "own"), [({}, "1"), ({"CUDA_VISIBLE_DEVICES": "4,6"}, "6")])
+def test_ranks_on_one_node_keep_to_their_own_gpu(smoke, driver, tmp_path, visible, own):
+    write(tmp_path / "cuda/bin/nvcc", '#!/bin/sh\necho "error: saw $CUDA_VISIBLE_DEVICES"; exit 1', 0o755)
+    rank = {"RANK": 1, "WORLD_SIZE": 2, "LOCAL_RANK": 1, "LOCAL_WORLD_SIZE": 2}
+    run = smoke("--json", "--only", "link-gpu", **driver(gpus="A100:8.0,A100:8.0"), **rank, **visible)
+    assert run["link-gpu"]["detail"].endswith(f"saw {own}")
+
+
 def test_nccl_skips_on_one_gpu_even_when_a_gpu_is_required(smoke, driver):
     run = smoke("--json", "--only", "nccl-gpu", "--require-gpu", image={"frameworks": {"torch": "2.4.1"}}, **driver())
     assert (run.code, run["nccl-gpu"]["status"]) == (0, "skip")

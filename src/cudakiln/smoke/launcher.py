@@ -23,6 +23,7 @@ class Rank:
     index: int
     count: int
     local_index: int
+    shares_node: bool
     address: str | None
     port: str
 
@@ -36,7 +37,9 @@ def find_rank(variables: Mapping[str, str]) -> Rank | None:
             return None
         one_node = variables.get(local_count) == variables[count]
         nodes = variables.get("SLURM_JOB_NODELIST")
+        shares_node = variables.get(local_count, "1") != "1"
         if launcher == "srun":
+            shares_node = variables.get("SLURM_STEP_NUM_NODES") != variables[count]
             one_node, nodes = variables.get("SLURM_STEP_NUM_NODES") == "1", variables.get("SLURM_STEP_NODELIST")
         # Jobs that share a node must not share a port. This range lies below the kernel's own.
         port = 20000 + zlib.crc32(repr([variables.get(name) for name in _JOB_NAMES]).encode()) % 9000
@@ -46,6 +49,7 @@ def find_rank(variables: Mapping[str, str]) -> Rank | None:
             int(variables[index]),
             int(variables[count]),
             int(local) if local.isdigit() else 0,
+            shares_node,
             variables.get("MASTER_ADDR") or ("127.0.0.1" if one_node else first_host(nodes) if nodes else None),
             variables.get("MASTER_PORT") or str(port),
         )

@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Generator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -71,7 +71,8 @@ class Runner:
             raise Skip(check.absent)
         if check.name.startswith("storage") and not self._options.io_dir:
             raise Skip("name a folder with --io-dir")
-        if check.name == "all-reduce" and launcher.find_rank(os.environ) is None:
+        rank = launcher.find_rank(os.environ)
+        if check.name == "all-reduce" and rank is None:
             raise Skip("not one of several ranks under srun, torchrun or mpirun")
         if check.name == "driver":
             if isinstance(self._driver.verdict, Exception):
@@ -79,8 +80,14 @@ class Runner:
             return self._driver.verdict
         if check.needs_device:
             self._require_device()
-        gpus = self._driver.gpus if check.needs_device or check.name == "all-reduce" else []
-        return str(self._in_child(check.function, gpus, SLOW_TIMEOUT if check.slow else QUICK_TIMEOUT))
+        gpus, variables = self._driver.gpus if check.needs_device or check.name == "all-reduce" else [], {}
+        if check.needs_device and rank and rank.shares_node:
+            # Each rank keeps to its own GPU, as one in exclusive mode admits a single process.
+            own = rank.local_index % len(gpus)
+            visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
+            variables = {"CUDA_VISIBLE_DEVICES": visible[own] if len(visible) >= len(gpus) and visible[0] else str(own)}
+            gpus = [gpus[own]]
+        return str(self._in_child(check.function, gpus, SLOW_TIMEOUT if check.slow else QUICK_TIMEOUT, **variables))
 
     def _require_device(self) -> None:
         verdict = self._driver.verdict
@@ -94,7 +101,8 @@ class Runner:
         if not check.needs_device or not self._driver.gpus:
             return None
         for limit in self._image.get("limits") or []:
-            if limit["cause"] == cause and limit.get("framework") in (None, *check.frameworks):
+            met = cause == limit["cause"] or (limit["cause"], cause) == ("ptx-only", "check-timed-out")
+            if met and limit.get("framework") in (None, *check.frameworks):
                 return f"a limit that the plan warned of: {limit['message']}"
         if self._options.builder and not self._image.get("gpus"):
             return "failed on the builder's GPU, which is not the image's target"
@@ -115,12 +123,11 @@ class Runner:
         difference = driver.unlike_target(probe, node, self._image) if self._options.builder else None
         return _DriverState(Skip(difference), []) if difference else _DriverState(detail, probe["gpus"])
 
-    def _in_child(self, function: str, gpus: list[dict[str, str]], timeout: float) -> Any:
+    def _in_child(self, function: str, gpus: list[dict[str, str]], timeout: float, **variables: str) -> Any:
         try:
             folder = self._scratch()
-            context = Context(self._image, str(folder), gpus, self._options.io_dir)
-            context = replace(context, timeout=self._options.timeout or timeout)
-            child = Child(function, context, env=scratch.environment(folder), leader=True)
+            context = Context(self._image, str(folder), gpus, self._options.io_dir, self._options.timeout or timeout)
+            child = Child(function, context, env={**scratch.environment(folder), **variables}, leader=True)
         except OSError as error:
             raise Failure(f"could not start the check: {error}") from error
         return child.result()

@@ -15,7 +15,6 @@ ROOM = 300 << 20  # nvcc's intermediate files for a torch extension, with a marg
 
 _CACHES = (
     "XDG_CACHE_HOME",
-    "CUDA_CACHE_PATH",
     "TORCH_EXTENSIONS_DIR",
     "TORCHINDUCTOR_CACHE_DIR",
     "TRITON_CACHE_DIR",
@@ -66,6 +65,8 @@ def environment(scratch: Path) -> dict[str, str]:
         folder = scratch / name.lower()
         folder.mkdir(exist_ok=True)
         variables[name] = str(folder)
+    # What the driver compiles from PTX can take minutes, and the job that follows can use it.
+    variables.setdefault("CUDA_CACHE_PATH", str(scratch / "driver-cache"))
     # Under `docker run --user` the user may have no name, which torch asks for.
     variables.setdefault("USER", f"user{os.getuid()}")
     return variables

@@ -56,6 +56,11 @@ def _gather(torch: Any, value: Any) -> list[Any]:
     return values
 
 
+def _leave(torch: Any) -> None:
+    _gather(torch, None)  # waits for the rest; barrier() would touch GPU 0 in some releases
+    torch.distributed.destroy_process_group()
+
+
 def across_ranks(context: Context) -> str:
     rank = launcher.find_rank(os.environ)
     assert rank is not None
@@ -85,8 +90,7 @@ def across_ranks(context: Context) -> str:
     else:
         used = sorted({name for names in _gather(torch, _reduce_with_nccl(context, torch, gpu)) for name in names})
         detail = f"{described}: NCCL over {', '.join(used) or 'a transport that its log does not name'}"
-    torch.distributed.barrier()
-    torch.distributed.destroy_process_group()
+    _leave(torch)
     chosen = os.environ.get("NCCL_IB_DISABLE") == "1" or os.environ.get("NCCL_NET", "").lower() == "socket"
     if "NET/Socket" in used and has_active_infiniband() and not chosen:
         detail += ", though this node has InfiniBand"
@@ -108,8 +112,7 @@ def local_rank(context: Context, index: int, gpus: list[int | None], meeting_fil
     _reduce(torch, "cpu")
     gpu = gpus[index]
     used = [] if gpu is None else _reduce_with_nccl(context, torch, gpu)
-    torch.distributed.barrier()
-    torch.distributed.destroy_process_group()
+    _leave(torch)
     return used
 
 
