@@ -81,11 +81,11 @@ def _interpreter(given: str) -> Path:
 
 def _image(image: str, catalog: "Catalog") -> "Diagnosis":
     from cudakiln.diagnose.doctor import examine_image
-    from cudakiln.engines.running import open_image
+    from cudakiln.engines.running import locate, open_image
     from cudakiln.host.process import capture
 
     # Apptainer shares the user's home with a container. Docker does not.
-    home = Path.home() if Path(image).expanduser().exists() else None
+    home = Path.home() if isinstance(locate(image), Path) else None
     with open_image(image, catalog) as opened:
         inside = partial(opened.run, timeout=_TIMEOUT_SECONDS)
         return examine_image(inside, catalog, partial(capture, timeout=_DRIVER_TIMEOUT_SECONDS), home)

@@ -150,7 +150,7 @@ def _xla(subject: Subject) -> Iterator[Finding]:
 
 
 def _xla_roots(subject: Subject) -> Iterator[str]:
-    """Where any release of XLA looks. CUDA_HOME is not among them."""
+    """Where one release of XLA or another looks. CUDA_HOME is not among them."""
     python = subject.python
     yield from re.findall(r"--xla_gpu_cuda_data_dir=['\"]?([^\s'\"]+)", subject.variables["XLA_FLAGS"])
     yield from filter(None, (subject.variables["CUDA_DIR"], subject.variables["CUDA_ROOT"], python.prefix))
@@ -158,6 +158,6 @@ def _xla_roots(subject: Subject) -> Iterator[str]:
     if cuda := python.built_with("tensorflow", "cuda_version"):
         yield f"{doctor_toolkit.SYSTEM_TOOLKIT}-{'.'.join(cuda.split('.')[:2])}"
     for folder in python.folders:
-        yield f"{folder}/jaxlib/cuda"
+        yield from (f"{folder}/jaxlib/cuda", f"{folder}/tensorflow/cuda")
         for package, below in (("nvidia", ""), ("jax_plugins", "/cuda")):
             yield from (f"{folder}/{package}/{name}{below}" for name in subject.files.names(f"{folder}/{package}"))
