@@ -212,3 +212,17 @@ deepspeed:
       torch: ">=2.3"
       tested: yes
       builds: [{cuda: 11.0}, {cuda: 12.0}, {cuda: 13.0}]
+
+# conda packages that PyPI knows by another name. A `-base` at the end is dropped too.
+conda_names:
+  pytorch: torch
+  msgpack-python: msgpack
+  python-flatbuffers: flatbuffers
+  python-tzdata: tzdata
+  python-xxhash: xxhash
+  python-fastjsonschema: fastjsonschema
+  python-graphviz: graphviz
+  pytables: tables
+  py-opencv: opencv-python
+  brotli-python: brotli
+  dask-core: dask

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cudakiln.catalog import Catalog
     from cudakiln.model.plan import Plan
     from cudakiln.model.spec import Spec
+    from cudakiln.resolve.locking import LockPolicy
 
 SPEC_OPTIONS = (
     Option("cuda", "toolkit release, such as 11.8 (default: the best for the frameworks and the driver)"),
@@ -114,16 +115,22 @@ def anchored(spec: "Spec", folder: Path) -> "Spec":
 
 def _with_environment(spec: "Spec", catalog: "Catalog") -> "Spec":
     from cudakiln.commands.environments import load_environment
+    from cudakiln.model.versions import major, number
+    from cudakiln.plan.selection import python_within
 
     assert spec.env
     environment = load_environment(spec.env, catalog)
     for change in environment.changes:
         tell(f"{Path(spec.env).name}: {change}")
+    cuda, oldest = environment.cuda, min(catalog.table("cuda")["releases"], key=number)
+    if cuda and not spec.cuda and number(cuda) < number(oldest) and cuda != str(major(oldest)):
+        tell(f"{Path(spec.env).name}: CUDA {cuda} becomes {oldest}, the oldest release that cudakiln builds")
+        cuda = oldest
     merged = dataclasses.replace(
         spec,
         env=None,
-        cuda=spec.cuda or environment.cuda,
-        python=spec.python or environment.python,
+        cuda=spec.cuda or cuda,
+        python=spec.python or environment.python or python_within(environment.python_range),
         frameworks=spec.frameworks or environment.framework_requests or ("none",),
         **{key: (*getattr(environment, key), *getattr(spec, key)) for key in _ENVIRONMENT_LISTS},  # type: ignore[arg-type]
     )
@@ -136,3 +143,9 @@ _ENVIRONMENT_LISTS = ("conda", "channels", "pip", "indexes", "compiled")
 def tell_warnings(plan: "Plan") -> None:
     for limit in plan.warnings:
         tell(f"warning ({limit.cause}): {limit.message}")
+
+
+def policy_of(args: argparse.Namespace) -> "LockPolicy":
+    from cudakiln.resolve.locking import LockPolicy
+
+    return LockPolicy(args.locked, args.upgrade, args.upgrade_system)

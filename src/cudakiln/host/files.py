@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import hashlib
 import os
+import re
 import shutil
 import stat
 import sys
@@ -70,6 +71,12 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
+def write_files(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
 def owner_tag() -> str:
     """A unique name that says which process made a temporary file, so that a later one can clear what it left."""
     return f"{uuid.uuid4().hex[:8]}-{os.getpid()}@{os.uname().nodename}"
@@ -91,3 +98,49 @@ def remove_tree(path: Path) -> None:
             if not os.path.islink(child := os.path.join(parent, folder)):
                 os.chmod(child, stat.S_IRWXU)
     shutil.rmtree(path)
+
+
+def walk(root: Path, skip: re.Pattern[str] | None = None) -> Iterator[Path]:
+    """A file itself, or all under a folder, in a fixed order. Links are followed, as a copy into an image does."""
+
+    def visit(path: Path, parents: tuple[Path, ...]) -> Iterator[Path]:
+        if not path.exists() or (skip and skip.search(path.relative_to(root).as_posix())):
+            return
+        if path.resolve() in parents:
+            raise Refusal("invalid-input", f"{path} is a link to a folder that holds it.", "Remove that link.")
+        if path.is_file() or path.is_dir():
+            yield path
+        if path.is_dir():
+            for child in sorted(path.iterdir()):
+                yield from visit(child, (*parents, path.resolve()))
+
+    return visit(root, ())
+
+
+def tree_digest(root: Path, skip: re.Pattern[str] | None = None) -> str:
+    """Of names, contents and execute bits."""
+    digest = hashlib.sha256()
+    for path in walk(root, skip):
+        contents = (sha256(path), bool(path.stat().st_mode & 0o100)) if path.is_file() else None
+        digest.update(repr((path.relative_to(root).as_posix(), contents)).encode())
+    return digest.hexdigest()
+
+
+def link_or_copy(source: Path, destination: Path) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copyfile(source, destination)
+
+
+def tree_listing_digest(root: Path) -> str:
+    """Of names, sizes, modes and times, with links left as they are: quick enough for a whole root file system."""
+    digest = hashlib.sha256()
+    for parent, folders, files in os.walk(root):
+        folders.sort()
+        for name in (*folders, *sorted(files)):
+            status = os.lstat(path := os.path.join(parent, name))
+            digest.update(
+                repr((os.path.relpath(path, root), status.st_size, status.st_mode, status.st_mtime_ns)).encode()
+            )
+    return digest.hexdigest()

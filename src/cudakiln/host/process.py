@@ -36,17 +36,40 @@ class CommandFailed(KilnError):
 
 
 def capture(
-    command: Command, *, env: Mapping[str, str] | None = None, cwd: Path | None = None, timeout: float | None = None
+    command: Command,
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    timeout: float | None = None,
+    errors: Output | None = None,
 ) -> Result:
-    """Run to the end, whatever the status. As in a shell, a missing program gives 127 and a timeout 124."""
+    """Run to the end, whatever the status. As in a shell, a missing program gives 127 and a timeout 124.
+
+    `errors` gets each line of stderr as it comes, and takes the place of a timeout.
+    """
     try:
         with _started(command, env=env, cwd=cwd, stderr=subprocess.PIPE) as child:
+            if errors:
+                return _follow(child, errors)
             stdout, stderr = child.communicate(timeout=timeout)
             return Result(child.returncode, stdout, stderr)
     except subprocess.TimeoutExpired:
         return Result(124, "", f"{command[0]} did not finish in {timeout} seconds")
     except (FileNotFoundError, PermissionError) as error:
         return Result(127, "", f"{command[0]}: {error.strerror}")
+
+
+def _follow(child: "subprocess.Popen[str]", errors: Output) -> Result:
+    assert child.stdout and child.stderr
+    stdout: list[str] = []
+    reader = threading.Thread(target=stdout.extend, args=(child.stdout,), daemon=True)
+    reader.start()
+    tail: deque[str] = deque(maxlen=TAIL_LINES)
+    for line in child.stderr:
+        tail.append(line)
+        errors(line.rstrip())
+    reader.join()
+    return Result(child.wait(), "".join(stdout), "".join(tail))
 
 
 def stream(

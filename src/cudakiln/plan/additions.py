@@ -16,7 +16,12 @@ _RESERVED_FOLDERS = ("toolkit", "stack", "extras", "compiled", "cudakiln", "mnt"
 
 def check_additions(spec: Spec, base: Base, catalog: Catalog) -> None:
     if spec.name is not None:
-        _require("name", spec.name, _NAME + r"(?<![._-])(?<!-docker)", "Use letters, digits, dots and dashes; don't end in -docker.")
+        _require(
+            "name",
+            spec.name,
+            _NAME + r"(?<![._-])(?<!-docker)",
+            "Use letters, digits, dots and dashes; don't end in -docker.",
+        )
         _require("name", spec.name, r"(?!recipes$|README\.md$).*", "The output folder uses that name itself.")
     if spec.from_image is not None:
         _require("from", spec.from_image, rf"(?!.*\{{\{{)(?=.){_LINE}", "Give a path or a URI.")
@@ -25,7 +30,9 @@ def check_additions(spec: Spec, base: Base, catalog: Catalog) -> None:
         _refuse_driver(package, catalog)
     for key in ("pip", "conda", "compiled"):
         for package in getattr(spec, key):
-            _require(f"{key} package", package, rf"(?=[\w./~]){_LINE}", "Give one requirement an entry, with no options.")
+            _require(
+                f"{key} package", package, rf"(?=[\w./~]){_LINE}", "Give one requirement an entry, with no options."
+            )
     for index in spec.indexes:
         _require("index", index, _URL, "Give the URL of a simple index.")
     for channel in spec.channels:
@@ -38,7 +45,9 @@ def check_additions(spec: Spec, base: Base, catalog: Catalog) -> None:
         normal = "/" + posixpath.normpath(destination).lstrip("/") + "/"
         taken = (*(f"/{folder}/" for folder in _RESERVED_FOLDERS), "/usr/local/cuda/")
         if normal == "//" or normal.startswith(taken) or ".." in destination.split("/"):
-            raise Refusal("invalid-input", f"Files can't be put at {destination}.", "Use a path under /opt or /usr/local.")
+            raise Refusal(
+                "invalid-input", f"Files can't be put at {destination}.", "Use a path under /opt or /usr/local."
+            )
     for command in spec.commands:
         _require("command", command, r"[^\x00]*", "Remove the NUL character.")
 
@@ -63,7 +72,9 @@ def _check_repository(repository: Repository, base: Base) -> None:
     if repository.url is None:
         if repository.name not in base.repositories:
             error = unknown(f"{base.name} repository", repository.name, base.repositories)
-            raise Refusal(error.cause, error.message, (error.fix if base.repositories else "") + " Or give `url` and `key`.")
+            raise Refusal(
+                error.cause, error.message, (error.fix if base.repositories else "") + " Or give `url` and `key`."
+            )
         return
     _require("repository URL", repository.url, _URL, "Give an http or https URL.")
     _require("repository URL", repository.url, r"(?!\w+://[^/]*@).*", "Put credentials in the settings file.")

@@ -80,12 +80,16 @@ def admitted_builds(request: Request, catalog: Catalog) -> list[Build]:
     for start, end in zip(starts, [*starts[1:], None], strict=True):
         release = table["defaults"] | table["releases"][start]
         within = [name for name in named if number(start) <= number(name) and (not end or number(name) < number(end))]
-        version = next((name for name in (release["version"], *within) if wanted.contains(name, prereleases=True)), None)
+        version = next(
+            (name for name in (release["version"], *within) if wanted.contains(name, prereleases=True)), None
+        )
         if version is None:
             continue
         known = end is not None or number(series(version)) <= number(series(release["version"]))
         for values in release["builds"]:
-            build = entry(Build, request.name, {key: value for key, value in (release | values).items() if key != "builds"})
+            build = entry(
+                Build, request.name, {key: value for key, value in (release | values).items() if key != "builds"}
+            )
             if request.cuda in (None, build.cuda):
                 builds.append(dataclasses.replace(build, version=version, known=known))
     if not builds:

@@ -154,7 +154,9 @@ class Chooser:
         if working:
             nearest = min(working, key=lambda name: _distance(name, asked))
             return f"{refusal.fix} The nearest release that works is --cuda {nearest}.".strip()
-        return refusal.fix or "No release fits all of this. Update the driver, or ask for fewer GPUs, pins or frameworks."
+        return (
+            refusal.fix or "No release fits all of this. Update the driver, or ask for fewer GPUs, pins or frameworks."
+        )
 
 
 def _closeness(refusal: Refusal) -> int:

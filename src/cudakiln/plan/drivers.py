@@ -17,7 +17,11 @@ def first_drivers(catalog: Catalog) -> dict[str, str]:
 
 def driver_cuda(driver: str, catalog: Catalog) -> str | None:
     """The "CUDA Version" that nvidia-smi shows. It goes by the driver's branch."""
-    return max((cuda for cuda, first in first_drivers(catalog).items() if major(first) <= major(driver)), key=number, default=None)
+    return max(
+        (cuda for cuda, first in first_drivers(catalog).items() if major(first) <= major(driver)),
+        key=number,
+        default=None,
+    )
 
 
 def major_facts(release: Release, catalog: Catalog) -> dict[str, str]:

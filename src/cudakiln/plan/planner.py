@@ -65,7 +65,7 @@ def make_plan(spec: Spec, catalog: Catalog, target: Target | None = None) -> Pla
 
 def _frameworks_from_packages(spec: Spec) -> Spec:
     """A framework listed among the packages is planned as one, or it would slip past every check."""
-    listed = [line for line in (*spec.pip, *spec.conda) if framework_name(line)]
+    listed = [line for line in (*spec.pip, *spec.conda) if framework_name(line) and "@" not in line]
     if not listed:
         return spec
     others = [name for name in (FRAMEWORKS if spec.frameworks is None else spec.frameworks) if name.lower() != "none"]
@@ -110,7 +110,9 @@ def _check_compiled(spec: Spec, choice: Candidate) -> None:
         if getattr(spec, key) and framework not in builds:
             raise Refusal("invalid-input", f"`{key}` needs {framework}.", f"Add {framework} to the frameworks.")
     if "gds" in spec.deepspeed_ops and number(builds["deepspeed"].version) < number("0.15"):
-        raise Refusal("invalid-input", "DeepSpeed has had a gds op only since 0.15.", "Use a later one, or drop that op.")
+        raise Refusal(
+            "invalid-input", "DeepSpeed has had a gds op only since 0.15.", "Use a later one, or drop that op."
+        )
 
 
 def _min_driver(choice: Candidate, nvrtc: str | None, catalog: Catalog) -> str:
@@ -188,7 +190,11 @@ def _reasons(plan: Plan) -> dict[str, str]:
     ranked = "most of the frameworks work there" if plan.builds else "it needs no framework"
     ranked += "; of those, the newest with the best compatibility" if driver else "; of those, the newest"
     reasons = {
-        "cuda": "you asked for it" if spec.cuda and "." in spec.cuda else ranked if plan.builds else "the newest that fits",
+        "cuda": "you asked for it"
+        if spec.cuda and "." in spec.cuda
+        else ranked
+        if plan.builds
+        else "the newest that fits",
         "driver": {
             None: f"no target was given; the image needs driver {plan.min_driver} or later",
             "native": f"{driver} runs CUDA up to {plan.driver_cuda} natively",

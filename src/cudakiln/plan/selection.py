@@ -45,6 +45,12 @@ def python_choices(asked: str | None, default: str) -> tuple[str, ...]:
     return (asked,) if asked else tuple(dict.fromkeys((default, *_PYTHONS)))
 
 
+def python_within(bounds: str | None) -> str | None:
+    """A Python in a range such as >=3.9,<3.11. None leaves the choice open, if the usual ones all fit."""
+    fitting = [python for python in _PYTHONS if _within(f"{python}.99", bounds or "")]
+    return None if fitting[:2] == list(_PYTHONS[:2]) else next(iter(fitting), None)
+
+
 def select(options: dict[str, list[Build]], setting: Setting) -> Selection:
     usable = {
         name: sorted((build for build in builds if fits(build, setting)), key=lambda build: _rank(build, setting))
@@ -58,7 +64,10 @@ def select(options: dict[str, list[Build]], setting: Setting) -> Selection:
         if "deepspeed" in builds and verdicts["torch"][0] != _WORKS:
             grade, limit = verdicts["torch"]
             assert limit
-            verdicts["deepspeed"] = grade, Limit(limit.cause, "deepspeed runs on torch, so the same holds.", "deepspeed")
+            verdicts["deepspeed"] = (
+                grade,
+                Limit(limit.cause, "deepspeed runs on torch, so the same holds.", "deepspeed"),
+            )
         grades = [grade for grade, _ in verdicts.values()]
         score = (grades.count(_WORKS), len(grades) - grades.count(_UNUSABLE), len(grades))
         if best is None or score > best.score:

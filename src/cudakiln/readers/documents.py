@@ -97,8 +97,11 @@ def dump_yaml(data: Any) -> str:
     return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=1000)
 
 
-def validate(model: type[T], data: Any, source: str) -> T:
-    """Turn a mapping into a dataclass of ours, whose `version` default is the newest format that we read."""
+def validate(model: type[T], data: Any, source: str, secret: bool = False) -> T:
+    """Turn a mapping into a dataclass of ours, whose `version` default is the newest format that we read.
+
+    With `secret`, an error never quotes a value.
+    """
     from pydantic import TypeAdapter, ValidationError
 
     if not isinstance(data, dict):
@@ -117,7 +120,10 @@ def validate(model: type[T], data: Any, source: str) -> T:
     try:
         return TypeAdapter(model).validate_python(values)
     except ValidationError as error:
-        raise _refusal(error.errors()[0], [name.replace("from_image", "from") for name in fields], source) from error
+        problem = dict(error.errors()[0])
+        if secret and problem["type"] != "literal_error":
+            problem["input"] = "what is there"
+        raise _refusal(problem, [name.replace("from_image", "from") for name in fields], source) from None
 
 
 def _tidy(value: Any, hint: str) -> Any:

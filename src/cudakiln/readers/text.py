@@ -32,5 +32,5 @@ def decode(data: bytes) -> str:
         text = data.decode(encoding_of(data))
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
-    text = re.sub(r"\r+\n|\r", "\n", _COLOUR.sub("", text))
+    text = re.sub(r"\r{0,2}\n|\r", "\n", _COLOUR.sub("", text))
     return text.replace("\xa0", " ").replace("\ufeff", "").replace("\u200b", "").rstrip("\x1a")

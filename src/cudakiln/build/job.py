@@ -1,0 +1,73 @@
+"""One build under way, and what an engine makes of it."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from cudakiln.build.staging import Staging
+from cudakiln.engines.running import Runner
+from cudakiln.model.errors import Refusal
+from cudakiln.model.lock import Lock
+from cudakiln.model.plan import Plan
+from cudakiln.render.steps import Step
+from cudakiln.resolve.context import Context
+
+SYSTEM_STEPS = ("system", "packages")
+
+
+@dataclass(frozen=True)
+class Freshness:
+    """Cached steps that were made before these times are made again."""
+
+    everything: float = 0
+    system: float = 0
+
+    def of(self, step: str) -> float:
+        return max(self.everything, self.system if step in SYSTEM_STEPS else 0)
+
+
+@dataclass(frozen=True)
+class Job:
+    plan: Plan
+    lock: Lock
+    context: Context
+    steps: dict[str, Step]
+    # For each step, a digest of all that it is made from; see keys.py.
+    keys: dict[str, str]
+    freshness: Freshness
+    staging: Staging
+    # Private, on a local disk, and gone after the build.
+    work: Path
+    # Becomes the finished build's folder.
+    folder: Path
+    time: int
+
+
+@dataclass(frozen=True)
+class Assembled:
+    # The text of a file in the image.
+    read: Callable[[str], str]
+    # Gives a way to run commands in it, and a remark if that is not the image itself. Called only if a check must run.
+    open: Callable[[], AbstractContextManager[tuple[Runner, str | None]]]
+    # Called once the image has passed. Returns what build.json should say about it.
+    keep: Callable[[], dict[str, str]] = dict
+    # Called if the image is not published.
+    discard: Callable[[], object] = contextlib.nullcontext
+
+
+def source_date() -> int | None:
+    text = os.environ.get("SOURCE_DATE_EPOCH")
+    if text and not (text.isascii() and text.isdigit() and int(text) < 2**32):
+        raise Refusal(
+            "invalid-input", f"SOURCE_DATE_EPOCH is {text!r}.", "Set it to the seconds since 1970, or unset it."
+        )
+    return int(text) if text else None
+
+
+def build_time() -> int:
+    fixed = source_date()
+    return int(time.time()) if fixed is None else fixed

@@ -1,0 +1,231 @@
+"""Run each step under Apptainer, or take its result from the cache.
+
+The system's steps make a root tree. The toolkit and the stack are made on the bare base at the same time, and packed
+once, with the image's own compression, as the frozen squashfs that every image with that stack starts as a copy of.
+"""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from cudakiln.build.job import Job
+from cudakiln.build.wheels import cached_wheels
+from cudakiln.diagnose.audit import audit_tree
+from cudakiln.engines.apptainer import Apptainer
+from cudakiln.engines.base_root import make_sandbox
+from cudakiln.engines.squashfs import COMPRESSIONS, Squashfs
+from cudakiln.host.files import remove_tree
+from cudakiln.host.process import Output
+from cudakiln.model.errors import KilnError, Refusal
+from cudakiln.model.lock import digest_of
+from cudakiln.render.recipes import FILE_TIME
+
+FROZEN = ("toolkit", "stack")
+SMALL = ("extras", "compiled")
+
+
+class LayerCache:
+    def __init__(self, job: Job, engine: Apptainer, squashfs: Squashfs, compression: str) -> None:
+        self.job, self.engine, self.squashfs, self.compression = job, engine, squashfs, compression
+        self.root = job.work / "root"
+        # Holds the folders that steps own, where they are unpacked.
+        self.trees = job.work / "trees"
+        self.trees.mkdir()
+        self._archives: dict[str, Path] = {}
+
+    def base(self) -> Path:
+        def make(file: Path, output: Output) -> None:
+            job, sandbox = self.job, self.job.work / "base"
+            assert job.lock.base
+            make_sandbox(
+                job.lock.base,
+                job.plan.spec.from_image,
+                sandbox,
+                self.engine,
+                job.context,
+                output,
+                bool(job.freshness.everything),
+            )
+            self.squashfs.pack(sandbox, file, "quick", output)
+            remove_tree(sandbox)
+
+        assert self.job.lock.base
+        return self._cached("base", digest_of(self.job.lock.base.digest, self.job.plan.target.arch), make)
+
+    def system(self) -> None:
+        """Leaves the root tree as it is after the system's steps."""
+        archive = self._root_step("system", self.job.keys["system"], self.base)
+        if "packages" in self.job.steps:
+            # The hash, not the key: the same key gives other packages after a system upgrade.
+            archive = self._root_step(
+                "packages", digest_of(self.job.keys["packages"], archive.name), lambda: self._archives["system"]
+            )
+        self._archives["root"] = archive
+        self._ensure_root(archive, self._quiet)
+
+    def frozen(self) -> Path:
+        def make_toolkit(file: Path, output: Output) -> None:
+            self._run("toolkit", self._bare_base(output), output, own=True)
+            self._pack_frozen("toolkit", file, output)
+
+        def make_stack(file: Path, output: Output) -> None:
+            if not (self.trees / "toolkit").exists():
+                self.squashfs.unpack(self._archives["toolkit"], self.trees, output)
+            base = self._bare_base(output)
+            self._run("stack", base, output, own=True, binds=[f"{self.trees}/toolkit:/toolkit:ro"])
+            output("checking the libraries")
+            self._audit(base)
+            output("packing")
+            shutil.copyfile(self._archives["toolkit"], file)
+            self._pack_frozen("stack", file, output)
+
+        keys = {name: digest_of(self.job.keys[name], COMPRESSIONS[self.compression]) for name in FROZEN}
+        if not self._is_cached("stack", keys["stack"]):
+            self._cached("toolkit", keys["toolkit"], make_toolkit, before=self.base)
+        return self._cached("stack", keys["stack"], make_stack, before=self.base)
+
+    def prefetch(self) -> None:
+        """Start the downloads of the frozen steps that are not cached, while the base is still being made."""
+        for name in reversed(FROZEN):
+            if self._is_cached(name, digest_of(self.job.keys[name], COMPRESSIONS[self.compression])):
+                return self._start_downloads(FROZEN[FROZEN.index(name) + 1 :])
+        return self._start_downloads(FROZEN)
+
+    def small_step(self, name: str) -> None:
+        """Leaves the step's folder under `trees`."""
+
+        def make(file: Path, output: Output) -> None:
+            with cached_wheels(self.job) if name == "compiled" else contextlib.nullcontext():
+                self._run(name, self.root, output, own=True, binds=self._read_only_layers(output))
+            self.squashfs.pack(self.trees / name, file, "quick", output, time=FILE_TIME, all_times=True)
+
+        archive = self._cached(name, self.job.keys[name], make)
+        # Always from the archive, so that the files' times are the same whether or not it was cached.
+        remove_tree(self.trees / name)
+        self.squashfs.unpack(archive, self.trees / name, self._quiet)
+
+    def user_step(self) -> None:
+        """Copying files is quicker than unpacking a cached tree, so only commands are cached."""
+        if not self.job.plan.spec.commands:
+            return self.final_step("user")
+
+        def make(file: Path, output: Output) -> None:
+            self._run("user", self.root, output, binds=self._read_only_layers(output))
+            self.squashfs.pack(self.root, file, "quick", output)
+            ran.append(True)
+
+        ran: list[bool] = []
+        archive = self._cached("user", digest_of(self.job.keys["user"], self._archives["root"].name), make)
+        if not ran:
+            remove_tree(self.root)
+            self._ensure_root(archive, self._quiet)
+        return None
+
+    def final_step(self, name: str) -> None:
+        self.job.staging.stage(self.job.steps[name].inputs)
+        with self.job.context.progress.step("files" if name == "user" else "records") as output:
+            self._run(name, self.root, output)
+
+    def unpack_frozen(self, output: Output) -> None:
+        if missing := [name for name in FROZEN if not (self.trees / name).exists()]:
+            output("unpacking the stack, which this user can't mount")
+            self.squashfs.unpack(self._archives["stack"], self.trees, output, only=missing)
+
+    def _start_downloads(self, steps: Sequence[str]) -> None:
+        self.job.staging.start(folder for name in steps for folder in self.job.steps[name].inputs)
+
+    def _is_cached(self, name: str, key: str) -> bool:
+        return self.job.context.store.get("layers", f"{name}-{key}", self.job.freshness.of(name)) is not None
+
+    def _cached(
+        self, name: str, key: str, make: Callable[[Path, Output], None], before: Callable[[], object] = str
+    ) -> Path:
+        job, store, key = self.job, self.job.context.store, f"{name}-{key}"
+        with store.turn(key):
+            archive = self._archives.get(name) or store.get("layers", key, job.freshness.of(name))
+            if archive is None:
+                before()
+                job.staging.download(name, job.steps[name].inputs if name in job.steps else ())
+                with job.context.progress.step(name) as output:
+                    file = store.temporary()
+                    make(file, output)
+                    archive = store.put("layers", key, file)
+            elif name not in self._archives:
+                job.context.progress.done(name, "cached")
+            self._archives[name] = archive
+        return archive
+
+    def _root_step(self, name: str, key: str, beneath: Callable[[], Path]) -> Path:
+        def make(file: Path, output: Output) -> None:
+            if self.job.context.web.offline:
+                raise Refusal("offline", "The system packages are not in the cache.", "Run once without --offline.")
+            self._ensure_root(beneath(), output)
+            self._run(name, self.root, output)
+            self.squashfs.pack(self.root, file, "quick", output)
+
+        return self._cached(name, key, make, before=beneath)
+
+    def _ensure_root(self, archive: Path, output: Output) -> None:
+        if not self.root.exists():
+            self.squashfs.unpack(archive, self.root, output)
+
+    def _bare_base(self, output: Output) -> Path:
+        bare = self.job.work / "bare"
+        if not bare.exists():
+            self.squashfs.unpack(self._archives["base"], bare, output)
+        return bare
+
+    def _pack_frozen(self, name: str, file: Path, output: Output) -> None:
+        self.squashfs.pack(
+            self.trees / name, file, self.compression, output, as_folder=True, time=FILE_TIME, all_times=True
+        )
+
+    def _read_only_layers(self, output: Output) -> list[str]:
+        if not self.engine.can_mount_with_fuse:
+            self.unpack_frozen(output)
+        binds = [f"{tree}:/{tree.name}:ro" for tree in sorted(self.trees.iterdir())]
+        # The cache's path may hold a colon or a comma, which a mount option can't.
+        link = self.job.work / "frozen.sqfs"
+        if not link.is_symlink():
+            link.symlink_to(self._archives["stack"])
+        return binds + [f"{link}:/{name}:image-src=/{name},ro" for name in FROZEN if not (self.trees / name).exists()]
+
+    def _run(self, name: str, root: Path, output: Output, own: bool = False, binds: Sequence[str] = ()) -> None:
+        """A step that owns a folder can write only there."""
+        job, temporary = self.job, self.job.work / f"tmp-{name}"
+        temporary.mkdir()
+        binds = [f"{job.staging.folder}:/mnt", f"{temporary}:/tmp", *binds]
+        if own:
+            (self.trees / name).mkdir()
+            binds.append(f"{self.trees / name}:/{name}")
+        # Rocky's root folder is read-only even to its owner.
+        root.chmod(0o755)
+        (root / "etc/hosts").touch()
+        points = [root / bind.split(":")[1].lstrip("/") for bind in binds]
+        made = [point for point in points if not point.exists()]
+        for point in made:
+            point.mkdir()
+        script = " && ".join(f"sh /mnt/layers/{layer}.sh" for layer in job.steps[name].layers)
+        try:
+            self.engine.run_as_root(
+                root, ["sh", "-c", script], binds, output, writable=not own, scratch=job.work, label="Its script"
+            )
+        finally:
+            for point in made:
+                if point.name not in ("mnt", "tmp"):
+                    os.rmdir(point)
+            remove_tree(temporary)
+
+    def _audit(self, base: Path) -> None:
+        mounts = {"/": base, **{f"/{name}": self.trees / name for name in FROZEN}}
+        if findings := audit_tree(mounts, ["/stack"], ["/stack/cuda/lib64"], self.job.plan.release.major):
+            evidence = "\n    ".join(finding.evidence for finding in findings[:8])
+            raise KilnError(
+                findings[0].cause, f"The installed libraries don't fit together.\n    {evidence}", findings[0].fix
+            )
+
+    @staticmethod
+    def _quiet(_: str) -> None:
+        """A failure still shows its last lines."""

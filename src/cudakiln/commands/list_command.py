@@ -1,0 +1,51 @@
+import argparse
+from pathlib import Path
+
+from cudakiln.commands.table import Command, Option, catalog_of, print_json
+
+
+def run(args: argparse.Namespace) -> int:
+    from cudakiln.build.history import builds
+    from cudakiln.host.targets import saved_names
+
+    catalog, output = catalog_of(args), Path(args.output or "images").expanduser()
+    found = [build for build in builds(output, args.name) if args.name or args.all or build.is_current]
+    choices = {
+        "bases": list(catalog.table("bases")),
+        "cuda": list(catalog.table("cuda")["releases"]),
+        "targets": list(saved_names()),
+    }
+    if args.json:
+        images = [
+            build.record | {"build": build.folder.name, "folder": str(build.folder), "current": build.is_current}
+            for build in found
+        ]
+        print_json({"images": images, **choices})
+        return 0
+    rows = [("IMAGE", "SIZE", "DRIVER", "TESTED", "FRAMEWORKS")]
+    for build in found:
+        record = build.record
+        name = f"{build.folder.name}{' (current)' * build.is_current}" if args.name or args.all else build.link_name
+        frameworks = " ".join(f"{name}=={version}" for name, version in record["frameworks"].items()) or "none"
+        size = f"{int(record['size']) / 1e9:.2f} GB"
+        rows.append((name, size, f">= {record['min_driver']}", "yes" if record["tested"] else "untested", frameworks))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows if found else ():
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    print("" if found else f"There is no image in {output}.\n")
+    print(f"Bases: {', '.join(choices['bases'])}\nCUDA releases: {', '.join(choices['cuda'])}")
+    if choices["targets"]:
+        print(f"Saved targets: {', '.join(choices['targets'])}")
+    return 0
+
+
+COMMAND = Command(
+    "list",
+    "List the built images, and the bases and CUDA releases to choose from.",
+    run,
+    (
+        Option("name", "show the kept builds of this image", "optional-argument"),
+        Option("all", "show every kept build, not only the current ones", "switch"),
+        Option("output", "where the builds are (default: images)", metavar="DIR"),
+    ),
+)

@@ -1,0 +1,77 @@
+"""The locked base image as an Apptainer sandbox, wherever it comes from."""
+
+import tarfile
+from pathlib import Path
+
+from cudakiln.engines.apptainer import Apptainer
+from cudakiln.engines.bootstrap import bootstrap
+from cudakiln.engines.namespace import AS_ROOT, obstacle
+from cudakiln.host import process
+from cudakiln.host.files import remove_tree
+from cudakiln.host.process import Output
+from cudakiln.model.errors import Refusal
+from cudakiln.model.lock import BaseImage
+from cudakiln.resolve.base import local_path, registry_address
+from cudakiln.resolve.context import Context
+
+
+def make_sandbox(
+    base: BaseImage,
+    given: str | None,
+    sandbox: Path,
+    engine: Apptainer,
+    context: Context,
+    output: Output,
+    force: bool = False,
+) -> None:
+    """`given` is the spec's `from`."""
+    flags: list[str] = []
+    settings: dict[str, str] = {}
+    unpacked = sandbox.with_name(f"{sandbox.name}-unpacked")
+    if base.kind == "registry":
+        if context.web.offline:
+            raise Refusal("offline", f"The base {base.reference} is not in the cache.", "Run once without --offline.")
+        host, repository, _, secure = registry_address(base.reference, context)
+        source = f"{'oras' if base.reference.startswith('oras://') else 'docker'}://{host}/{repository}@{base.digest}"
+        flags = [] if secure else ["--no-https" if engine.is_apptainer() else "--nohttps"]
+        if login := context.settings.login_for(host):
+            settings = engine.settings(DOCKER_USERNAME=login.username, DOCKER_PASSWORD=login.password)
+    else:
+        path = bootstrap(base, context, output, force) if base.kind == "bootstrap" else local_path(given or "")
+        assert path
+        kind = archive_kind(path)
+        if kind == "root":
+            unpacked.mkdir()
+            untar = [
+                "tar",
+                "--extract",
+                "--preserve-permissions",
+                "--no-same-owner",
+                "--anchored",
+                "--exclude=./dev/*",
+                "--exclude=dev/*",
+            ]
+            process.stream(
+                [*(() if obstacle() else AS_ROOT), *untar, "--file", path, "--directory", unpacked], output, label="tar"
+            )
+        source = str(unpacked) if kind == "root" else f"{kind}:{path}" if kind else str(path)
+    engine.build(
+        [*flags, "--sandbox", sandbox, source], output, sandbox.parent, as_root=not obstacle(), settings=settings
+    )
+    remove_tree(unpacked)
+
+
+def archive_kind(path: Path) -> str | None:
+    """docker-archive, oci-archive, or root for a plain root file system. None if it is no tar file."""
+    if path.is_dir() or not tarfile.is_tarfile(path):
+        return None
+    kind = "root"
+    with tarfile.open(path) as archive:
+        for member in archive:
+            name = member.name.removeprefix("./")
+            if name == "manifest.json":
+                return "docker-archive"
+            if name.partition("/")[0] in ("etc", "usr", "bin"):
+                break
+            kind = "oci-archive" if name == "oci-layout" else kind
+    return kind

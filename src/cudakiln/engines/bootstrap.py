@@ -1,0 +1,103 @@
+"""Debian's base from its signed archive, for hosts that reach no registry."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from cudakiln.engines.namespace import AS_ROOT, obstacle
+from cudakiln.host import process
+from cudakiln.host.files import remove_tree
+from cudakiln.host.process import Output
+from cudakiln.host.site import PROXY_VARIABLES, bare, debian_archive
+from cudakiln.host.site_files import apt_auth
+from cudakiln.model.errors import KilnError
+from cudakiln.model.lock import BaseImage
+from cudakiln.resolve.base import DEBIAN_KEYRING, bootstrap_archive, release_digest
+from cudakiln.resolve.context import Context
+
+# A user namespace can't make device nodes, so the few that packages need are lent, and taken out again at the end.
+_SCRIPT = """
+set -e
+apt-get -q update --error-on=any
+apt-get -q download mmdebstrap
+dpkg-deb -x mmdebstrap_*.deb tool
+perl tool/usr/bin/mmdebstrap --mode=root --variant=apt --skip=chroot/mount/dev --aptopt="$PWD/options.conf" \\
+    --dpkgopt=force-unsafe-io --keyring="$2" \\
+    --extract-hook='rm -f "$1/dev/null"; touch "$1/dev/null"; mount --bind /dev/null "$1/dev/null"' \\
+    --customize-hook='umount "$1/dev/null"' "$1" root sources.list
+cp image-sources.list root/etc/apt/sources.list
+rm -rf root/dev/* root/etc/apt/sources.list.d/* root/etc/apt/apt.conf.d/99mmdebstrap root/etc/dpkg/dpkg.cfg.d/99mmdebstrap
+: > root/etc/hostname
+: > root/etc/resolv.conf
+tar --create --sort=name --numeric-owner --file "$3" --directory root .
+"""
+
+
+def bootstrap(base: BaseImage, context: Context, output: Output, force: bool = False) -> Path:
+    """The root file system as a tar file, from the cache if it is there."""
+    key = f"bootstrap-{base.digest[7:39]}"
+    with context.store.turn(key):
+        if not force and (cached := context.store.get("layers", key)):
+            return cached
+        archive = bootstrap_archive(context)
+        if archive is None:
+            raise KilnError(
+                "lock-outdated", "The lock's base was bootstrapped, which needs Debian's apt.", "Use --upgrade-system."
+            )
+        if release_digest(archive, base.reference, context) != base.digest:
+            raise KilnError(
+                "hash-mismatch",
+                f"Debian's {base.reference} does not have the locked digest. A point release changes it.",
+                "Take the current one with --upgrade-system, which leaves the frameworks alone.",
+            )
+        folder, tar = Path(tempfile.mkdtemp(dir=context.scratch)), context.store.temporary()
+        variables = _configure(folder, archive, base.reference, context)
+        command = [
+            *(() if obstacle() else AS_ROOT),
+            "unshare",
+            "--mount",
+            "sh",
+            "-c",
+            _SCRIPT,
+            "sh",
+            base.reference,
+            str(DEBIAN_KEYRING),
+            str(tar),
+        ]
+        process.stream(command, output, env=variables, cwd=folder, label="mmdebstrap")
+        remove_tree(folder)
+        return context.store.put("layers", key, tar)
+
+
+def _configure(folder: Path, archive: str, suite: str, context: Context) -> dict[str, str]:
+    """A private apt, so that mmdebstrap is fetched and checked like any package and nothing is installed here."""
+    security = debian_archive(context.settings, security=True) if "apt" not in context.settings.mirrors else None
+    line = f"deb {bare(archive)} {suite} main\n"
+    (folder / "sources.list").write_text(line.replace("deb ", f"deb [signed-by={DEBIAN_KEYRING}] "))
+    (folder / "image-sources.list").write_text(
+        line + (f"deb {bare(security)} {suite}-security main\n" if security else "")
+    )
+    (folder / "auth.conf").write_text(apt_auth(context.settings))
+    options = f'APT::Sandbox::User "root"; Acquire::Retries "3"; Dir::Etc::netrc "{folder}/auth.conf";\n'
+    if context.settings.ca_bundle:
+        options += f'Acquire::https::CAInfo "{context.settings.ca_bundle}";\n'
+    (folder / "options.conf").write_text(options)
+    (folder / "lists/partial").mkdir(parents=True)
+    (folder / "empty").mkdir()
+    places = {
+        "Etc::sourcelist": "sources.list",
+        "Etc::sourceparts": "empty",
+        "Etc::parts": "empty",
+        "State::lists": "lists",
+        "Cache": "empty",
+    }
+    private = "".join(f'Dir::{name} "{folder / path}";\n' for name, path in places.items())
+    (folder / "apt.conf").write_text(
+        options + private + 'Acquire::Languages "none"; Dir::Cache::pkgcache ""; Dir::Cache::srcpkgcache "";\n'
+    )
+    kept = {name: os.environ[name] for name in (*PROXY_VARIABLES, "SOURCE_DATE_EPOCH") if name in os.environ}
+    return kept | {
+        "APT_CONFIG": str(folder / "apt.conf"),
+        "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+        "TMPDIR": str(folder),
+    }

@@ -1,0 +1,54 @@
+"""Programs that the host lacks, fetched into our own cache. Nothing is installed on the host."""
+
+import asyncio
+import os
+import platform
+import shutil
+from pathlib import Path
+
+from cudakiln.host.files import owner_tag, remove_tree
+from cudakiln.host.folders import cache_folder
+from cudakiln.resolve.conda import CondaSolver
+from cudakiln.resolve.context import Context
+
+
+def fetched(name: str) -> Path | None:
+    """The bin folder of a tool that is already in the cache."""
+    folder = cache_folder() / "tools" / name / "bin"
+    return folder if folder.is_dir() else None
+
+
+def fetch_tool(name: str, context: Context) -> Path:
+    """Install a conda-forge package, and return its bin folder."""
+    import rattler
+
+    final = cache_folder() / "tools" / name
+    with context.store.turn(f"tool-{name}"):
+        if not fetched(name):
+            context.progress.say(f"This host has no usable {name}. Fetching it from conda-forge into {final}.")
+            with context.progress.step(name):
+                records = CondaSolver(context, platform.machine(), platform.libc_ver()[1] or "2.17").records([name])
+                # Its files are written for the final place, and moved there when all are ready.
+                partial = context.store.temporary().with_name(owner_tag())
+                packages = context.scratch / "tool-packages"
+                asyncio.run(
+                    rattler.install(records, partial, packages, show_progress=False, alternative_target_prefix=final)
+                )
+                for unused in ("include", "share/man", "share/doc", "conda-meta"):
+                    remove_tree(partial / unused)
+                final.parent.mkdir(exist_ok=True)
+                try:
+                    partial.rename(final)
+                except OSError:
+                    if not fetched(name):
+                        raise
+    return final / "bin"
+
+
+def which(name: str, *folders: Path | None) -> Path | None:
+    """A program in one of `folders`, or else on PATH."""
+    path = os.pathsep.join(
+        [*(str(folder) for folder in folders if folder), os.environ.get("PATH", os.defpath), "/usr/sbin"]
+    )
+    found = shutil.which(name, path=path)
+    return Path(found) if found else None

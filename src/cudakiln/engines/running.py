@@ -1,0 +1,136 @@
+"""Run a command in a finished image, as this user, through either engine."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from cudakiln.catalog import Catalog
+from cudakiln.engines import sif
+from cudakiln.engines.apptainer import Apptainer, find_apptainer, get_apptainer
+from cudakiln.engines.preflight import choose_scratch
+from cudakiln.engines.session import open_context, open_scratch
+from cudakiln.engines.squashfs import find_squashfs, get_squashfs
+from cudakiln.host import process
+from cudakiln.host.files import missing
+from cudakiln.host.process import Output, Result
+from cudakiln.model.errors import Refusal
+
+_NOTHING: Mapping = {}  # type: ignore[type-arg]
+# test_cuda reads these, and a clean environment would drop them.
+_PASSED_IN = ("CUDA_VISIBLE_DEVICES",)
+
+
+class Runner(Protocol):
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        binds: Mapping[Path, str] = _NOTHING,
+        env: Mapping[str, str] = _NOTHING,
+        gpus: bool = False,
+        timeout: float | None = None,
+        errors: Output | None = None,
+    ) -> Result:
+        """`binds` maps host paths to paths in the image. `errors` gets each line of stderr as it comes."""
+
+
+@dataclass(frozen=True)
+class ApptainerRunner:
+    engine: Apptainer
+    # A SIF or a sandbox folder.
+    image: Path
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        binds: Mapping[Path, str] = _NOTHING,
+        env: Mapping[str, str] = _NOTHING,
+        gpus: bool = False,
+        timeout: float | None = None,
+        errors: Output | None = None,
+    ) -> Result:
+        flags = [
+            *self.engine.exec_flags(self.image),
+            "--cleanenv",
+            "--no-home",
+            "--pwd",
+            "/",
+            *(["--nv"] if gpus else []),
+        ]
+        flags += [word for source, target in binds.items() for word in ("--bind", f"{source}:{target}")]
+        variables = {name: os.environ[name] for name in _PASSED_IN if name in os.environ} | dict(env)
+        prefix = ["env", *(f"{name}={value}" for name, value in variables.items())] if variables else []
+        command = [str(self.engine.program), "--quiet", "exec", *flags, str(self.image), *prefix, *argv]
+        return process.capture(command, env=self.engine.environment(), timeout=timeout, errors=errors)
+
+
+def locate(image: str) -> Path | str:
+    """The path of a SIF or a sandbox, or a Docker tag. A build's folder, or its name, stands for its image."""
+    path = Path(image).expanduser()
+    if not path.exists() and (Path("images") / image / "build.json").is_file():
+        path = Path("images") / image
+    if (path / "image.sif").is_file():
+        return (path / "image.sif").absolute()
+    if (path / "build.json").is_file():
+        return str(json.loads((path / "build.json").read_text())["docker_tag"])
+    if path.exists():
+        return path.absolute()
+    if image.endswith((".sif", ".simg")) or image.startswith(("/", ".", "~", "images/")):
+        raise missing(path)
+    return image.removeprefix("docker-daemon:").removeprefix("//")
+
+
+def require_ours(image: str) -> None:
+    """Say so before a SIF of someone else's is mounted or unpacked for nothing."""
+    located, engine = locate(image), find_apptainer()
+    if isinstance(located, Path) and located.is_file() and engine:
+        sif.squashfs_offset(located)
+        labels = engine.labels(located)
+        if labels and "org.cudakiln.cuda" not in labels:
+            raise Refusal(
+                "invalid-input",
+                f"{image} was not built by cudakiln, so it has no test_cuda.",
+                "`cudakiln doctor --image` examines any image.",
+            )
+
+
+def read_from_image(image: str, path: str, catalog: Catalog) -> str | None:
+    """One text file, without unpacking the rest."""
+    located = locate(image)
+    if isinstance(located, Path) and located.is_file():
+        offset, squashfs = sif.squashfs_offset(located), find_squashfs(find_apptainer())
+        if squashfs is None:
+            with open_context(catalog) as context:
+                squashfs = get_squashfs(None, context)
+        return squashfs.read(located, offset, path)
+    with open_image(image, catalog) as runner:
+        result = runner.run(["cat", path])
+    return None if result.code else result.stdout
+
+
+@contextlib.contextmanager
+def open_image(image: str, catalog: Catalog) -> Iterator[Runner]:
+    located = locate(image)
+    if isinstance(located, str):
+        from cudakiln.engines.docker import DockerRunner, connect
+
+        yield DockerRunner(connect(), located)
+        return
+    offset = sif.squashfs_offset(located) if located.is_file() else None
+    engine = find_apptainer()
+    if engine is None:
+        with open_context(catalog) as context:
+            engine = get_apptainer(context)
+    if offset is None or engine.can_mount:
+        yield ApptainerRunner(engine, located)
+        return
+    # Unpacked once here, where the engine would do it for every command.
+    with open_context(catalog) as context, open_scratch(choose_scratch(3 * located.stat().st_size)) as scratch:
+        with context.progress.step("unpack") as output:
+            get_squashfs(engine, context).unpack(located, scratch / "root", output, offset=offset)
+        yield ApptainerRunner(engine, scratch / "root")

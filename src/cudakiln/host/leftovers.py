@@ -1,0 +1,46 @@
+"""Temporary files and folders that are named after their process, so that a later run can clear a killed one's."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from cudakiln.host.files import owner_tag, remove_tree
+
+# Whether a process on another machine lives can't be asked, so its files get longer than any build takes.
+_FOREIGN_SECONDS = 3 * 24 * 3600
+
+
+@contextlib.contextmanager
+def owned_folder(parent: Path, prefix: str = ".partial", mode: int = 0o777) -> Iterator[Path]:
+    parent.mkdir(parents=True, exist_ok=True)
+    clear_leftovers(parent, prefix)
+    folder = parent / f"{prefix}-{owner_tag()}"
+    folder.mkdir(mode)
+    try:
+        yield folder
+    finally:
+        remove_tree(folder)
+
+
+def clear_leftovers(parent: Path, prefix: str = ".partial") -> None:
+    for path in parent.glob(f"{prefix}-*"):
+        with contextlib.suppress(OSError):
+            if _abandoned(path):
+                remove_tree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+
+
+def _abandoned(path: Path) -> bool:
+    owner = re.search(r"-[0-9a-f]{8}-(\d+)@(.+)$", path.name)
+    status = path.lstat()
+    if owner is None or status.st_uid != os.geteuid():
+        return False
+    if owner[2] != os.uname().nodename:
+        return time.time() - status.st_ctime > _FOREIGN_SECONDS
+    try:
+        os.kill(int(owner[1]), 0)
+    except (ProcessLookupError, PermissionError):
+        return True
+    return False

@@ -1,0 +1,118 @@
+"""HTTP, with the site's certificates and credentials, and retries."""
+
+import hashlib
+import time
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from cudakiln.host import process
+from cudakiln.host.site import bare
+from cudakiln.model.errors import KilnError, Refusal
+from cudakiln.model.settings import Settings
+
+if TYPE_CHECKING:
+    import requests
+
+ATTEMPTS = 4
+# To connect, and then between bytes. A caching mirror may be silent while it fetches a large file itself.
+_TIMEOUT = (8, 180)
+_WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
+
+
+class Web:
+    def __init__(self, settings: Settings, offline: bool = False) -> None:
+        self.settings = settings
+        self.offline = offline
+
+    @cached_property
+    def _session(self) -> "requests.Session":
+        import requests
+
+        return requests.Session()
+
+    def request(self, url: str, *, attempts: int = ATTEMPTS, **options: Any) -> "requests.Response":
+        """A GET that was answered, with any status."""
+        import requests
+
+        url = bare(url)
+        if self.offline:
+            raise Refusal("offline", f"{url} is not in the cache.", "Run once without --offline.")
+        login = self.settings.login_for(url)
+        defaults: dict[str, Any] = {
+            "auth": (login.username, login.password) if login else None,
+            "timeout": _TIMEOUT,
+            "verify": self.settings.ca_bundle or True,
+        }
+        for attempt in range(1, attempts + 1):
+            process.check_not_stopping()
+            try:
+                response = self._session.get(url, **(defaults | options))
+                if response.status_code not in _WORTH_RETRYING or attempt == attempts:
+                    return response
+            except requests.RequestException as error:
+                if attempt == attempts or isinstance(error, requests.exceptions.SSLError):
+                    raise _unreachable(url, error) from error
+            time.sleep(0.25 * 2**attempt)
+        raise AssertionError
+
+    def get(self, url: str, **options: Any) -> "requests.Response":
+        response = self.request(url, **options)
+        if response.status_code in (401, 403):
+            raise KilnError(
+                "login-refused",
+                f"{bare(url)} answered {response.status_code} {response.reason}.",
+                "Check that host's entry under `credentials` in the settings file.",
+            )
+        if not response.ok:
+            raise KilnError(
+                "download-failed",
+                f"{bare(url)} answered {response.status_code} {response.reason}.",
+                "Check the mirror in the settings file. If the file was withdrawn, use --upgrade.",
+            )
+        return response
+
+    def download(self, url: str, path: Path) -> str:
+        """Returns the SHA-256. A dropped transfer goes on from where it stopped, if the server allows."""
+        import requests
+
+        digest = hashlib.sha256()
+        with path.open("wb") as file:
+            for attempt in range(1, ATTEMPTS + 1):
+                headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={file.tell()}-"} if file.tell() else {})
+                with self.get(url, stream=True, headers=headers) as response:
+                    if response.status_code != 206:
+                        file.seek(0)
+                        file.truncate()
+                        digest = hashlib.sha256()
+                    try:
+                        for chunk in response.iter_content(2**20):
+                            process.check_not_stopping()
+                            digest.update(chunk)
+                            file.write(chunk)
+                        return digest.hexdigest()
+                    except requests.RequestException as error:
+                        if attempt == ATTEMPTS:
+                            raise _unreachable(bare(url), error) from error
+        raise AssertionError
+
+
+def _unreachable(url: str, error: Exception) -> KilnError:
+    host, text = urlsplit(url).netloc, str(error)
+    if "CERTIFICATE" in text.upper():
+        return KilnError(
+            "certificate-untrusted",
+            f"The certificate of {host} is not trusted.",
+            "Name your site's authority in SSL_CERT_FILE, or as `ca_bundle` in the settings file.",
+        )
+    symptoms = {
+        "Proxy": "the proxy failed",
+        "NameResolution": "its name does not resolve",
+        "refused": "the connection was refused",
+        "timed out": "it did not answer",
+    }
+    why = next((meaning for symptom, meaning in symptoms.items() if symptom in text), "the connection broke")
+    return KilnError(
+        "network-unreachable", f"Can't reach {host}: {why}.", "Set a proxy or a mirror in the settings file."
+    )

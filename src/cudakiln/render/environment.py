@@ -1,0 +1,79 @@
+"""The image's variables and labels, for both engines."""
+
+from cudakiln import __version__
+from cudakiln.model.plan import Plan
+from cudakiln.model.versions import number
+
+CUDA_HOME = "/usr/local/cuda"
+# Ours go before what the base image and the engine put in these.
+SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH")
+
+
+def variables(plan: Plan) -> dict[str, str]:
+    values = {
+        "PATH": f"/stack/bin:/compiled/bin:/extras/bin:{CUDA_HOME}/bin:{CUDA_HOME}/gds/tools:/usr/local/bin",
+        "LD_LIBRARY_PATH": f"{CUDA_HOME}/lib64",
+        # The stubs are here and nowhere else: the linker reads this path, and the loader does not.
+        "LIBRARY_PATH": f"{CUDA_HOME}/lib64:{CUDA_HOME}/lib64/stubs",
+        "CPATH": f"{CUDA_HOME}/include" + (f":{CUDA_HOME}/include/cccl" if plan.release.major >= 13 else ""),
+        "CUDA_HOME": CUDA_HOME,
+        "CUDA_PATH": CUDA_HOME,
+        "CC": "/usr/local/bin/gcc",
+        "CXX": "/usr/local/bin/g++",
+        "PYTHONNOUSERSITE": "1",
+        **_framework_variables(plan),
+    }
+    for name, value in plan.spec.variables.items():
+        values[name] = f"{value}:{values[name]}" if name in SEARCH_PATHS else value
+    return values
+
+
+def _framework_variables(plan: Plan) -> dict[str, str]:
+    values = {}
+    if torch := plan.builds.get("torch"):
+        values["TORCH_CUDA_ARCH_LIST"] = ";".join(plan.architectures) + "+PTX"
+        if plan.release.major == 11 or torch.cuda == plan.cuda:
+            # Triton's own ptxas may be of a later major, whose code this driver can't load.
+            values["TRITON_PTXAS_PATH"] = f"{CUDA_HOME}/bin/ptxas"
+            if plan.release.compiles_for("10.0"):
+                values["TRITON_PTXAS_BLACKWELL_PATH"] = f"{CUDA_HOME}/bin/ptxas"
+        if number(torch.version) < number("2.4"):
+            # Before Triton 3 it looks for a libcuda.so to link with, which --nv may not bind.
+            values["TRITON_LIBCUDA_PATH"] = f"{CUDA_HOME}/lib64/stubs"
+        if "deepspeed" in plan.builds and torch.cuda != plan.cuda:
+            # The majors are the same. Older DeepSpeed refuses a minor release that is not on its list.
+            values["DS_SKIP_CUDA_CHECK"] = "1"
+    if "jax" in plan.builds or "tensorflow" in plan.builds:
+        values["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={CUDA_HOME}"
+    return values
+
+
+def docker_variables(plan: Plan) -> dict[str, str]:
+    """The same, and what NVIDIA's container runtime reads. In its requirement a space is "or", and a comma "and"."""
+    older = [f"driver>={branch},driver<{int(branch) + 1}" for branch in compat_branches(plan)]
+    return variables(plan) | {
+        "NVIDIA_VISIBLE_DEVICES": "all",
+        "NVIDIA_DRIVER_CAPABILITIES": "compute,utility",
+        "NVIDIA_REQUIRE_CUDA": " ".join([f"cuda>={plan.release.major}.0", *older]),
+    }
+
+
+def compat_branches(plan: Plan) -> list[str]:
+    """The driver branches where cuda-compat is switched on: those that it runs on and that predate the toolkit."""
+    branches = plan.compat.branches if plan.compat else ()
+    return [branch for branch in branches if int(branch) < number(plan.release.driver).major]
+
+
+def labels(plan: Plan) -> dict[str, str]:
+    frameworks = ",".join(f"{name}=={version}" for name, version in plan.frameworks.items()) or "none"
+    return {
+        "org.opencontainers.image.title": plan.name,
+        "org.opencontainers.image.description": f"CUDA {plan.cuda} on {plan.base.name}, frameworks: {frameworks}",
+        "org.cudakiln.version": __version__,
+        "org.cudakiln.base": plan.base.name,
+        "org.cudakiln.cuda": plan.cuda,
+        "org.cudakiln.min-driver": plan.min_driver,
+        "org.cudakiln.architectures": ",".join(plan.architectures),
+        "org.cudakiln.frameworks": frameworks,
+        **plan.spec.labels,
+    }

@@ -1,0 +1,65 @@
+"""What an image records about itself: image.json for test_cuda, and a spec that builds it again."""
+
+import dataclasses
+from typing import Any
+
+from cudakiln.model.lock import Lock
+from cudakiln.model.plan import Plan
+from cudakiln.model.spec import Spec
+from cudakiln.model.versions import series
+
+
+def image_record(plan: Plan, lock: Lock, fixes: dict[str, str]) -> dict[str, Any]:
+    held = lock.of("nvrtc")
+    return {
+        "version": 1,
+        "name": plan.name,
+        "base": plan.base.name,
+        "arch": plan.target.arch,
+        "cuda": plan.cuda,
+        "toolkit": plan.spec.toolkit,
+        "python": plan.python,
+        "min_driver": plan.min_driver,
+        "native_driver": plan.release.driver,
+        "compatibility": plan.compatibility,
+        "driver": plan.target.driver,
+        "gpus": [dataclasses.asdict(gpu) for gpu in plan.target.gpus],
+        "capabilities": dict(zip(("min", "max"), plan.capabilities, strict=True)),
+        "architectures": list(plan.architectures),
+        "frameworks": plan.frameworks,
+        "nvrtc": series(held[0].version) if held else _nvrtc(lock),
+        "compat": dataclasses.asdict(plan.compat) if plan.compat else None,
+        "infiniband": plan.spec.infiniband,
+        "deepspeed_ops": list(plan.spec.deepspeed_ops),
+        "compiled": [package.name for package in lock.of("compiled") if package.name != "deepspeed"],
+        "limits": [dataclasses.asdict(limit) for limit in plan.warnings],
+        "fixes": fixes,
+    }
+
+
+def _nvrtc(lock: Lock) -> str | None:
+    """As in CUDA_HOME, a wheel wins over conda's copy."""
+    holders = [each for each in lock.of("conda", "stack") if "cuda-nvrtc" in each.name or each.name == "cudatoolkit"]
+    return series(max(holders, key=lambda each: each.layer == "stack").version) if holders else None
+
+
+def settled_spec(plan: Plan) -> Spec:
+    """The spec with every choice made, so that later definitions don't change it."""
+    torch = plan.builds.get("torch")
+    tag = f"+cu{torch.cuda.replace('.', '')}" if torch and torch.source == "pytorch" else ""
+    pins = [f"{name}=={version}{tag if name == 'torch' else ''}" for name, version in plan.frameworks.items()]
+    return dataclasses.replace(
+        plan.spec,
+        name=plan.name,
+        base=plan.base.name,
+        cuda=plan.cuda,
+        toolkit_source=plan.toolkit_source,  # type: ignore[arg-type]
+        python=plan.spec.python or plan.python,
+        frameworks=tuple(pins) or ("none",),
+        target=None,
+        driver=plan.target.driver,
+        gpu=plan.spec.gpu or tuple(gpu.name for gpu in plan.target.gpus if gpu.capability),
+        arch=plan.target.arch,
+        compression=plan.compression,  # type: ignore[arg-type]
+        output=Spec.output,
+    )

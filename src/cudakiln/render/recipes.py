@@ -1,0 +1,117 @@
+"""The text of a build folder: the layers, and the two frames around them."""
+
+import itertools
+import re
+import shlex
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from cudakiln.catalog import Catalog
+from cudakiln.model.errors import Refusal
+from cudakiln.model.lock import Lock
+from cudakiln.model.plan import Plan
+from cudakiln.model.spec import Repository
+from cudakiln.model.versions import major
+from cudakiln.render import environment
+from cudakiln.render.steps import needs_separate_headers, steps_of
+
+# The time of every file in the cached layers: 2000-01-01. Wheels and other zip files can't hold one before 1980.
+FILE_TIME = 946684800
+
+# Apptainer's own sections. HTCondor runs %test before every job, so it is instant and ignores GPUs.
+SECTIONS = {
+    "environment": ". /cudakiln/environment.sh\n. /cudakiln/startup.sh",
+    "runscript": 'if [ $# -eq 0 ]; then set -- bash; fi\nexec "$@"',
+    "test": "test -x /usr/local/cuda/bin/nvcc && test -x /stack/bin/python",
+    "help": "A CUDA image made by cudakiln. Check it on a GPU node with: singularity exec --nv IMAGE test_cuda",
+}
+
+# Spelt out, because GCC knows the levels' names only from release 11.
+_LEVEL_2 = "-march=nehalem -mtune=generic"
+_CPU_BASELINES = {
+    "x86-64-v2": {"flags": _LEVEL_2, "deepspeed": "-D__SCALAR__"},
+    "x86-64-v3": {"flags": f"{_LEVEL_2} -mavx2 -mfma -mf16c -mbmi -mbmi2", "deepspeed": "-D__AVX256__"},
+    "x86-64-v4": {"flags": "-march=skylake-avx512 -mtune=generic", "deepspeed": "-D__AVX512__"},
+    "aarch64": {"flags": "-march=armv8-a", "deepspeed": "-D__SCALAR__"},
+}
+
+
+def render_recipes(plan: Plan, catalog: Catalog, lock: Lock | None = None, private: bool = False) -> dict[str, str]:
+    """File names and their text. `private` is for our own plain build, with the base and the site's settings staged."""
+    steps = steps_of(plan)
+    frames = {
+        "steps": steps,
+        "input_folders": list(dict.fromkeys(folder for step in steps for folder in step.inputs)),
+        "private": private,
+        "base_reference": None if private else _base_reference(plan, lock),
+        "sections": SECTIONS,
+        "labels": environment.labels(plan),
+        "docker_variables": environment.docker_variables(plan),
+    }
+    layers = dict.fromkeys(f"layers/{layer}.sh" for step in steps for layer in step.layers)
+    return _render([*layers, "image.def", "Dockerfile"], plan, catalog, frames)
+
+
+def render_runtime_scripts(plan: Plan, catalog: Catalog, image_id: str) -> dict[str, str]:
+    values = {"image_id": image_id, "compat_branches": environment.compat_branches(plan)}
+    return _render(["environment.sh", "startup.sh", "entrypoint.sh"], plan, catalog, values)
+
+
+def repositories_of(plan: Plan) -> list[Repository]:
+    return [Repository(each) if isinstance(each, str) else each for each in plan.spec.repositories]
+
+
+def _base_reference(plan: Plan, lock: Lock | None) -> str | None:
+    """The image that the frames pull. None where it is staged under inputs/ instead."""
+    if lock and lock.base:
+        return f"{lock.base.reference}@{lock.base.digest}" if lock.base.kind == "registry" else None
+    given = plan.spec.from_image
+    if given is None:
+        return plan.base.image
+    return given.removeprefix("docker://") if given.startswith("docker://") and "@" not in given.split("/")[2] else None
+
+
+def _render(names: Sequence[str], plan: Plan, catalog: Catalog, extra: dict[str, Any]) -> dict[str, str]:
+    templates = template_environment(tuple(catalog.template_folders))
+    known = [plan.base.repositories[each.name] for each in repositories_of(plan) if each.url is None]
+    # flash-attn has kernels for these four, and each serves the rest of its major.
+    flash_attn = [f"{first}0" for first in (8, 9, 10, 12) if first in map(major, plan.architectures)]
+    values = extra | {
+        "plan": plan,
+        "variables": environment.variables(plan),
+        "search_paths": environment.SEARCH_PATHS,
+        "file_time": FILE_TIME,
+        "separate_headers": needs_separate_headers(plan),
+        "repositories": repositories_of(plan),
+        "repository_packages": [each["package"] for each in known if "package" in each],
+        "enabled_repositories": list(dict.fromkeys(each["enable"] for each in known if "enable" in each)),
+        "cpu": _CPU_BASELINES["aarch64" if plan.target.arch == "aarch64" else plan.spec.cpu_baseline],
+        "flash_attn_architectures": ";".join(flash_attn or ["80"]),
+    }
+    try:
+        macros = {"common": "common.sh", "manager": f"managers/{plan.base.manager}.sh", "unpack": "unpack.sh"}
+        for name, file in macros.items():
+            values[name] = templates.get_template(file).make_module(values)
+        return {name: templates.get_template(name).render(values).rstrip() + "\n" for name in names}
+    except jinja2.TemplateError as error:
+        where = f" in {error.filename}, line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+        raise Refusal(
+            "invalid-input", f"A template failed{where}: {type(error).__name__}: {error}.", "Check the overlay."
+        ) from error
+
+
+@cache
+def template_environment(folders: tuple[Path, ...]) -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folders), undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.filters |= {"quote": shlex.quote, "docker_quote": _docker_quote, "chain": itertools.chain}
+    return templates
+
+
+def _docker_quote(text: str) -> str:
+    return '"' + re.sub(r'(["$\\])', r"\\\1", text) + '"'

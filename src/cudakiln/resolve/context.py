@@ -1,0 +1,24 @@
+"""What solving and fetching need from the host."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cudakiln.catalog import Catalog
+from cudakiln.host.progress import Progress
+from cudakiln.host.store import Store
+from cudakiln.host.web import Web
+from cudakiln.model.settings import Settings
+
+
+@dataclass(frozen=True)
+class Context:
+    catalog: Catalog
+    web: Web
+    store: Store
+    progress: Progress
+    # A private folder that is gone after the run. The solvers' caches are here: they are thousands of small files.
+    scratch: Path
+
+    @property
+    def settings(self) -> Settings:
+        return self.web.settings

@@ -1,0 +1,75 @@
+"""From a lock's entry to its file, through the cache."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+from cudakiln.host.site import debian_archive
+from cudakiln.model.errors import KilnError, Refusal
+from cudakiln.model.lock import Package
+from cudakiln.resolve.conda import channel_url
+from cudakiln.resolve.context import Context
+from cudakiln.resolve.direct import Direct
+from cudakiln.resolve.indexes import Indexes
+
+
+def nvidia_url(context: Context) -> str:
+    return context.settings.mirrors.get("nvidia") or context.catalog.table("toolkits")["nvidia"]["url"]
+
+
+def debian_url(context: Context) -> str:
+    url = debian_archive(context.settings)
+    if url is None:
+        raise Refusal(
+            "network-unreachable",
+            "This host's apt does not know where Debian's archive is.",
+            "Set `mirrors.apt` in the settings file, or use --toolkit-source nvidia.",
+        )
+    return url
+
+
+def fetch(package: Package, indexes: Indexes) -> Path:
+    context = indexes.context
+    if cached := context.store.get("downloads", package.sha256):
+        return cached
+    if context.web.offline and package.source != "local":
+        raise Refusal("offline", f"{package.file_name} is not in the cache.", "Run once without --offline.")
+    if package.kind == "direct":
+        spec = indexes.plan.spec
+        directs = filter(None, map(Direct.parse, (*spec.pip, *spec.compiled)))
+        direct = next(direct for direct in directs if direct.name == package.name)
+        made, path = direct.archive(package.layer, context, package.revision)
+        _check_hash(package, made.sha256)
+        return path
+    return download(_url(package, indexes), package, context)
+
+
+def download(url: str, package: Package, context: Context) -> Path:
+    file = context.store.temporary()
+    digest = context.web.download(url, file)
+    _check_hash(package, digest)
+    return context.store.put("downloads", digest, file, digest)
+
+
+def _check_hash(package: Package, digest: str) -> None:
+    if digest != package.sha256:
+        raise KilnError(
+            "hash-mismatch",
+            f"{package.file_name} has the SHA-256 hash {digest}, and the lock says {package.sha256}.",
+            "The file or the lock was changed. If you trust the new file, lock again with --upgrade.",
+        )
+
+
+def _url(package: Package, indexes: Indexes) -> str:
+    context, path = indexes.context, quote(package.file, safe="/~")
+    if package.kind == "conda":
+        return f"{channel_url(package.source, indexes.plan.spec.channels, context)}/{path}"
+    if package.kind == "nvidia":
+        return f"{nvidia_url(context)}/{path}"
+    if package.kind == "debian":
+        return f"{debian_url(context)}/{path}"
+    for file in indexes.listing(package.source, package.name):
+        if file.name == package.file:
+            return file.url
+    raise KilnError(
+        "download-failed", f"{package.source} no longer lists {package.file}.", "Lock again with --upgrade."
+    )

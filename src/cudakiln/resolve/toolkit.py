@@ -1,0 +1,81 @@
+"""The archives of the toolkit and GDS layers, from each of the three sources."""
+
+import dataclasses
+import re
+from collections.abc import Collection
+
+from cudakiln.model.errors import KilnError, Refusal
+from cudakiln.model.lock import Package
+from cudakiln.model.plan import Plan
+from cudakiln.render.steps import needs_separate_headers
+from cudakiln.resolve.conda import CondaSolver
+from cudakiln.resolve.context import Context
+from cudakiln.resolve.fetch import nvidia_url
+
+
+def solve_toolkit(plan: Plan, conda: CondaSolver, prefer: Collection[Package]) -> list[Package]:
+    if plan.toolkit_source == "conda-forge":
+        return _from_conda(plan, conda, prefer)
+    archives = _from_nvidia(plan, conda.context) if plan.toolkit_source == "nvidia" else _from_debian(conda.context)
+    return [*archives, *conda.solve("unpacker", ["libarchive"], prefer=prefer)]
+
+
+def _from_conda(plan: Plan, conda: CondaSolver, prefer: Collection[Package]) -> list[Package]:
+    parts = conda.context.catalog.table("toolkits")["conda-forge"]
+    specs = [f"cuda-version {plan.cuda}.*", *parts["toolkit"], *parts["gds"]]
+    try:
+        solution = conda.solve("", [*specs, *parts["optional"]], prefer=prefer)
+    except Refusal:
+        try:
+            solution = conda.solve("", specs, prefer=prefer)
+        except Refusal as refusal:
+            raise Refusal(refusal.cause, refusal.message, "Use --toolkit-source nvidia.") from refusal
+        conda.context.progress.say(
+            f"conda-forge has no {' or '.join(parts['optional'])} for CUDA {plan.cuda}; left out."
+        )
+    return [
+        dataclasses.replace(package, layer=layer)
+        for layer, pattern in parts["keep"].items()
+        for package in solution
+        if re.fullmatch(pattern, package.name)
+    ]
+
+
+def _from_nvidia(plan: Plan, context: Context) -> list[Package]:
+    parts = context.catalog.table("toolkits")["nvidia"]
+    name = f"redistrib_{plan.release.manifest or plan.cuda + '.0'}.json"
+    try:
+        manifest = context.web.get(f"{nvidia_url(context)}/{name}", attempts=2).json()
+    except KilnError as error:
+        others = "".join(f" Or use --toolkit-source {source}." for source in plan.release.sources if source != "nvidia")
+        error.fix = f"{error.fix} The key for NVIDIA's archives is `mirrors.nvidia`.{others}"
+        raise
+    platform = parts["platforms"][plan.target.arch]
+    optional = [component for component in parts["optional"] if platform in manifest.get(component, {})]
+    layers = {
+        "toolkit": [*parts["toolkit"], *optional],
+        "gds": parts["gds"],
+        "headers": parts["headers"] if needs_separate_headers(plan) else [],
+    }
+    packages = []
+    for layer, components in layers.items():
+        for component in components:
+            file = manifest.get(component, {}).get(platform)
+            if file is None:
+                raise Refusal(
+                    "unsolvable", f"NVIDIA's {name} has no {component} for {platform}.", "Choose another --cuda."
+                )
+            version, path = manifest[component]["version"], file["relative_path"]
+            packages.append(
+                Package(component, version, layer, "nvidia", "nvidia", path, file["sha256"], int(file["size"]))
+            )
+    return packages
+
+
+def _from_debian(context: Context) -> list[Package]:
+    packages = []
+    for layer, files in context.catalog.table("toolkits")["debian"].items():
+        for path, file in files.items():
+            name, version, _ = path.rpartition("/")[2].split("_")
+            packages.append(Package(name, version, layer, "debian", "debian", path, file["sha256"], int(file["size"])))
+    return packages

@@ -1,0 +1,77 @@
+"""What a plan asks of the two solvers."""
+
+import re
+from dataclasses import dataclass
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from cudakiln.catalog import Catalog
+from cudakiln.model.errors import Refusal
+from cudakiln.model.facts import Build
+from cudakiln.model.plan import Plan
+from cudakiln.resolve.direct import Direct
+
+_MATH_LIBRARIES = "cublas,cudart,cufft,cupti,curand,cusolver,cusparse,nvrtc"
+# Setup scripts that compile against torch take these for granted.
+_BUILD_TOOLS = ("setuptools", "wheel", "packaging", "psutil", "ninja")
+
+
+@dataclass(frozen=True)
+class Wants:
+    conda: tuple[str, ...]
+    conda_bounds: tuple[str, ...]
+    stack: tuple[str, ...]
+    pip_bounds: tuple[str, ...]
+    extras: tuple[str, ...]
+
+
+def name_of(requirement: str) -> str:
+    if direct := Direct.parse(requirement):
+        return direct.name
+    try:
+        return canonicalize_name(Requirement(requirement).name)
+    except InvalidRequirement:
+        raise Refusal(
+            "invalid-input", f"{requirement!r} is not a pip requirement.", "Write it like numpy>=2."
+        ) from None
+
+
+def wants_of(plan: Plan, catalog: Catalog) -> Wants:
+    spec, torch = plan.spec, plan.builds.get("torch")
+    conda = [f"python {spec.python or plan.python}.*", "libstdcxx", *spec.conda]
+    stack, extras = ["pip", "setuptools", "wheel"], list(spec.pip)
+    own_copies = {source.name for source in map(Direct.parse, extras) if source}
+    for build in (build for build in plan.builds.values() if build.name not in own_copies):
+        (conda if build.source == "conda-forge" else stack).extend(_requirements(build, plan))
+    if torch and torch.source == "conda-forge":
+        stack.append("ninja")
+        companions = [
+            line for line in extras if name_of(line) in catalog.table("frameworks")["torch"]["conda_companions"]
+        ]
+        conda += [f"{name_of(line)} {Requirement(line).specifier or '*'} cuda*" for line in companions]
+        extras = [line for line in extras if line not in companions]
+    if spec.compiled or spec.deepspeed_ops:
+        extras += _BUILD_TOOLS
+
+    torch_brings_libraries = torch is not None and torch.source != "conda-forge"
+    if plan.libraries and not torch_brings_libraries:
+        if plan.release.major == 11:
+            conda.append(f"cudatoolkit {plan.cuda}.*")
+            cudnn = f"{torch.cudnn}.*" if torch else plan.cudnn
+            conda += [f"cudnn {cudnn}", "nccl"] if cudnn else []
+        else:
+            stack.append(f"cuda-toolkit[{_MATH_LIBRARIES}]=={plan.cuda}.*")
+            family = f"cu{plan.release.major}"
+            stack += [f"nvidia-cudnn-{family}{plan.cudnn}", f"nvidia-nccl-{family}"] if plan.cudnn else []
+    needs = [bound for build in plan.builds.values() for bound in build.needs]
+    # conda's packages get the CUDA of the frameworks, so that a process never holds an older library than it needs.
+    release = plan.cuda if plan.release.major == 11 else plan.libraries or plan.cuda
+    conda_bounds = [f"cuda-version {release}.*", f"cudatoolkit {plan.cuda}.*"] if len(conda) > 2 else []
+    conda_bounds += [re.sub(r"(?=[<>=])", " ", bound, count=1) for bound in needs if len(conda) > 2]
+    return Wants(tuple(conda), tuple(sorted(set(conda_bounds))), tuple(stack), tuple(sorted(set(needs))), tuple(extras))
+
+
+def _requirements(build: Build, plan: Plan) -> list[str]:
+    tag = f"+cu{build.cuda.replace('.', '')}" if build.source == "pytorch" else ""
+    return [line.format(version=build.version + tag, major=plan.release.major) for line in build.requirements]

@@ -1,0 +1,19 @@
+{{ common.start("The distribution's share: updates, a compiler that nvcc accepts, and a few utilities.") }}
+{{ common.site() }}
+
+# An image given with --from must be the distribution that --base names, or one as new.
+glibc=$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)
+if ! command -v {{ plan.base.manager }} > /dev/null || [ "${glibc#*.}" -lt {{ plan.base.glibc.split(".")[1] }} ]; then
+    echo "This image is not {{ plan.base.name }}, which has {{ plan.base.manager }} and glibc {{ plan.base.glibc }}. Name its distribution with --base." >&2
+    exit 1
+fi
+
+{{ manager.prepare() }}
+{{ manager.update() }}
+{{ manager.install(plan.base.packages.base) }}
+
+{% for name, compiler in [("gcc", "gcc"), ("cc", "gcc"), ("g++", "g++"), ("c++", "g++")] %}
+ln -sfn {{ plan.base.gcc_path.format(compiler) | quote }} /usr/local/bin/{{ name }}
+{% endfor %}
+if [ -d /usr/local/cuda ] && [ ! -L /usr/local/cuda ]; then mv /usr/local/cuda /usr/local/cuda.base; fi
+ln -sfn /stack/cuda /usr/local/cuda

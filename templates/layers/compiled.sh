@@ -1,0 +1,54 @@
+{{ common.start("Packages that compile against torch, for the target's GPUs and a stated CPU.") }}
+
+{{ common.exports() }}
+{{ common.scratch("/compiled") }}
+
+# Builders ask for this machine's own CPU, which the nodes may not match.
+mkdir "$work/bin"
+for compiler in gcc g++; do
+    cat > "$work/bin/$compiler" << WRAPPER
+#!/bin/sh
+for word; do
+    shift
+    case \$word in
+        -march=native) set -- "\$@" {{ cpu.flags }} ;;
+        -D__AVX512__ | -D__AVX256__ | -D__SCALAR__) set -- "\$@" {{ cpu.deepspeed }} ;;
+        *) set -- "\$@" "\$word" ;;
+    esac
+done
+exec /usr/local/bin/$compiler "\$@"
+WRAPPER
+    chmod +x "$work/bin/$compiler"
+done
+export CC="$work/bin/gcc" CXX="$work/bin/g++"
+
+# One compiler can take 5 GB, and a batch job's limit is in its control group.
+memory=$(($(sed -n 's/^MemAvailable: *\([0-9]*\) kB/\1/p' /proc/meminfo) * 1024))
+if [ -f /mnt/site/memory-limit ] && [ "$(cat /mnt/site/memory-limit)" -lt "$memory" ]; then memory=$(cat /mnt/site/memory-limit); fi
+jobs=$((memory / 5000000000))
+if [ "$jobs" -gt "$(nproc)" ]; then jobs=$(nproc); fi
+if [ "$jobs" -lt 1 ]; then jobs=1; fi
+export MAX_JOBS="${MAX_JOBS:-$jobs}" NVCC_THREADS=1
+
+# With no GPU in sight, each of these would build for the CPU, or download a wheel made for another torch.
+export FORCE_CUDA=1 DS_ACCELERATOR=cuda FLASH_ATTENTION_FORCE_BUILD=TRUE MAMBA_FORCE_BUILD=TRUE CAUSAL_CONV1D_FORCE_BUILD=TRUE
+export FLASH_ATTN_CUDA_ARCHS={{ flash_attn_architectures | quote }}
+{% for op in plan.spec.deepspeed_ops %}
+export DS_BUILD_{{ "AIO" if op == "async_io" else op | upper }}=1
+{% endfor %}
+{% if "async_io" in plan.spec.deepspeed_ops or "gds" in plan.spec.deepspeed_ops %}
+# In releases that have this op, those two load it.
+export DS_BUILD_PIN_MEMORY=1
+{% endif %}
+
+# A wheel that is already under /mnt/wheels came from the cache.
+for archive in /mnt/inputs/compiled/*; do
+    wheels=/mnt/wheels/${archive##*/}
+    if [ ! -d "$wheels" ]; then
+        python -B -m pip wheel --verbose --no-index --no-deps --no-build-isolation --no-cache-dir --wheel-dir "$work/wheels" "$archive"
+        mkdir -p /mnt/wheels
+        cp -r "$work/wheels" "$wheels.partial" && mv "$wheels.partial" "$wheels" && rm -r "$work/wheels"
+    fi
+    {{ common.pip_install("compiled", '"$wheels"/*.whl', "--prefix /compiled") | indent }}
+done
+{{ common.finish_python("/compiled") }}

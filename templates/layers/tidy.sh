@@ -1,0 +1,7 @@
+{{ common.start("Remove what the package manager left, and list what it installed.") }}
+
+rm -rf /var/cache/cudakiln /var/cache/ldconfig/aux-cache
+{{ manager.tidy() }}
+mkdir -p /cudakiln
+# shellcheck disable=SC2016
+{{ manager.installed() }} | sort > /cudakiln/packages.txt
