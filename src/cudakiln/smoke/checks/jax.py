@@ -56,7 +56,8 @@ def _run_own_check(versions: Any) -> None:
     except RuntimeError:  # CUDA 11 tells its version only where there is a driver
         versions.cuda_runtime_get_version = versions.cuda_runtime_build_version
     for name, module in list(sys.modules.items()):
-        if name.startswith(("jax._src.xla_bridge", "jax_plugins.")) and hasattr(module, "_check_cuda_versions"):
+        # The check has moved between releases, and the first plug-ins have none.
+        if name.startswith(("jax._src.xla_bridge", "jax_plugins.")) and getattr(module, "cuda_versions", None):
             try:
                 module._check_cuda_versions()
             except RuntimeError as error:
