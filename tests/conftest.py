@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
+from support.building import SMALL, SMALL_NAME, cudakiln
 
 from cudakiln.catalog import Catalog
 from cudakiln.cli import main
@@ -39,3 +40,11 @@ def kiln(capsys, monkeypatch, tmp_path):
         return Outcome(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def small_build(tmp_path_factory):
+    """The folder of a real image with a minimal CUDA 12.8 toolkit and no framework. Tests must leave it as it is."""
+    folder = tmp_path_factory.mktemp("small")
+    cudakiln("build", *SMALL, cwd=folder)
+    return folder / "images" / SMALL_NAME
