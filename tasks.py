@@ -6,6 +6,7 @@ import sys
 
 from invoke import Collection, Exit, Task, task
 
+from ci_tasks import ci
 from cudakiln.cli import main
 from cudakiln.commands.table import commands
 
@@ -59,4 +60,4 @@ def check(context, full=False):
     context.run(f"{PYTHON} -m pytest" + (" -m ''" if full else ""), echo=True, in_stream=False)
 
 
-namespace = Collection(check, *map(as_task, commands()))
+namespace = Collection(check, ci, *map(as_task, commands()))
