@@ -173,6 +173,13 @@ def test_a_toolkit_of_another_major_than_torch(world, examine):
     assert finding.fix.endswith("cudakiln build --frameworks torch,deepspeed --cuda 11.8")
 
 
+@pytest.mark.parametrize("cuda", ["11.7", "12.1", "13.0"])
+def test_the_build_command_is_accepted_and_keeps_the_cuda_major(kiln, cuda):
+    python = doctor.Python(imports=["torch", "jax", "openmm", "deepspeed"], records={"torch": f"cuda = '{cuda}'"})
+    _, _, *options = doctor.build_command(python, doctor.Driver("")).split()
+    assert kiln("plan", *options, "--json").json["cuda"][:2] == cuda[:2]
+
+
 def test_the_machine_s_own_nvcc_counts_only_where_something_runs_it(world, kiln, monkeypatch):
     world.nvcc("13.0")
     monkeypatch.delenv("CUDA_HOME")

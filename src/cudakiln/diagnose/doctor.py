@@ -20,6 +20,8 @@ from cudakiln.smoke.node import Node, read_node
 
 # No image mends these.
 _FAULTS_OF_THE_HOST = ("no-driver-visible", "driver-library-mismatch", "forward-compat-unsupported", "gpu-busy")
+# With no driver to go by, a fresh image keeps the major that the cluster is known to run. These suit every framework.
+_RELEASE_FOR_MAJOR = {11: "11.8", 12: "12.8"}
 _INSTALLERS = ("pip", "setuptools", "wheel")
 
 
@@ -136,6 +138,6 @@ def build_command(python: Python, driver: Driver) -> str:
     words = ["cudakiln", "build", "--frameworks", ",".join(python.frameworks) or "none"]
     if driver.version:
         words += ["--driver", driver.version]
-    elif python.torch_cuda and major(python.torch_cuda) == 11:
-        words += ["--cuda", "11.8"]
+    elif python.torch_cuda and major(python.torch_cuda) in _RELEASE_FOR_MAJOR:
+        words += ["--cuda", _RELEASE_FOR_MAJOR[major(python.torch_cuda)]]
     return " ".join(words)
