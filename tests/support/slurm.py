@@ -1,0 +1,173 @@
+"""A real Slurm on loopback, from Debian's slurmctld, slurmd, slurm-client and munge.
+
+Import the `slurm` fixture into a test module. Each cluster has its own key, ports and folder, so several can run at
+once. Jobs run as the user who runs the tests.
+"""
+
+import contextlib
+import getpass
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from support.building import need, need_program
+
+_CONFIGURATION = """\
+ClusterName=test
+SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={port}
+SlurmUser={user}
+SlurmdUser={user}
+AuthType=auth/munge
+AuthInfo=socket={folder}/munge.socket
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool-%n
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/%n.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+MailProg=/bin/true
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core
+SlurmdParameters=config_overrides
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
+KillWait=2
+GresTypes=gpu
+"""
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    code: int
+    # What it wrote to stdout and stderr. For an array, all its tasks' output.
+    output: str
+
+
+@dataclass(frozen=True)
+class Slurm:
+    folder: Path
+    # Words that enter the cluster's network namespace, if it has one.
+    enter: tuple[str, ...] = ()
+
+    @property
+    def variables(self):
+        """What a Slurm command needs in its environment to reach this cluster."""
+        return {"SLURM_CONF": str(self.folder / "slurm.conf")}
+
+    def run(self, *words, cwd=None, env=None, timeout=120):
+        """Run sbatch, squeue or the like. `env` is the whole environment, and a job inherits it."""
+        inherited = os.environ if env is None else env
+        variables = {name: value for name, value in inherited.items() if not name.startswith(("SLURM_", "SBATCH_"))}
+        command = [*self.enter, *map(str, words)]
+        return subprocess.run(
+            command, cwd=cwd, env=variables | self.variables, capture_output=True, text=True, timeout=timeout
+        )
+
+    def batch(self, script, *flags, cwd=None, env=None, timeout=600):
+        """Submit a script file, and wait for its job to end."""
+        logs = Path(tempfile.mkdtemp(dir=self.folder))
+        words = ["sbatch", "--parsable", "--wait", f"--output={logs}/%j.out", *flags, script]
+        done = self.run(*words, cwd=cwd or Path(script).parent, env=env, timeout=timeout)
+        assert done.stdout.strip(), f"sbatch refused the job: {done.stderr}"
+        output = "".join(path.read_text(errors="replace") for path in sorted(logs.iterdir()))
+        return Job(done.stdout.strip(), done.returncode, output)
+
+
+@contextlib.contextmanager
+def start_slurm(nodes=1, gpus=0, isolated=False):
+    """Each node claims 8 CPUs, and `gpus` A100s that are only names to schedule by.
+
+    srun and torch listen on every address. For jobs that use them, `isolated` leaves the cluster no network but
+    its own loopback.
+    """
+    programs = {name: need_program(name) for name in ("munged", "slurmctld", "slurmd", "sbatch")}
+    with contextlib.ExitStack() as stack:
+        # Not pytest's folder: a socket's path must be short.
+        folder = Path(tempfile.mkdtemp(prefix="slurm-", dir="/tmp"))
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        folder.chmod(0o755)
+        cluster = Slurm(folder, _private_network(stack) if isolated else ())
+        names = [f"node{number}" for number in range(1, nodes + 1)]
+        _configure(folder, names, gpus)
+        log = stack.enter_context((folder / "daemons.log").open("w"))
+
+        def start(program, *words):
+            command = [*cluster.enter, programs[program], *words]
+            variables = {"PATH": os.defpath} | cluster.variables
+            stack.callback(_stop, subprocess.Popen(command, env=variables, cwd=folder, stdout=log, stderr=log))
+
+        files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed")]
+        start("munged", "--foreground", "--force", f"--socket={folder}/munge.socket", *files)
+        _wait((folder / "munge.socket").exists, folder)
+        start("slurmctld", "-D")
+        _wait(lambda: cluster.run("scontrol", "ping").returncode == 0, folder)
+        for name in names:
+            start("slurmd", "-D", "-N", name)
+        _wait(lambda: cluster.run("sinfo", "-hN", "-o%T").stdout.split() == ["idle"] * nodes, folder)
+        stack.callback(_cancel_jobs, cluster)
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    with start_slurm() as cluster:
+        yield cluster
+
+
+def _configure(folder, names, gpus):
+    with contextlib.ExitStack() as stack:
+        listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(len(names) + 1)]
+        port, *node_ports = (listener.getsockname()[1] for listener in listeners)
+    host = socket.gethostname().partition(".")[0]
+    text = _CONFIGURATION.format(folder=folder, host=host, port=port, user=getpass.getuser())
+    resources = "CPUs=8 RealMemory=64000" + (f" Gres=gpu:a100:{gpus}" if gpus else "")
+    for name, node_port in zip(names, node_ports, strict=True):
+        text += f"NodeName={name} NodeHostname={host} NodeAddr=127.0.0.1 Port={node_port} {resources}\n"
+    (folder / "slurm.conf").write_text(text + "PartitionName=main Nodes=ALL Default=YES State=UP\n")
+    devices = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random"][:gpus]
+    (folder / "gres.conf").write_text("".join(f"Name=gpu Type=a100 File={device}\n" for device in devices))
+    (folder / "munge.key").touch(0o600)
+    (folder / "munge.key").write_bytes(os.urandom(128))
+    for name in ("state", *(f"spool-{name}" for name in names)):
+        (folder / name).mkdir()
+
+
+def _private_network(stack):
+    need(os.geteuid() == 0, "a network namespace for Slurm needs root")
+    # Slurm's look-ups fail on a host whose only address is 127.0.0.1.
+    ip = need_program("ip")
+    script = f"{ip} link set lo up && {ip} address add 192.0.2.1/32 dev lo && echo ready && exec cat"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    holder = stack.enter_context(subprocess.Popen([need_program("unshare"), "--net", "sh", "-c", script], **pipes))
+    need(holder.stdout.readline() == b"ready\n", "this host allows no network namespace")
+    return (need_program("nsenter"), f"--net=/proc/{holder.pid}/ns/net")
+
+
+def _wait(condition, folder):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline, (folder / "daemons.log").read_text()[-4000:]
+        time.sleep(0.1)
+
+
+def _cancel_jobs(cluster):
+    cluster.run("scancel", "--partition=main")
+    _wait(lambda: not cluster.run("squeue", "-h").stdout, cluster.folder)
+
+
+def _stop(daemon):
+    daemon.terminate()
+    try:
+        daemon.wait(20)
+    except subprocess.TimeoutExpired:
+        daemon.kill()
+        daemon.wait()
