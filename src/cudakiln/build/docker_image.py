@@ -1,0 +1,130 @@
+"""A Docker image: its last commit, and the tags that it has from passing the smoke test to being forgotten."""
+
+import contextlib
+import io
+import json
+import tarfile
+from collections.abc import Callable
+from typing import Any
+
+from docker.errors import APIError
+
+from cudakiln.build.docker_layers import DockerLayers
+from cudakiln.build.history import Build
+from cudakiln.build.job import Assembled, Job
+from cudakiln.engines.docker import (
+    ENTRYPOINT,
+    Client,
+    DockerRunner,
+    clear_abandoned,
+    connect,
+    container,
+    daemon_errors,
+    inspect,
+)
+from cudakiln.model.errors import Refusal
+from cudakiln.model.plan import Plan
+from cudakiln.render.environment import SEARCH_PATHS, docker_variables, labels
+from cudakiln.render.recipes import _docker_quote
+from cudakiln.resolve.context import Context
+
+# `cudakiln:NAME` moves from build to build. Each build also has a tag of its own here, which keeps it for a rollback.
+_BUILDS_REPOSITORY = "cudakiln-build"
+_DOCKERS_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+def prepare(context: Context) -> Callable[[Job], Assembled]:
+    client = connect()
+
+    def assemble(job: Job) -> Assembled:
+        layers = DockerLayers(job, client)
+        with daemon_errors():
+            clear_abandoned(client)
+            parent = layers.up_to_last()
+            job.staging.stage(job.steps["smoke"].inputs)
+            inherited = client.api.inspect_image(parent)["Config"].get("Env") or ()
+            changes = _configuration(job.plan, dict(each.partition("=")[::2] for each in inherited))
+        with context.progress.step("records") as output, daemon_errors():
+            image = layers.run("smoke", parent, output, changes)
+
+        def keep() -> dict[str, Any]:
+            tag = f"{job.plan.name[:100]}-{image.removeprefix('sha256:')[:12]}"
+            with daemon_errors():
+                found = client.api.inspect_image(image)
+                client.api.tag(image, _BUILDS_REPOSITORY, tag)
+                client.api.tag(image, "cudakiln", job.plan.name, force=True)
+            return {
+                "docker_tag": f"{_BUILDS_REPOSITORY}:{tag}",
+                "docker_id": found["Id"],
+                "docker_steps": layers.tags,
+                "size": found["Size"],
+            }
+
+        return Assembled(
+            lambda path: _read(client, image, path),
+            lambda: contextlib.nullcontext((DockerRunner(client, image), None)),
+            keep,
+            lambda: _remove(client, image),
+        )
+
+    return assemble
+
+
+def still_there(build: Build) -> bool:
+    """Whether the daemon has this build. If so `cudakiln:NAME`, which another folder's build may have taken, is its."""
+    client = connect()
+    with daemon_errors():
+        if inspect(client, build.record["docker_tag"]) is None:
+            return False
+    make_current(build)
+    return True
+
+
+def make_current(build: Build) -> None:
+    client, tag = connect(), build.record["docker_tag"]
+    with daemon_errors():
+        if inspect(client, tag) is None:
+            raise Refusal("file-missing", f"Docker no longer has {tag}.", f"Build from {build.folder / 'spec.yaml'}.")
+        client.api.tag(tag, "cudakiln", build.link_name.removesuffix("-docker"), force=True)
+
+
+def forget(build: Build) -> None:
+    """Remove a build's tag, and those of its cached steps that no other build stands on."""
+    client = connect()
+
+    def layers_of(image: str) -> list[str]:
+        return list(found["RootFS"]["Layers"]) if (found := inspect(client, image)) else []
+
+    with daemon_errors():
+        _remove(client, build.record["docker_tag"])
+        others = [layers_of(image) for image in client.api.images(_BUILDS_REPOSITORY, quiet=True)]
+        for tag in reversed(build.record.get("docker_steps", ())):
+            layers = layers_of(tag)
+            if not any(other[: len(layers)] == layers for other in others):
+                _remove(client, tag)
+
+
+def _configuration(plan: Plan, inherited: dict[str, str]) -> list[str]:
+    """What the rendered Dockerfile's last lines say."""
+    before, variables = {"PATH": _DOCKERS_PATH} | inherited, docker_variables(plan)
+    variables |= {name: f"{variables[name]}:{before[name]}" for name in SEARCH_PATHS if before.get(name)}
+    return [
+        *(f"ENV {name}={_docker_quote(value)}" for name, value in variables.items()),
+        *(f"LABEL {name}={_docker_quote(value)}" for name, value in labels(plan).items()),
+        f"ENTRYPOINT {json.dumps([ENTRYPOINT])}",
+        'CMD ["bash"]',
+    ]
+
+
+def _read(client: Client, image: str, path: str) -> str:
+    with daemon_errors(), container(client, image, {}) as name:
+        chunks, _ = client.api.get_archive(name, path)
+        with tarfile.open(fileobj=io.BytesIO(b"".join(chunks))) as archive:
+            file = archive.extractfile(archive.getmembers()[0])
+            return file.read().decode() if file else ""
+
+
+def _remove(client: Client, image: str) -> None:
+    """One that a container still uses, or that is already gone, is left alone."""
+    with contextlib.suppress(APIError, OSError):
+        client.api.remove_image(image)

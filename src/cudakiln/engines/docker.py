@@ -1,0 +1,265 @@
+"""Docker, and Podman through its socket: finding the daemon, and running one container to its end."""
+
+import contextlib
+import io
+import ipaddress
+import os
+import re
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import docker
+import requests
+from docker.errors import APIError, DockerException, NotFound
+from docker.types import DeviceRequest, LogConfig, Mount
+
+from cudakiln.engines.running import _NOTHING, _PASSED_IN
+from cudakiln.host.files import owner_tag
+from cudakiln.host.process import TAIL_LINES, Output, Result
+from cudakiln.host.site import bare
+from cudakiln.model.errors import KilnError, Refusal
+
+Client = Any
+
+ENTRYPOINT = "/cudakiln/entrypoint.sh"
+_NOT_HERE_FIX = "Run cudakiln on the daemon's machine, or use `cudakiln render --fetch` and then `docker build`."
+_CONNECT_SECONDS = 20
+
+
+def connect() -> Client:
+    """The daemon that the docker command would use, or else a rootless Docker's or Podman's."""
+    address = daemon_address()
+    if not _is_local(address):
+        raise Refusal(
+            "engine-unavailable",
+            f"The Docker daemon at {bare(address)} is on another machine, and can't see this one's folders.",
+            _NOT_HERE_FIX,
+        )
+    try:
+        options = docker.utils.kwargs_from_env(os.environ | {"DOCKER_HOST": address})
+        client = docker.DockerClient(**options, timeout=_CONNECT_SECONDS)
+    except (DockerException, OSError) as error:
+        if "Permission denied" in str(error):
+            raise Refusal(
+                "engine-unavailable",
+                f"This user may not use the Docker daemon at {address}.",
+                "Join the docker group, start a rootless Podman socket, or use --engine apptainer.",
+            ) from error
+        raise Refusal(
+            "engine-unavailable",
+            f"No Docker daemon answers at {address}.",
+            "Start Docker or `podman system service`, name its socket in DOCKER_HOST, or use --engine apptainer.",
+        ) from error
+    # Committing a stack takes minutes, in silence. And the site's proxy is not the way to a local daemon.
+    client.api.timeout, client.api.trust_env = None, False
+    return client
+
+
+def daemon_address() -> str:
+    if named := os.environ.get("DOCKER_HOST") or os.environ.get("CONTAINER_HOST"):
+        return named
+    with contextlib.suppress(Exception):
+        name = os.environ.get("DOCKER_CONTEXT") or docker.context.config.get_current_context_name()
+        if name != "default":
+            return str(docker.ContextAPI.get_context(name).Host)
+    own = os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
+    sockets = ("/var/run/docker.sock", f"{own}/docker.sock", f"{own}/podman/podman.sock", "/run/podman/podman.sock")
+    return "unix://" + next((path for path in sockets if os.access(path, os.W_OK)), sockets[0])
+
+
+def _is_local(address: str) -> bool:
+    if address.startswith(("unix:", "http+unix:")):
+        return True
+    with contextlib.suppress(ValueError):
+        host = urlsplit(address if "://" in address else f"tcp://{address}").hostname or "localhost"
+        return not address.startswith("ssh:") and (host == "localhost" or ipaddress.ip_address(host).is_loopback)
+    return False
+
+
+@contextlib.contextmanager
+def daemon_errors() -> Iterator[None]:
+    """The SDK's errors, as ours."""
+    try:
+        yield
+    except APIError as error:
+        text = str(error.explanation or error)
+        if re.search(r"bind source path does not exist|statfs .* no such file|ounts denied", text):
+            raise Refusal(
+                "engine-unavailable",
+                f"The Docker daemon can't see this machine's folders: {text}",
+                f"Set CUDAKILN_TMPDIR to a folder that it shares. {_NOT_HERE_FIX}",
+            ) from error
+        raise daemon_failure(text) from error
+    except (DockerException, requests.RequestException) as error:
+        raise KilnError(
+            "engine-unavailable", f"The connection to the Docker daemon broke: {error}", "Check that it still runs."
+        ) from error
+
+
+def daemon_failure(text: str) -> KilnError:
+    if "no space left" in text.lower():
+        return KilnError("no-space", f"Docker's disk is full: {text}", "Make room; `docker system df` shows its use.")
+    return KilnError("build-failed", f"Docker says: {text}")
+
+
+def inspect(client: Client, image: str) -> dict[str, Any] | None:
+    try:
+        return dict(client.api.inspect_image(image))
+    except NotFound:
+        return None
+
+
+def require_image(client: Client, image: str) -> dict[str, Any]:
+    with daemon_errors(), contextlib.suppress(APIError, docker.errors.NullResource):
+        return dict(client.api.inspect_image(image))
+    raise Refusal(
+        "file-missing", f"There is no file or Docker image {image}.", "Check the name, or `docker pull` it first."
+    )
+
+
+def own_user(client: Client) -> str:
+    """The container's user that is this user on the host."""
+    rootless = "name=rootless" in (client.info().get("SecurityOptions") or ())
+    return "0:0" if rootless else f"{os.getuid()}:{os.getgid()}"
+
+
+def bind(source: Path, target: str, read_only: bool = False) -> Mount:
+    return Mount(target, str(source.absolute()), type="bind", read_only=read_only)
+
+
+@contextlib.contextmanager
+def container(client: Client, image: str, host: Mapping[str, Any], **config: Any) -> Iterator[str]:
+    """One that is created but not started, and is removed afterwards. Its name says which process made it."""
+    name = "cudakiln-" + re.sub(r"[^\w.-]", "_", owner_tag(), flags=re.ASCII)
+    # Output may hold credentials until we have redacted it, so the daemon keeps no log.
+    usual = {"network_mode": "host", "security_opt": ["label=disable"], "log_config": LogConfig(type="none")}
+    host_config = client.api.create_host_config(**(usual | dict(host)))
+    try:
+        # By default the SDK adds the proxies of ~/.docker/config.json, which a commit would keep.
+        client.api.create_container(image, name=name, host_config=host_config, use_config_proxy=False, **config)
+        yield name
+    finally:
+        with contextlib.suppress(DockerException, requests.RequestException):
+            client.api.remove_container(name, v=True, force=True)
+
+
+def clear_abandoned(client: Client) -> None:
+    """Remove the containers of a run that was killed on this machine."""
+    node = re.sub(r"[^\w.-]", "_", os.uname().nodename, flags=re.ASCII)
+    for each in client.api.containers(all=True, filters={"name": "cudakiln-"}):
+        if owner := re.fullmatch(rf"/cudakiln-[0-9a-f]{{8}}-(\d+)_{re.escape(node)}", each["Names"][0]):
+            try:
+                os.kill(int(owner[1]), 0)
+            except ProcessLookupError:
+                with contextlib.suppress(APIError):
+                    client.api.remove_container(each["Id"], v=True, force=True)
+            except PermissionError:
+                pass
+
+
+def follow(client: Client, name: str, stdout: Output, stderr: Output) -> int:
+    """Start a container, hand on each line with its ending as it comes, and return the exit status."""
+    chunks = client.api.attach(name, stream=True, demux=True)
+    pending = [b"", b""]
+    with contextlib.closing(chunks):
+        client.api.start(name)
+        for pair in chunks:
+            for index, output in enumerate((stdout, stderr)):
+                *lines, pending[index] = (pending[index] + (pair[index] or b"")).split(b"\n")
+                for line in lines:
+                    output(line.decode(errors="replace") + "\n")
+    for rest, output in zip(pending, (stdout, stderr), strict=True):
+        if rest:
+            output(rest.decode(errors="replace"))
+    return int(client.api.wait(name)["StatusCode"])
+
+
+@dataclass(frozen=True)
+class DockerRunner:
+    client: Client
+    # A tag or an id.
+    image: str
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        binds: Mapping[Path, str] = _NOTHING,
+        env: Mapping[str, str] = _NOTHING,
+        gpus: bool = False,
+        timeout: float | None = None,
+        errors: Output | None = None,
+    ) -> Result:
+        found = require_image(self.client, self.image)
+        # As with `apptainer exec`, someone else's entrypoint is left out: it may print a banner, or start a server.
+        command = [ENTRYPOINT, *argv] if found["Config"].get("Entrypoint") == [ENTRYPOINT] else list(argv)
+        variables = {name: os.environ[name] for name in _PASSED_IN if name in os.environ} | dict(env)
+        mounts = [bind(source, target.removesuffix(":ro"), target.endswith(":ro")) for source, target in binds.items()]
+
+        def attempt(**host: object) -> Result:
+            config = {"entrypoint": command, "environment": variables, "user": own_user(self.client)}
+            host |= {"mounts": mounts, "shm_size": "1g"}
+            with container(self.client, found["Id"], host, working_dir="/", **config) as name:
+                return self._finish(name, timeout, errors)
+
+        with daemon_errors():
+            if gpus:
+                try:
+                    return attempt(device_requests=[self._all_gpus()])
+                except APIError as error:
+                    if not re.search(r"device driver|nvidia|CDI", str(error.explanation)):
+                        raise
+                    if errors:
+                        errors(f"Running without GPUs, as the daemon can't pass them in: {error.explanation}")
+                    variables["NVIDIA_VISIBLE_DEVICES"] = "void"
+            return attempt()
+
+    def _all_gpus(self) -> DeviceRequest:
+        if any("Podman" in each["Name"] for each in self.client.version().get("Components", ())):
+            return DeviceRequest(driver="cdi", device_ids=["nvidia.com/gpu=all"])
+        return DeviceRequest(count=-1, capabilities=[["gpu"]])
+
+    def _finish(self, name: str, timeout: float | None, errors: Output | None) -> Result:
+        stdout, stderr = io.StringIO(), deque[str](maxlen=TAIL_LINES if errors else None)
+
+        def on_stderr(line: str) -> None:
+            stderr.append(line)
+            if errors:
+                errors(line.rstrip())
+
+        def on_stdout(line: str) -> None:
+            stdout.write(line)
+
+        try:
+            with _after(timeout, lambda: self.client.api.kill(name)) as expired:
+                code = follow(self.client, name, on_stdout, on_stderr)
+        except APIError as error:
+            if re.search(r"executable file.* not found|exec: .*(no such file|permission denied)", str(error), re.I):
+                return Result(127, "", str(error.explanation))
+            raise
+        if expired.is_set():
+            return Result(124, "", f"The container did not finish in {timeout} seconds")
+        return Result(code, stdout.getvalue(), "".join(stderr))
+
+
+@contextlib.contextmanager
+def _after(seconds: float | None, action: Callable[[], object]) -> Iterator[threading.Event]:
+    expired = threading.Event()
+
+    def expire() -> None:
+        expired.set()
+        with contextlib.suppress(APIError):
+            action()
+
+    timer = threading.Timer(seconds or 0, expire)
+    if seconds:
+        timer.start()
+    try:
+        yield expired
+    finally:
+        timer.cancel()
