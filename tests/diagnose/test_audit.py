@@ -85,6 +85,14 @@ def test_a_library_off_the_load_path_is_missing_unless_python_s_rpath_reaches_it
     assert audit(image) == []
 
 
+def test_a_library_is_of_the_major_in_its_soname_whatever_its_file_is_called(image):
+    library(image / "stack/cuda/lib64/libcupti.so.2025.1.1", soname="libcupti.so.12")
+    assert audit(image) == []
+    library(image / "stack/cuda/lib64/libcupti.so.2022.3.0", soname="libcupti.so.11.8")
+    [finding] = audit(image)
+    assert "holds libcupti.so.11.8." in finding.evidence
+
+
 def test_another_major_that_is_needed_or_on_the_load_path(image):
     assert causes_of(audit(image, major=13)) == ["toolkit-framework-mismatch"] * 2
     library(image / "stack/cuda/lib64/libcudart.so.11.0")

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from cudakiln.diagnose.audit_names import cuda_major_of
+from cudakiln.diagnose.audit_names import cuda_family, cuda_major_of
 from cudakiln.diagnose.audit_needs import Needs, bundled_driver, driver_libraries, stub_findings
 from cudakiln.diagnose.loader import Loader
 from cudakiln.diagnose.loader_files import MountedFiles
@@ -29,11 +29,10 @@ def audit_tree(
 
 def _foreign_on_load_path(loader: Loader, cuda_major: int) -> Iterator[Finding]:
     for folder in dict.fromkeys(map(posixpath.normpath, (*loader.library_path, *loader.program_rpath()))):
-        foreign = [
-            name
-            for name in loader.files.names(folder)
-            if cuda_major_of(name) not in (None, cuda_major) and loader.open(f"{folder}/{name}")
-        ]
+        # The soname decides: the file of CUDA 11.8's CUPTI is libcupti.so.2022.3.0.
+        libraries = (loader.open(f"{folder}/{name}") for name in loader.files.names(folder) if cuda_family(name))
+        sonames = {library.name for library in libraries if library}
+        foreign = sorted(name for name in sonames if cuda_major_of(name) not in (None, cuda_major))
         if foreign:
             yield Finding(
                 "library-shadowed",
