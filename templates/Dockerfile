@@ -43,15 +43,17 @@ COPY --from={{ step.name }} /{{ step.name }} /{{ step.name }}
 {{ run(step) }}
 {% endfor %}
 
-{% for name, value in docker_variables.items() %}
-{% if name in search_paths %}
-ENV {{ name }}={{ value | docker_quote }}${{ '{' }}{{ name }}:+:${{ name }}}
-{% else %}
-ENV {{ name }}={{ value | docker_quote }}
-{% endif %}
+# `cudakiln build --engine docker` runs the steps above itself, and the lines from here on as they are.
+# This file gives a SIF made from the image the environment of one that cudakiln built, with no folder in a path twice.
+# hadolint ignore=SC2016,DL3059
+RUN mkdir -p /.singularity.d/env && printf '%s\n' \
+{% for name in search_paths %}
+    {{ "{0}=${{{0}#{1}}}; {0}=${{{0}#:}}".format(name, variables[name] | quote) | quote }} \
 {% endfor %}
-{% for name, value in labels.items() %}
-LABEL {{ name }}={{ value | docker_quote }}
-{% endfor %}
+    {{ sections.environment.splitlines() | map("quote") | join(" ") }} > /.singularity.d/env/89-cudakiln.sh
+ENV{% for name, value in docker_variables.items() %} \
+    {{ name }}={{ value | docker_quote }}{{ "${" ~ name ~ ":+:$" ~ name ~ "}" if name in search_paths else "" }}{% endfor +%}
+LABEL{% for name, value in labels.items() %} \
+    {{ name }}={{ value | docker_quote }}{% endfor +%}
 ENTRYPOINT ["/cudakiln/entrypoint.sh"]
 CMD ["bash"]

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import json
 import tarfile
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +12,6 @@ from cudakiln.build.docker_layers import DockerLayers
 from cudakiln.build.history import Build
 from cudakiln.build.job import Assembled, Job
 from cudakiln.engines.docker import (
-    ENTRYPOINT,
     Client,
     DockerRunner,
     clear_abandoned,
@@ -21,16 +19,15 @@ from cudakiln.engines.docker import (
     container,
     daemon_errors,
     inspect,
+    last_match,
 )
+from cudakiln.host.process import Output
 from cudakiln.model.errors import Refusal
-from cudakiln.model.plan import Plan
-from cudakiln.render.environment import SEARCH_PATHS, docker_variables, labels
-from cudakiln.render.recipes import _docker_quote
 from cudakiln.resolve.context import Context
 
 # `cudakiln:NAME` moves from build to build. Each build also has a tag of its own here, which keeps it for a rollback.
 _BUILDS_REPOSITORY = "cudakiln-build"
-_DOCKERS_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_LAST_LINES = "# `cudakiln build --engine docker`"
 
 
 def prepare(context: Context) -> Callable[[Job], Assembled]:
@@ -41,11 +38,9 @@ def prepare(context: Context) -> Callable[[Job], Assembled]:
         with daemon_errors():
             clear_abandoned(client)
             parent = layers.up_to_last()
-            job.staging.stage(job.steps["smoke"].inputs)
-            inherited = client.api.inspect_image(parent)["Config"].get("Env") or ()
-            changes = _configuration(job.plan, dict(each.partition("=")[::2] for each in inherited))
+        job.staging.stage(job.steps["smoke"].inputs)
         with context.progress.step("records") as output, daemon_errors():
-            image = layers.run("smoke", parent, output, changes)
+            image = _configure(client, layers.run("smoke", parent, output), job, output)
 
         def keep() -> dict[str, Any]:
             tag = f"{job.plan.name[:100]}-{image.removeprefix('sha256:')[:12]}"
@@ -104,16 +99,21 @@ def forget(build: Build) -> None:
                 _remove(client, tag)
 
 
-def _configuration(plan: Plan, inherited: dict[str, str]) -> list[str]:
-    """What the rendered Dockerfile's last lines say."""
-    before, variables = {"PATH": _DOCKERS_PATH} | inherited, docker_variables(plan)
-    variables |= {name: f"{variables[name]}:{before[name]}" for name in SEARCH_PATHS if before.get(name)}
-    return [
-        *(f"ENV {name}={_docker_quote(value)}" for name, value in variables.items()),
-        *(f"LABEL {name}={_docker_quote(value)}" for name, value in labels(plan).items()),
-        f"ENTRYPOINT {json.dumps([ENTRYPOINT])}",
-        'CMD ["bash"]',
-    ]
+def _configure(client: Client, parent: str, job: Job, output: Output) -> str:
+    """Build the rendered Dockerfile's last lines on `parent`, so that both ways to an image configure it alike."""
+    _, marker, rest = (job.staging.folder / "Dockerfile").read_text(encoding="utf-8").partition(_LAST_LINES)
+    try:
+        if not marker:
+            raise Refusal(
+                "invalid-input", f"The Dockerfile has no line that starts {_LAST_LINES}.", "Check the overlay."
+            )
+        text = io.BytesIO(f"FROM {parent}\n#{rest}".encode())
+        options = {"network_mode": "host", "rm": True, "forcerm": True, "use_config_proxy": False}
+        messages = client.api.build(fileobj=text, decode=True, **options)
+        return str(client.api.inspect_image(last_match(r"^Successfully built (\w+)", messages, output))["Id"])
+    except BaseException:
+        _remove(client, parent)
+        raise
 
 
 def _read(client: Client, image: str, path: str) -> str:

@@ -10,12 +10,11 @@ from collections import deque
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from cudakiln.build.job import SYSTEM_STEPS, Job
 from cudakiln.build.wheels import cached_wheels
 from cudakiln.diagnose.audit import audit_tree
-from cudakiln.engines.docker import Client, bind, container, daemon_errors, follow, inspect, own_user
+from cudakiln.engines.docker import Client, bind, container, daemon_errors, follow, inspect, own_user, root_shell
 from cudakiln.engines.docker_base import load_base
 from cudakiln.host.process import TAIL_LINES, CommandFailed, Output
 from cudakiln.model.errors import KilnError, Refusal
@@ -42,17 +41,22 @@ class DockerLayers:
             return load_base(self.client, base, given, job.work, job.context, output, force)
 
         image = self._cached("base", digest_of(base.digest, job.plan.target.arch), load)
-        for name in (*_FIRST, *(name for name in job.steps if name not in (*_FIRST, "smoke"))):
+        if self._status(image, "[ -e /stack ] || [ -e /toolkit ]") == 0:
+            raise Refusal(
+                "invalid-input",
+                "The base image already has /stack or /toolkit.",
+                "Start from an image that cudakiln did not build.",
+            )
+        # Rocky 8's image has no find, so there the large steps wait for the system's packages.
+        first = _FIRST if self._status(image, "command -v find") == 0 else ("system", *_FIRST)
+        for name in (*first, *(name for name in job.steps if name not in (*first, "smoke"))):
             image = self._step(name, image)
         return image
 
-    def run(self, name: str, parent: str, output: Output, changes: list[str] | None = None) -> str:
-        """Returns the id of the commit. `changes` are Dockerfile lines for its configuration."""
+    def run(self, name: str, parent: str, output: Output) -> str:
+        """Returns the id of the commit."""
         folder = self.job.staging.folder
         scripts = [f"sh /mnt/layers/{layer}.sh" for layer in self.job.steps[name].layers]
-        if name == _FIRST[0]:
-            clash = "echo 'The base already has /stack. Start from an image that cudakiln did not build.'"
-            scripts.insert(0, f"if [ -e /stack ]; then {clash}; exit 1; fi")
         mounts = [bind(folder, "/mnt", read_only=name != "compiled")]
         tail: deque[str] = deque(maxlen=TAIL_LINES)
 
@@ -61,11 +65,11 @@ class DockerLayers:
             output(line.rstrip())
 
         script = " && ".join(["cd /", *scripts, "rm -rf /tmp/* /tmp/.[!.]*"])
-        with self._shell(parent, script, mounts) as running:
+        with root_shell(self.client, parent, script, mounts) as running:
             if code := follow(self.client, running, each, each):
                 raise CommandFailed("Its script", code, tail)
             output("committing")
-            return str(self.client.api.commit(running, message=f"cudakiln: {name}", changes=changes)["Id"])
+            return str(self.client.api.commit(running, message=f"cudakiln: {name}")["Id"])
 
     def _step(self, name: str, parent: str) -> str:
         job = self.job
@@ -101,23 +105,19 @@ class DockerLayers:
                 self.client.api.tag(image, CACHE_REPOSITORY, tag, force=True)
             return str(image)
 
-    def _shell(self, image: str, script: str, mounts: list[Any], user: str = "") -> Any:
-        # A commit keeps the container's user, so root is named only where the base names another.
-        user = user or ("0" if self.client.api.inspect_image(image)["Config"].get("User") else "")
-        config = {"entrypoint": ["/bin/sh", "-c"], "command": [script], "user": user or None}
-        return container(self.client, image, {"mounts": mounts}, **config)
+    def _status(self, image: str, script: str, *mounts: object) -> int:
+        with root_shell(self.client, image, script, mounts) as name:
+            return follow(self.client, name, _ignore, _ignore)
 
     def _take_wheels(self, image: str) -> None:
         """The daemon's root wrote them, and this user has to delete them."""
-        script = "chown -R --reference=/mnt/layers /mnt/wheels"
-        with self._shell(image, script, [bind(self.job.staging.folder, "/mnt")]) as name:
-            self.client.api.start(name)
-            self.client.api.wait(name)
+        self._status(image, "chown -R --reference=/mnt/layers /mnt/wheels", bind(self.job.staging.folder, "/mnt"))
 
     def _audit(self, image: str, output: Output) -> None:
         """A container that runs as this user shows us its files under /proc, so nothing is copied out."""
         folder = self.job.staging.folder
-        with self._shell(image, "sleep 3600", [bind(folder, "/mnt", True)], own_user(self.client)) as name:
+        host = {"mounts": [bind(folder, "/mnt", read_only=True)]}
+        with container(self.client, image, host, entrypoint=["sleep", "3600"], user=own_user(self.client)) as name:
             self.client.api.start(name)
             root = Path(f"/proc/{self.client.api.inspect_container(name)['State']['Pid']}/root")
             if not (os.access(root / "mnt", os.F_OK) and folder.samefile(root / "mnt")):
@@ -130,3 +130,7 @@ class DockerLayers:
             raise KilnError(
                 findings[0].cause, f"The installed libraries don't fit together.\n    {evidence}", findings[0].fix
             )
+
+
+def _ignore(_: str) -> None:
+    """Only the status matters."""

@@ -8,7 +8,7 @@ from cudakiln.build.recipes import recipe_folder, write_recipes
 from cudakiln.build.staging import Staging
 from cudakiln.engines.apptainer import get_apptainer
 from cudakiln.engines.base_root import make_sandbox
-from cudakiln.engines.namespace import AS_ROOT
+from cudakiln.engines.docker_base import pack_tar
 from cudakiln.engines.squashfs import get_squashfs
 from cudakiln.host import process
 from cudakiln.host.files import remove_tree
@@ -34,6 +34,7 @@ def write_with_inputs(plan: Plan, lock: Lock, context: Context) -> Path:
         remove_tree(folder / "inputs")
         (partial / "inputs").rename(folder / "inputs")
     save_lock(lock, folder / "lock.yaml")
+    (folder / ".dockerignore").write_text("*.sif\n*.sqfs\ninputs/base.sqfs\n")
     return write_recipes(plan, context.catalog, lock)
 
 
@@ -45,17 +46,4 @@ def _stage_base(plan: Plan, lock: Lock, context: Context, inputs: Path) -> None:
     with context.progress.step("base") as output:
         make_sandbox(lock.base, plan.spec.from_image, sandbox, engine, context, output)
         squashfs.pack(sandbox, inputs / "base.sqfs", "gzip", output)
-        process.stream(
-            [
-                *AS_ROOT,
-                "tar",
-                "--create",
-                "--numeric-owner",
-                "--file",
-                inputs.absolute() / "base.tar",
-                "--directory",
-                sandbox,
-                ".",
-            ],
-            output,
-        )
+        pack_tar(sandbox, inputs / "base.tar", output)

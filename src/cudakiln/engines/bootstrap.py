@@ -10,7 +10,7 @@ from cudakiln.host.files import remove_tree
 from cudakiln.host.process import Output
 from cudakiln.host.site import PROXY_VARIABLES, bare, debian_archive
 from cudakiln.host.site_files import apt_auth
-from cudakiln.model.errors import KilnError
+from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import BaseImage
 from cudakiln.resolve.base import DEBIAN_KEYRING, bootstrap_archive, release_digest
 from cudakiln.resolve.context import Context
@@ -25,8 +25,11 @@ perl tool/usr/bin/mmdebstrap --mode=root --variant=apt --skip=chroot/mount/dev -
     --dpkgopt=force-unsafe-io --keyring="$2" \\
     --extract-hook='rm -f "$1/dev/null"; touch "$1/dev/null"; mount --bind /dev/null "$1/dev/null"' \\
     --customize-hook='umount "$1/dev/null"' "$1" root sources.list
-cp image-sources.list root/etc/apt/sources.list
-rm -rf root/dev/* root/etc/apt/sources.list.d/* root/etc/apt/apt.conf.d/99mmdebstrap root/etc/dpkg/dpkg.cfg.d/99mmdebstrap
+# With a mirror, the image gets the public address, from apt's own example.
+public=$(grep -om1 'http[^ ]*/debian ' root/usr/share/doc/apt/examples/sources.list)
+sed "s#PUBLIC#${public% }#" image-sources.list > root/etc/apt/sources.list
+rm -rf root/dev/* root/etc/apt/sources.list.d/*
+rm -f root/etc/apt/apt.conf.d/99mmdebstrap root/etc/dpkg/dpkg.cfg.d/99mmdebstrap
 : > root/etc/hostname
 : > root/etc/resolv.conf
 tar --create --sort=name --numeric-owner --file "$3" --directory root .
@@ -39,6 +42,12 @@ def bootstrap(base: BaseImage, context: Context, output: Output, force: bool = F
     with context.store.turn(key):
         if not force and (cached := context.store.get("layers", key)):
             return cached
+        if obstacle() and os.geteuid() != 0:
+            raise Refusal(
+                "fakeroot-unavailable",
+                f"Bootstrapping Debian needs a user namespace, which this user can't have ({obstacle()}).",
+                "Take the public image instead, with --from docker://debian:12.",
+            )
         archive = bootstrap_archive(context)
         if archive is None:
             raise KilnError(
@@ -71,11 +80,18 @@ def bootstrap(base: BaseImage, context: Context, output: Output, force: bool = F
 
 def _configure(folder: Path, archive: str, suite: str, context: Context) -> dict[str, str]:
     """A private apt, so that mmdebstrap is fetched and checked like any package and nothing is installed here."""
-    security = debian_archive(context.settings, security=True) if "apt" not in context.settings.mirrors else None
-    line = f"deb {bare(archive)} {suite} main\n"
-    (folder / "sources.list").write_text(line.replace("deb ", f"deb [signed-by={DEBIAN_KEYRING}] "))
+    settings = context.settings
+    own, security = bare(archive), debian_archive(settings, security=True)
+    if settings.apt_mirror("debian"):
+        has_security = context.web.request(f"{security}/dists/{suite}-security/InRelease").ok
+        if not has_security:
+            context.progress.say(f"There is no {security} beside the mirror, so the image lacks security updates.")
+        own, security = "PUBLIC", "PUBLIC-security" if has_security else None
+    (folder / "sources.list").write_text(
+        f"deb [signed-by={DEBIAN_KEYRING}] {settings.with_login(bare(archive))} {suite} main\n"
+    )
     (folder / "image-sources.list").write_text(
-        line + (f"deb {bare(security)} {suite}-security main\n" if security else "")
+        f"deb {own} {suite} main\n" + (f"deb {bare(security)} {suite}-security main\n" if security else "")
     )
     (folder / "auth.conf").write_text(apt_auth(context.settings))
     options = f'APT::Sandbox::User "root"; Acquire::Retries "3"; Dir::Etc::netrc "{folder}/auth.conf";\n'

@@ -7,7 +7,8 @@ import os
 import re
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -107,6 +108,26 @@ def daemon_failure(text: str) -> KilnError:
     return KilnError("build-failed", f"Docker says: {text}")
 
 
+def read_messages(messages: Iterable[dict[str, Any]], output: Output) -> list[str]:
+    """The daemon reports a failure as one more message, in an answer that began well."""
+    lines: list[str] = []
+    for message in messages:
+        if "error" in message:
+            raise daemon_failure(message["error"])
+        line = (message.get("stream") or message.get("status") or "").strip()
+        if line and line not in lines[-1:]:
+            lines.append(line)
+            output(line)
+    return lines
+
+
+def last_match(pattern: str, messages: Iterable[dict[str, Any]], output: Output) -> str:
+    found = re.findall(pattern, "\n".join(read_messages(messages, output)), re.MULTILINE)
+    if not found:
+        raise daemon_failure("no image was made.")
+    return str(found[-1])
+
+
 def inspect(client: Client, image: str) -> dict[str, Any] | None:
     try:
         return dict(client.api.inspect_image(image))
@@ -146,6 +167,13 @@ def container(client: Client, image: str, host: Mapping[str, Any], **config: Any
     finally:
         with contextlib.suppress(DockerException, requests.RequestException):
             client.api.remove_container(name, v=True, force=True)
+
+
+def root_shell(client: Client, image: str, script: str, mounts: Sequence[object] = ()) -> AbstractContextManager[str]:
+    """A commit keeps a container's user and host name, so it gets ours only where it must."""
+    user = "0" if client.api.inspect_image(image)["Config"].get("User") else None
+    config = {"entrypoint": ["/bin/sh", "-c"], "command": [script], "user": user, "hostname": "localhost"}
+    return container(client, image, {"mounts": list(mounts)}, **config)
 
 
 def clear_abandoned(client: Client) -> None:

@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+import sys
 from pathlib import Path
-from typing import Any
 
 from docker.errors import APIError
 
@@ -12,29 +11,33 @@ from cudakiln.engines import sif
 from cudakiln.engines.apptainer import find_apptainer, get_apptainer
 from cudakiln.engines.base_root import archive_kind, make_sandbox
 from cudakiln.engines.bootstrap import bootstrap
-from cudakiln.engines.docker import Client, daemon_failure
+from cudakiln.engines.docker import Client, follow, last_match, read_messages, root_shell
 from cudakiln.engines.namespace import AS_ROOT, obstacle
 from cudakiln.engines.squashfs import get_squashfs
 from cudakiln.host import process
 from cudakiln.host.files import remove_tree
 from cudakiln.host.process import Output
+from cudakiln.host.site import PROXY_VARIABLES
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import BaseImage
-from cudakiln.resolve.base import local_path, registry_address
+from cudakiln.resolve.base import local_path, registry_address, registry_login
 from cudakiln.resolve.context import Context
+
+_NOT_THE_IMAGES = ("", "_", "HOME", "HOSTNAME", "PWD", "OLDPWD", "SHLVL", "TERM", "container", *PROXY_VARIABLES)
 
 
 def load_base(
     client: Client, base: BaseImage, given: str | None, work: Path, context: Context, output: Output, force: bool
 ) -> str:
     """Returns a name or id that the daemon knows it by. `given` is the spec's `from`."""
-    if base.kind == "registry" and not base.reference.startswith("oras://"):
-        return _pull(client, base, context, output)
+    daemon_may_pull = base.kind == "registry" and not base.reference.startswith("oras://")
+    if daemon_may_pull and (pulled := _pull(client, base, context, output)):
+        return pulled
     path = bootstrap(base, context, output, force) if base.kind == "bootstrap" else local_path(given or "")
     kind = archive_kind(path) if path else None
     if path and kind == "docker-archive":
         with path.open("rb") as archive:
-            return _last_match(r"Loaded image(?: ID|\(s\))?: ([^\s,]+)", client.api.load_image(archive), output)
+            return last_match(r"Loaded image(?: ID|\(s\))?: ([^\s,]+)", client.api.load_image(archive), output)
     if path and kind == "root":
         return _import(client, path, output)
     tree, tar = work / "base", work / "base.tar"
@@ -46,7 +49,7 @@ def load_base(
     remove_tree(tree)
     image = _import(client, tar, output)
     tar.unlink()
-    return image
+    return _take_over_variables(client, image)
 
 
 def pack_tar(tree: Path, tar: Path, output: Output) -> None:
@@ -58,49 +61,43 @@ def pack_tar(tree: Path, tar: Path, output: Output) -> None:
 
 def _import(client: Client, tar: Path, output: Output) -> str:
     answer = client.api.import_image_from_file(str(tar))
-    return _last_match(r"^(?:sha256:)?([0-9a-f]{64})$", map(json.loads, answer.splitlines()), output)
+    return last_match(r"^(?:sha256:)?([0-9a-f]{64})$", map(json.loads, answer.splitlines()), output)
 
 
-def _last_match(pattern: str, messages: Iterable[dict[str, Any]], output: Output) -> str:
-    found = re.findall(pattern, "\n".join(_lines(messages, output)), re.MULTILINE)
-    if not found:
-        raise daemon_failure("the base holds no image.")
-    return str(found[-1])
+def _take_over_variables(client: Client, image: str) -> str:
+    """Apptainer keeps an image's variables in scripts. They go into the configuration, and the scripts go."""
+    script = """
+        for file in /.singularity.d/env/10-*.sh /.singularity.d/env/9[01]-*.sh; do
+            if [ -f "$file" ]; then . "$file" >&2; fi
+        done
+        rm -rf /.singularity.d /singularity /environment /.exec /.run /.shell /.test
+        env -0"""
+    printed: list[str] = []
+    remarks: list[str] = []
+    with root_shell(client, image, script) as name:
+        if code := follow(client, name, printed.append, remarks.append):
+            raise process.CommandFailed("The base's environment script", code, remarks[-process.TAIL_LINES :])
+        variables = [each for each in "".join(printed).split("\0") if each.partition("=")[0] not in _NOT_THE_IMAGES]
+        # Podman reads only `changes`, and does not unquote them as Docker does.
+        changes = [f"ENV {each}" for each in variables if re.fullmatch(r"\w+=[\w/:.,+=@%-]*", each)]
+        return str(client.api.commit(name, changes=changes, conf={"Env": variables})["Id"])
 
 
-def _lines(messages: Iterable[dict[str, Any]], output: Output) -> list[str]:
-    """The daemon reports a failure as one more message, in an answer that began well."""
-    lines: list[str] = []
-    for message in messages:
-        if "error" in message:
-            raise daemon_failure(message["error"])
-        line = (message.get("stream") or message.get("status") or "").strip()
-        if line not in lines[-1:]:
-            lines.append(line)
-            output(line)
-    return lines
-
-
-def _pull(client: Client, base: BaseImage, context: Context, output: Output) -> str:
+def _pull(client: Client, base: BaseImage, context: Context, output: Output) -> str | None:
+    """None if the daemon can't. It has its own proxy and certificates, which only root can set."""
     if context.web.offline:
         raise Refusal("offline", f"The base {base.reference} is not in the cache.", "Run once without --offline.")
     host, repository, _, _ = registry_address(base.reference, context)
-    login = context.settings.login_for(host)
+    login = registry_login(host, context)
     # With none of ours, the SDK takes what `docker login` saved, which knows Docker Hub by its short name.
     auth = {"username": login.username, "password": login.password} if login else None
-    name = f"{host.removeprefix('registry-1.')}/{repository}" if host.endswith(".docker.io") else f"{host}/{repository}"
+    name = f"{'docker.io' if host.endswith('.docker.io') else host}/{repository}"
     try:
-        _lines(client.api.pull(name, base.digest, stream=True, decode=True, auth_config=auth), output)
+        read_messages(client.api.pull(name, base.digest, stream=True, decode=True, auth_config=auth), output)
     except (APIError, KilnError) as error:
         text = str(error.explanation) if isinstance(error, APIError) else error.message
-        if "no space" in text:
+        if "no space" in text or sys.platform != "linux":
             raise
-        refused = re.search(r"unauthorized|denied|authentication|no basic auth", text, re.IGNORECASE)
-        raise KilnError(
-            "login-refused" if refused else "registry-unreachable",
-            f"The daemon can't pull {name}. {text}",
-            f"Check the `credentials` of {host}."
-            if refused
-            else f"The daemon has its own proxy and certificates (/etc/docker/certs.d/{host}/ca.crt). Or use --from.",
-        ) from error
+        context.progress.say(f"The daemon can't pull {name}, so Apptainer does, with the site's settings. {text}")
+        return None
     return f"{name}@{base.digest}"

@@ -1,9 +1,12 @@
 """The site's proxy, certificates and mirrors, as the host's own tools have them configured."""
 
+import base64
 import configparser
 import contextlib
 import dataclasses
 import hashlib
+import json
+import netrc
 import os
 import re
 import ssl
@@ -17,7 +20,9 @@ import yaml
 from cudakiln.host import process
 from cudakiln.host.files import read_input, write_text
 from cudakiln.host.folders import cache_folder
+from cudakiln.model.errors import Refusal
 from cudakiln.model.settings import Login, Mirror, Settings
+from cudakiln.readers.text import decode
 
 PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 
@@ -28,26 +33,79 @@ def complete(settings: Settings, other_urls: Iterable[str] = ()) -> Settings:
     The proxy and the certificates also go into our own environment, where every library and child process reads them.
     """
     found: dict[Mirror, str | None] = {"pypi": _python_index(), "conda": _conda_alias()}
-    mirrors = {name: url for name, url in found.items() if url and url.startswith("http")} | settings.mirrors
-    credentials = dict(settings.credentials)
-    proxy = settings.proxy or os.environ.get("https_proxy") or os.environ.get("HTTPS_PROXY")
-    for url in (*mirrors.values(), *other_urls, proxy or ""):
-        for user, password, host in re.findall(r"https?://([^/\s:@]*)(?::([^/\s]*))?@([^/\s@]+)", url):
-            # A token on its own stands where the user would.
-            credentials.setdefault(host, Login(unquote(user), unquote(password)))
-    if settings.proxy:
-        address = settings.proxy if "@" in settings.proxy else settings.with_login(settings.proxy)
-        os.environ.update(http_proxy=address, https_proxy=address, HTTP_PROXY=address, HTTPS_PROXY=address)
-    if settings.no_proxy:
-        os.environ.update(no_proxy=settings.no_proxy, NO_PROXY=settings.no_proxy)
+    mirrors = {name: url for name, url in found.items() if url and url.startswith("http")}
+    mirrors |= {name: _checked(url, f"mirrors.{name}", name == "registry") for name, url in settings.mirrors.items()}
+    settings = dataclasses.replace(settings, credentials={_host(at): each for at, each in settings.credentials.items()})
+    _export_proxy(settings)
+    urls = [url if "://" in url else f"https://{url}" for url in mirrors.values()] + list(other_urls)
+    proxies = [os.environ.get(name, "") for name in PROXY_VARIABLES if "no_" not in name.lower()]
+    in_urls = {
+        host.lower(): Login(unquote(user), unquote(password))
+        for url in (*urls, *proxies)
+        for user, password, host in re.findall(r"https?://([^/\s:@]*)(?::([^/\s]*))?@([^/\s@]+)", url)
+    }
+    given = dataclasses.replace(settings, credentials=in_urls | settings.credentials)
+    hosts = {_host(url) for text in urls for url in re.findall(r"(?:https?|oras)://[^\s\[\]]+", text)} | {"docker.io"}
+    saved = {host: login for host in hosts if not given.login_for(host) and (login := _saved_login(host))}
     if bundle := _certificates(settings.ca_bundle):
         os.environ["SSL_CERT_FILE"] = bundle
+        if settings.ca_bundle:
+            os.environ["GIT_SSL_CAINFO"] = bundle
     return dataclasses.replace(
         settings,
-        mirrors={name: bare(url).rstrip("/") for name, url in mirrors.items()},
-        credentials=credentials,
+        mirrors={name: re.sub(r"^((?:\w+://)?)[^/]*@", r"\1", url).rstrip("/") for name, url in mirrors.items()},
+        credentials=saved | given.credentials,
         ca_bundle=bundle,
     )
+
+
+def _checked(url: str, key: str, scheme_optional: bool = False) -> str:
+    """The error never quotes the value, which may hold a password."""
+    url = re.sub(r"^https?://", lambda scheme: scheme[0].lower(), url.strip(), flags=re.IGNORECASE)
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url if "://" in url or not scheme_optional else f"https://{url}")
+        whole = parts.hostname and parts.port != 0 and not re.search(r"[\s?#]|://[^/]*/.*@", parts.geturl())
+        if parts.scheme in ("http", "https") and whole:
+            return url
+    raise Refusal(
+        "invalid-input",
+        f"`{key}` in the settings file is not an http:// or https:// address.",
+        "Write it like https://mirror.example.org/path, and put a password under `credentials`.",
+    )
+
+
+def _host(url: str) -> str:
+    """With its port, if it has one."""
+    return url.strip().rpartition("://")[2].partition("/")[0].rpartition("@")[2].lower()
+
+
+def _export_proxy(settings: Settings) -> None:
+    """Each variable in both letter cases and with a scheme: apt reads only lower case, and needs the scheme."""
+    proxy = settings.proxy and _checked(settings.proxy, "proxy", scheme_optional=True)
+    for name in ("http_proxy", "https_proxy", "no_proxy"):
+        own = settings.no_proxy if name == "no_proxy" else proxy
+        value = own or os.environ.get(name) or os.environ.get(name.upper())
+        if value and name != "no_proxy":
+            value = value if "://" in value else f"http://{value}"
+            value = value if "@" in value else settings.with_login(value)
+        if value:
+            os.environ[name] = os.environ[name.upper()] = value
+
+
+def _saved_login(host: str) -> Login | None:
+    """What `docker login` or `apptainer registry login` saved for a host, or its own entry in ~/.netrc."""
+    names = (host, "index.docker.io") if host == "docker.io" else (host,)
+    for file in (f"{os.environ.get('DOCKER_CONFIG') or '~/.docker'}/config.json", "~/.apptainer/docker-config.json"):
+        with contextlib.suppress(OSError, ValueError, LookupError, AttributeError, TypeError):
+            for name, entry in json.loads(Path(file).expanduser().read_bytes())["auths"].items():
+                if _host(name) in names:
+                    user, password = base64.b64decode(entry["auth"]).decode().split(":", 1)
+                    return Login(user, password)
+    with contextlib.suppress(OSError, ValueError, KeyError, netrc.NetrcParseError):
+        entries = netrc.netrc(os.path.expanduser(os.environ.get("NETRC") or "~/.netrc")).hosts
+        user, _, password = entries[host.partition(":")[0]]
+        return Login(user, password or "")
+    return None
 
 
 def bare(url: str) -> str:
@@ -58,17 +116,42 @@ def bare(url: str) -> str:
 def _certificates(private: str | None) -> str | None:
     """The host's bundle, with the settings file's added."""
     variables = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT")
-    usual = (_pip_setting("cert"), ssl.get_default_verify_paths().cafile, "/etc/pki/tls/certs/ca-bundle.crt")
-    host = next((path for path in (*map(os.environ.get, variables), *usual) if path and os.path.isfile(path)), None)
-    if private is None:
+    configured = (_pip_setting("cert"), os.environ.get("CONDA_SSL_VERIFY"), _conda_settings().get("ssl_verify"))
+    usual = (ssl.get_default_verify_paths().cafile, "/etc/pki/tls/certs/ca-bundle.crt")
+    host = _first_file(*map(os.environ.get, variables), *usual)
+    # What pip or conda was told to trust may be the site's authority alone.
+    extra = (
+        [_pem(private)]
+        if private
+        else [Path(path).read_text("ascii", "ignore") for path in [_first_file(*configured)] if path]
+    )
+    public = Path(host).read_text("ascii", "ignore") if host else ""
+    if all(each in public for each in extra):
         return host
-    public, added = Path(host).read_bytes() if host else b"", read_input(private)
-    if added in public:
-        return host
-    joined = cache_folder() / f"certificates-{hashlib.sha256(public + added).hexdigest()[:12]}.pem"
+    text = "\n".join([public, *extra])
+    joined = cache_folder() / f"certificates-{hashlib.sha256(text.encode()).hexdigest()[:12]}.pem"
     if not joined.exists():
-        write_text(joined, (public + b"\n" + added).decode("ascii", errors="ignore"))
+        write_text(joined, text)
     return str(joined)
+
+
+def _first_file(*paths: object) -> str | None:
+    named = (os.path.abspath(os.path.expanduser(path)) for path in paths if path and isinstance(path, str))
+    return next(filter(os.path.isfile, named), None)
+
+
+def _pem(path: str) -> str:
+    """The certificates in a file, PEM in any encoding or DER, and nothing else: a key beside them stays behind."""
+    data = read_input(path)
+    with contextlib.suppress(ValueError, ssl.SSLError, Refusal):
+        if data.startswith(b"\x30\x82"):
+            certificates = [data]
+        else:
+            bodies = re.findall(r"-----BEGIN CERTIFICATE-----(.+?)-----END", decode(data), re.DOTALL)
+            certificates = [base64.b64decode(body) for body in bodies]
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=b"".join(certificates))
+        return "".join(map(ssl.DER_cert_to_PEM_cert, certificates))
+    raise Refusal("invalid-input", f"{path} holds no certificate.", "Give the authority's certificate, as PEM or DER.")
 
 
 def _config_folders() -> list[Path]:
@@ -91,10 +174,10 @@ def _python_index() -> str | None:
 
 def _pip_setting(key: str) -> str | None:
     files = [folder / name for folder in _config_folders() for name in ("pip/pip.conf", "pip.conf")]
-    for file in (os.environ.get("PIP_CONFIG_FILE"), Path("~/.pip/pip.conf").expanduser(), *files):
+    for file in (os.environ.get("PIP_CONFIG_FILE"), files[0], Path("~/.pip/pip.conf").expanduser(), *files[1:]):
         parser = configparser.RawConfigParser()
         with contextlib.suppress(configparser.Error, ValueError):
-            parser.read(file or [])
+            parser.read(file or [], encoding="utf-8-sig")
             for section in ("install", "global"):
                 if value := parser.get(section, key, fallback=None):
                     return value
@@ -102,27 +185,31 @@ def _pip_setting(key: str) -> str | None:
 
 
 def _conda_alias() -> str | None:
-    if os.environ.get("CONDA_CHANNEL_ALIAS"):
-        return os.environ["CONDA_CHANNEL_ALIAS"]
+    conda = _conda_settings()
+    custom = conda.get("custom_channels")
+    alias = (custom.get("conda-forge") if isinstance(custom, dict) else None) or conda.get("channel_alias")
+    return os.environ.get("CONDA_CHANNEL_ALIAS") or (str(alias) if alias else None)
+
+
+def _conda_settings() -> dict[str, object]:
+    settings: dict[str, object] = {}
     for file in (
-        os.environ.get("CONDARC"),
-        "~/.mambarc",
-        "~/.condarc",
-        "~/.config/conda/.condarc",
         "/etc/conda/.condarc",
+        "~/.config/conda/.condarc",
+        "~/.condarc",
+        "~/.mambarc",
+        os.environ.get("CONDARC"),
     ):
-        with contextlib.suppress(OSError, ValueError, AttributeError, TypeError, yaml.YAMLError):
-            conda = yaml.safe_load(Path(file or "").expanduser().read_text())
-            if alias := conda.get("custom_channels", {}).get("conda-forge") or conda.get("channel_alias"):
-                return str(alias)
-    return None
+        with contextlib.suppress(OSError, ValueError, TypeError, yaml.YAMLError):
+            settings |= yaml.safe_load(Path(file or "").expanduser().read_bytes())
+    return settings
 
 
 def debian_archive(settings: Settings, security: bool = False) -> str | None:
     """The mirror in the settings, or the one that this host's apt uses."""
     suffix = "-security" if security else ""
-    if "apt" in settings.mirrors:
-        return settings.mirrors["apt"] + suffix
+    if mirror := settings.apt_mirror("debian"):
+        return mirror + suffix
     targets = process.capture(["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"])
     urls = (url.rstrip("/") for url in targets.stdout.split() if url.startswith("http"))
     return next((url for url in urls if urlsplit(url).path.endswith(f"/debian{suffix}") and _is_debians(url)), None)

@@ -17,17 +17,19 @@ def write_site_folder(folder: Path, settings: Settings) -> None:
         shutil.copyfile(settings.ca_bundle, folder / "ca.pem")
         readers = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO")
         variables |= dict.fromkeys(readers, "/mnt/site/ca.pem")
-    if "apt" in settings.mirrors:
-        variables["CUDAKILN_APT_MIRROR"] = settings.mirrors["apt"]
     if "dnf" in settings.mirrors:
         variables["CUDAKILN_DNF_MIRROR"] = settings.with_login(settings.mirrors["dnf"])
     if "pypi" in settings.mirrors:
         variables["PIP_INDEX_URL"] = settings.with_login(settings.mirrors["pypi"])
     variables["PIP_NO_CACHE_DIR"] = "1"
-    (folder / "variables.sh").write_text(
-        "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
-    )
-    (folder / "apt-auth.conf").write_text(apt_auth(settings))
+    lines = [f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()]
+    for test, mirror in (("!", settings.apt_mirror("debian")), ("", settings.apt_mirror("ubuntu"))):
+        if mirror:
+            # In the address, because apt's password file can't hold a space.
+            export = f"export CUDAKILN_APT_MIRROR={shlex.quote(settings.with_login(mirror))}"
+            lines.append(f"if {test} grep -qs '^ID=.*ubuntu' /etc/os-release; then {export}; fi\n")
+    (folder / "variables.sh").write_text("".join(lines), encoding="utf-8")
+    (folder / "apt-auth.conf").write_text(apt_auth(settings), encoding="utf-8")
     if limit := _memory_limit():
         (folder / "memory-limit").write_text(str(limit))
 
@@ -38,6 +40,7 @@ def apt_auth(settings: Settings) -> str:
     return "".join(
         f'machine {scheme}{host} login "{login.username}" password "{login.password}"\n'
         for host, login in settings.credentials.items()
+        if not host.endswith("docker.io")
         for scheme in ("", *(["http://"] if any(host in (each, each.partition(":")[0]) for each in plain) else []))
     )
 

@@ -1,10 +1,11 @@
 """A site's settings. docs/sites.md describes each key."""
 
+import base64
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 from urllib.parse import quote, urlsplit
 
-Mirror = Literal["apt", "dnf", "conda", "pypi", "pytorch", "nvidia", "registry"]
+Mirror = Literal["apt", "debian", "ubuntu", "dnf", "conda", "pypi", "pytorch", "nvidia", "registry"]
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,15 @@ class Login:
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
     username: str
-    password: str = field(repr=False)
+    password: str = field(default="", repr=False)
+
+    @property
+    def secrets(self) -> set[str]:
+        """As they are typed, in a URL and in a header. A token on its own stands where the user would."""
+        # A short one is a name, such as git.
+        secret = self.password or (self.username if len(self.username) >= 12 else "")
+        header = base64.b64encode(f"{self.username}:{self.password}".encode()).decode()
+        return {secret, quote(secret, safe=""), header} if secret else set()
 
 
 @dataclass(frozen=True)
@@ -28,9 +37,12 @@ class Settings:
     credentials: dict[str, Login] = field(default_factory=dict)
     keep_builds: int = 3
 
+    def apt_mirror(self, distribution: Literal["debian", "ubuntu"]) -> str | None:
+        return self.mirrors.get(distribution) or self.mirrors.get("apt")
+
     def login_for(self, url: str) -> Login | None:
         parts = urlsplit(url if "://" in url else f"//{url}")
-        return self.credentials.get(parts.netloc) or self.credentials.get(parts.hostname or "")
+        return self.credentials.get(parts.netloc.lower()) or self.credentials.get(parts.hostname or "")
 
     def with_login(self, url: str) -> str:
         """For the tools that take credentials in no other way."""
@@ -40,7 +52,8 @@ class Settings:
         return url.replace("://", f"://{quote(login.username, safe='')}:{quote(login.password, safe='')}@", 1)
 
     def redact(self, text: str) -> str:
-        for login in self.credentials.values():
-            for secret in filter(None, {login.password, quote(login.password, safe="")}):
-                text = text.replace(secret, "***")
+        secrets = {secret for login in self.credentials.values() for secret in login.secrets}
+        # The longest first, as one may hold another.
+        for secret in sorted(secrets, key=len, reverse=True):
+            text = text.replace(secret, "***")
         return text
