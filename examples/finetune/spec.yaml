@@ -1,0 +1,10 @@
+# Fine-tuning across nodes with ZeRO-Infinity and flash-attn. docs/jobs.md has the commands.
+# Build with --target, so that flash-attn is compiled for your GPUs alone.
+version: 1
+name: finetune
+base: rocky9
+frameworks: [torch==2.8.0, deepspeed]
+pip: ["transformers>=4.56,<5", accelerate]
+compiled: [flash-attn==2.8.3]
+deepspeed_ops: [async_io, gds, cpu_adam, fused_adam]
+infiniband: true

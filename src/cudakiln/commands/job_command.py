@@ -1,0 +1,53 @@
+import argparse
+
+from cudakiln.commands.table import Command, Option, catalog_of, print_json
+
+
+def run(args: argparse.Namespace) -> int:
+    from pathlib import Path
+
+    from cudakiln.commands.job_files import write_job
+    from cudakiln.render.job_options import mountable, read_options
+
+    given = {option.name: getattr(args, option.dest) for option in COMMAND.options}
+    options = read_options(given, Path.cwd(), Path.home())
+    prefix = None if args.prefix is None else mountable("prefix", args.prefix, Path.cwd(), Path.home())
+    text, files = write_job(args.image, options, catalog_of(args), args.install or prefix is not None, prefix)
+    if args.json:
+        print_json({"format": options.format, "script": text, "files": [str(path) for path in files]})
+    else:
+        print(text, end="")
+    return 0
+
+
+COMMAND = Command(
+    "job",
+    "Print a Slurm script, an HTCondor submit file, a Jupyter kernel or an Lmod module that runs in an image.",
+    run,
+    (
+        Option("image", "a SIF, or a build's folder or name", "argument"),
+        Option("format", "default: slurm", choices=("slurm", "htcondor", "jupyter", "module")),
+        Option("command", "the shell code that the job runs in the image, after test_cuda"),
+        Option("name", "of the job, kernel or module; default: the image's"),
+        Option("bind", "show a host path in the image; repeats", "repeated", "SOURCE[:TARGET[:ro]]"),
+        Option("venv", "use this writable virtual environment over the image; made if missing", metavar="DIR"),
+        Option("nodes", "default: 1", metavar="N"),
+        Option("gpus-per-node", "default: 1; 0 makes a CPU job", metavar="N"),
+        Option("ranks-per-node", "processes on each node; default: one a GPU", metavar="N"),
+        Option(
+            "launch",
+            "run the command once a rank, or once a node; default: node if it calls torchrun, deepspeed or accelerate",
+            choices=("rank", "node"),
+        ),
+        Option("cpus-per-rank", "default: 4 a GPU, or 1 in a CPU job", metavar="N"),
+        Option("memory", "for each node, such as 200G; default: 32G a GPU", metavar="SIZE"),
+        Option("time", "Slurm's time limit, such as 12:00:00"),
+        Option("partition", "Slurm's partition"),
+        Option("account", "Slurm's account"),
+        Option("constraint", "Slurm's node features"),
+        Option("gpu-type", "Slurm's name for the kind of GPU, such as a100", metavar="TYPE"),
+        Option("transfer", "a file or folder for HTCondor to send with the job; repeats", "repeated", "PATH"),
+        Option("install", "also save the kernel or module, under ~/.local/share", "switch"),
+        Option("prefix", "install under DIR/share instead", metavar="DIR"),
+    ),
+)

@@ -1,0 +1,126 @@
+"""What `job` reads from this host, and what it writes there."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import platformdirs
+
+from cudakiln.catalog import Catalog
+from cudakiln.commands.table import tell
+from cudakiln.engines.apptainer import find_apptainer
+from cudakiln.engines.running import locate, read_from_image
+from cudakiln.engines.venv import ensure_venv
+from cudakiln.host import files, process
+from cudakiln.model.errors import Refusal
+from cudakiln.render import gpu_fit, jobs
+from cudakiln.render.job_options import JobOptions, plain_path
+from cudakiln.render.jobs import Image
+
+
+def write_job(
+    name: str, options: JobOptions, catalog: Catalog, install: bool, prefix: Path | None
+) -> tuple[str, list[Path]]:
+    """The job's text, and the files that were saved. Nothing is written until nothing more can be refused."""
+    image = _read_image(name, catalog)
+    data = prefix / "share" if prefix else platformdirs.user_data_path()
+    programs: dict[Path, str] = {}
+    destination = None
+    if options.format == "slurm":
+        text = jobs.slurm_script(image, options, catalog, _unfit_nodes(image, options, catalog))
+    elif options.format == "htcondor":
+        transferred = sum(_size(Path(path)) for path in options.transfers)
+        text = jobs.condor_file(image, options, catalog, transferred, _size(image.path))
+    elif options.format == "jupyter":
+        text = jobs.jupyter_kernel(image, options, catalog)
+        kernels = Path((not prefix and os.environ.get("JUPYTER_DATA_DIR")) or data / "jupyter") / "kernels"
+        destination = kernels / jobs.name_of(image, options).lower() / "kernel.json"
+    else:
+        text, programs = _module(image, options, catalog, data / "cudakiln/wrappers")
+        destination = data / "cudakiln/modulefiles" / f"{jobs.name_of(image, options)}.lua"
+    if options.venv:
+        ensure_venv(options.venv, image.path, image.record["python"], catalog, tell)
+    for path, program in programs.items():
+        with files.replacing(path) as partial:
+            partial.write_text(program, encoding="utf-8")
+            partial.chmod(0o755)
+    _remark(image, options, catalog)
+    if not (install and destination):
+        return text, list(programs)
+    files.write_text(destination, text)
+    tell(f"Saved {destination}")
+    return text, [*programs, destination]
+
+
+def _read_image(name: str, catalog: Catalog) -> Image:
+    path = locate(name)
+    if isinstance(path, str):
+        raise Refusal(
+            "invalid-input",
+            f"{name} is not a SIF here, nor the name of a build that has one. A job can't run a Docker tag.",
+            "`cudakiln list` shows the builds; `cudakiln build --engine apptainer` makes a SIF.",
+        )
+    plain_path("the image", path)
+    try:
+        record = json.loads(read_from_image(str(path), "/cudakiln/image.json", catalog) or "")
+        version = record["version"]
+    except (ValueError, TypeError, KeyError):
+        message = f"{name} was not built by cudakiln: it has no readable /cudakiln/image.json."
+        raise Refusal("invalid-input", message, "`cudakiln build --from IMAGE` builds on top of it.") from None
+    if version != 1:
+        raise Refusal("invalid-input", f"{name} was built by a newer cudakiln.", "Upgrade cudakiln.")
+    engine = find_apptainer()
+    return Image(path, record, engine.program, tuple(engine.exec_flags(path))) if engine else Image(path, record)
+
+
+def _module(image: Image, options: JobOptions, catalog: Catalog, root: Path) -> tuple[str, dict[Path, str]]:
+    wrappers = jobs.wrappers(image, options, catalog)
+    # Named by its contents, so that a module with other binds never changes this one's.
+    digest = hashlib.sha256(json.dumps(wrappers).encode()).hexdigest()[:8]
+    folder = root / f"{jobs.name_of(image, options)}-{digest}"
+    plain_path("the wrappers", folder, ":", "PATH can't hold")
+    text = jobs.module_file(image, options, catalog, folder, list(wrappers))
+    return text, {folder / name: program for name, program in wrappers.items()}
+
+
+def _unfit_nodes(image: Image, options: JobOptions, catalog: Catalog) -> list[str]:
+    """Slurm knows a GPU only by the site's name for it, so this asks the cluster that this host belongs to."""
+    if not options.gpus or options.gpu_type or not shutil.which("sinfo"):
+        return []
+    listing = process.capture(["sinfo", "--noheader", "--all", "--format=%N %G"], timeout=5).stdout
+    usable, unfit = gpu_fit.sort_nodes(listing, image.record, catalog)
+    if unfit and not usable:
+        tell(f"warning: no GPU node of this cluster fits. The image needs {gpu_fit.describe(image.record)}.")
+        return []
+    return unfit
+
+
+def _size(path: Path) -> int:
+    if not path.exists():
+        raise files.missing(path)
+    tree = [path] if path.is_file() else [each for each in path.rglob("*") if each.is_file()]
+    return sum(each.stat().st_size for each in tree)
+
+
+def _remark(image: Image, options: JobOptions, catalog: Catalog) -> None:
+    for bind in options.binds:
+        if not Path(bind.source).exists():
+            tell(f"warning: this host has no {bind.source}. The nodes must have it.")
+    if options.nodes > 1 and options.gpus and not image.record["infiniband"]:
+        tell("warning: the image has no InfiniBand libraries, so NCCL will use TCP. Build with `infiniband: true`.")
+    if options.nodes * options.ranks > 1 and not options.own_launcher:
+        tell(f"The command runs {options.nodes * options.ranks} times, once a rank; --launch node runs it once a node.")
+    if options.format == "jupyter" and not _has_ipykernel(image, options, catalog):
+        tell(
+            "warning: the kernel needs ipykernel. Add it to the spec's `pip` list and build again, "
+            "or install it in a virtual environment and pass --venv."
+        )
+
+
+def _has_ipykernel(image: Image, options: JobOptions, catalog: Catalog) -> bool:
+    if options.venv and any(options.venv.glob("lib/*/site-packages/ipykernel")):
+        return True
+    return bool(re.search(r"\bipykernel\b", read_from_image(str(image.path), "/cudakiln/lock.yaml", catalog) or ""))

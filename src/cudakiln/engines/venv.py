@@ -1,0 +1,47 @@
+"""A writable virtual environment on the host, over an image's read-only Python."""
+
+import re
+from pathlib import Path
+
+from cudakiln.catalog import Catalog
+from cudakiln.engines.running import open_image
+from cudakiln.host.files import remove_tree
+from cudakiln.host.process import Output
+from cudakiln.model.errors import KilnError, Refusal
+
+
+def ensure_venv(folder: Path, image: Path, python: str, catalog: Catalog, tell: Output) -> None:
+    """Make it unless it is there. One that is there must be over an image's Python, of the same release."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        _check(folder, python)
+        return
+    tell(f"Making a virtual environment in {folder}")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with open_image(str(image), catalog) as runner:
+            command = ["/stack/bin/python", "-m", "venv", "--system-site-packages", str(folder)]
+            result = runner.run(command, binds={folder: str(folder)})
+        if result.code:
+            message = f"The image could not make {folder}: {result.stderr.strip()[-1000:]}"
+            raise KilnError("system-error", message, "Check that path and its permissions.")
+    except BaseException:
+        # It was empty, and half of one would pass for a whole one next time.
+        remove_tree(folder)
+        raise
+
+
+def _check(folder: Path, python: str) -> None:
+    file = folder / "pyvenv.cfg"
+    settings = dict(re.findall(r"(\S+) *= *(.*\S)", file.read_text(errors="replace"))) if file.is_file() else {}
+    version = settings.get("version") or settings.get("version_info", "")
+    if not settings:
+        fault = "is not a virtual environment"
+    elif settings.get("home") != "/stack/bin":
+        fault = f"is over the Python in {settings.get('home')}, not over an image's"
+    elif not f"{version}.".startswith(f"{python}."):
+        fault = f"is for Python {version}, and the image has {python}"
+    elif settings.get("include-system-site-packages", "").lower() != "true":
+        fault = "hides the image's packages"
+    else:
+        return
+    raise Refusal("invalid-input", f"--venv {folder} {fault}.", "Name a new folder, and it will be made for you.")

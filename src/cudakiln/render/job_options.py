@@ -1,0 +1,183 @@
+"""What the user asks of a job, checked. Text that a format can't carry is refused here, by its option's name."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from cudakiln.model.errors import Refusal
+
+_BATCH = ("command", "nodes", "gpus-per-node", "ranks-per-node", "launch", "cpus-per-rank", "memory")
+_ALWAYS = ("name", "bind", "venv")
+# Each format, and the options that it takes.
+FORMATS = {
+    "slurm": (*_ALWAYS, *_BATCH, "time", "partition", "account", "constraint", "gpu-type"),
+    "htcondor": (*_ALWAYS, *_BATCH, "transfer"),
+    "jupyter": (*_ALWAYS, "install", "prefix"),
+    "module": (*_ALWAYS, "install", "prefix"),
+}
+MAX_COMMAND_BYTES = 32_000
+_CPUS_PER_GPU, _GIGABYTES_PER_GPU = 4, 32
+
+_SLURM_NAME = (r"\w[\w.,+-]*", "Use letters, digits, dots and dashes.")
+_WORDS = {
+    "name": (r"[A-Za-z0-9][\w.-]{0,99}", "Use up to 100 ASCII letters, digits, dots and dashes."),
+    "time": (r"(\d+-)?\d+(:\d+){0,2}", "Give minutes, HH:MM:SS or DAYS-HH."),
+    "partition": _SLURM_NAME,
+    "account": (r"\w[\w.@+-]*", _SLURM_NAME[1]),
+    "constraint": (r"[\w.,&|*()\[\]:+-]+", "Give Slurm's features with no spaces, such as a100|h100."),
+    "gpu-type": (r"\w[\w.+-]*", "Give the type as `sinfo -o %G` shows it, such as a100."),
+}
+# A program's name where a shell would run it, perhaps after variables or a word such as `exec`.
+_RUN = r"(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|exec|time|env|nohup|then|do|else)\s+)*(?:\S*/)?"
+_LAUNCHERS = {
+    "torchrun": _RUN + r"torchrun\s|\s-m\s+torch\.distributed\.(?:run|launch)\s",
+    "deepspeed": _RUN + r"deepspeed\s",
+    "accelerate": _RUN + r"accelerate\s+launch\s",
+}
+
+
+@dataclass(frozen=True)
+class Bind:
+    source: str
+    target: str
+    read_only: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.source}:{self.target}" + ":ro" * self.read_only
+
+
+@dataclass(frozen=True)
+class JobOptions:
+    format: str
+    name: str | None
+    binds: tuple[Bind, ...]
+    venv: Path | None
+    command: str
+    nodes: int
+    gpus: int
+    ranks: int
+    # Whether the command starts a node's ranks itself, and so runs once a node.
+    own_launcher: bool
+    cpus: int
+    megabytes: int | None
+    # Slurm's own options, by their names there.
+    directives: dict[str, str]
+    gpu_type: str | None
+    transfers: tuple[str, ...]
+
+
+def read_options(given: Mapping[str, Any], folder: Path, home: Path) -> JobOptions:
+    """`given` has the command line's values by option name. Relative paths start in `folder`."""
+    kind = given.get("format") or "slurm"
+    for option in dict.fromkeys(name for names in FORMATS.values() for name in names):
+        if given.get(option) not in (None, False, []) and option not in FORMATS[kind]:
+            takers = " or ".join(name for name, options in FORMATS.items() if option in options)
+            raise Refusal("invalid-input", f"--format {kind} does not take --{option}.", f"It is for {takers}.")
+    for option, (pattern, fix) in _WORDS.items():
+        if given.get(option) is not None and not re.fullmatch(pattern, given[option], re.ASCII):
+            raise _refuse(option, given[option], fix)
+    nodes, gpus = _count(given, "nodes", 1, 1), _count(given, "gpus-per-node", 1, 0)
+    if given.get("gpu-type") and not gpus:
+        raise _refuse("gpu-type", given["gpu-type"], "--gpus-per-node 0 asks for no GPU.")
+    command = _command(given.get("command")) if "command" in FORMATS[kind] else ""
+    launcher = next((name for name, pattern in _LAUNCHERS.items() if re.search(pattern, command)), None)
+    if launcher == "accelerate" and nodes > 1 and not re.search("machine.rank", command):
+        raise Refusal(
+            "invalid-input",
+            "`accelerate launch` would start a separate training on each node.",
+            "Use `python` or `torchrun` in its place; Accelerate reads the ranks that the job sets.",
+        )
+    ranks = _count(given, "ranks-per-node", gpus or 1, 1)
+    return JobOptions(
+        format=kind,
+        name=given.get("name"),
+        binds=tuple(bind for text in given.get("bind") or () for bind in _binds(text, folder, home)),
+        venv=None if given.get("venv") is None else _venv(given["venv"], folder, home),
+        command=command,
+        nodes=nodes,
+        gpus=gpus,
+        ranks=ranks,
+        own_launcher=given["launch"] == "node" if given.get("launch") else launcher is not None,
+        cpus=_count(given, "cpus-per-rank", max(1, _CPUS_PER_GPU * gpus // ranks), 1),
+        megabytes=_megabytes(given.get("memory"), gpus),
+        directives={name: given[name] for name in ("time", "partition", "account", "constraint") if given.get(name)},
+        gpu_type=given.get("gpu-type"),
+        transfers=tuple(given.get("transfer") or ()),
+    )
+
+
+def plain_path(what: str, path: str | Path, forbidden: str = "", reason: str = "") -> str:
+    """No format has a safe place for a line break or a byte that is not text. `forbidden` is a pattern for more."""
+    text = str(path)
+    if found := re.search(r"[\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]", text):
+        reason = "a job file can't hold"
+    elif not (forbidden and (found := re.search(forbidden, text))):
+        return text
+    raise Refusal(
+        "invalid-input",
+        f"The path {text!r} of {what} has {found[0]!r}, which {reason}.",
+        "Rename it, or give a link to it whose path has none.",
+    )
+
+
+def mountable(option: str, text: str, folder: Path, home: Path) -> Path:
+    if not text:
+        raise _refuse(option, text, "Give a path.")
+    path = home / text[2:] if text == "~" or text.startswith("~/") else folder / text
+    return Path(plain_path(f"--{option}", path, "[,:]", "separates the paths in a list"))
+
+
+def _venv(text: str, folder: Path, home: Path) -> Path:
+    path = mountable("venv", text, folder, home)
+    return Path(plain_path("--venv", path, r"""[$`"'\\;&|<>()*?]""", "pip would write into its scripts as shell code"))
+
+
+def _binds(text: str, folder: Path, home: Path) -> Sequence[Bind]:
+    """As the engine takes them: SOURCE[:TARGET[:ro]], and several with commas."""
+    fix = "Give SOURCE[:TARGET[:ro]], with an absolute TARGET. A path can't hold a comma or a colon."
+    binds = []
+    for index, part in enumerate(text.split(",")):
+        found = re.fullmatch(r"([^:]+)(?::(/[^:]*)?(?::(r[ow]))?)?", part)
+        if found is None or (index and not part.startswith(("/", "~", "."))):
+            raise _refuse("bind", text, fix)
+        source = mountable("bind", found[1], folder, home)
+        target = plain_path("--bind", PurePosixPath(found[2] or source))
+        binds.append(Bind(str(source), target, found[3] == "ro"))
+    return binds
+
+
+def _command(text: str | None) -> str:
+    # sbatch refuses a script with DOS line breaks.
+    command = (text or "").replace("\r\n", "\n").lstrip("\ufeff").strip()
+    if not command:
+        raise Refusal("invalid-input", "The job needs a --command.", 'Add one, such as --command "python train.py".')
+    if re.search(r"[\x00\r\ud800-\udfff]", command):
+        raise Refusal("invalid-input", "--command holds bytes that are not text.", "Run a script file instead.")
+    if len(command.encode()) > MAX_COMMAND_BYTES:
+        message = f"--command is longer than the limit of {MAX_COMMAND_BYTES} bytes."
+        raise Refusal("input-too-large", message, "Run a script file instead.")
+    return command
+
+
+def _count(given: Mapping[str, Any], option: str, default: int, least: int) -> int:
+    text = given.get(option)
+    if text is None:
+        return default
+    if not re.fullmatch(r"[0-9]{1,5}", text.strip()) or int(text) < least:
+        raise _refuse(option, text, f"Give a whole number from {least} to 99999.")
+    return int(text)
+
+
+def _megabytes(text: str | None, gpus: int) -> int | None:
+    if text is None:
+        return _GIGABYTES_PER_GPU * 1024 * gpus or None
+    found = re.fullmatch(r"([1-9][0-9]{0,7}) ?([MGT])I?B?", text.strip().upper())
+    if found is None:
+        raise _refuse("memory", text, "Give a whole number and a unit, such as 500M, 64G or 1T.")
+    return int(found[1]) << 10 * "MGT".index(found[2])
+
+
+def _refuse(option: str, value: str, fix: str) -> Refusal:
+    return Refusal("invalid-input", f"--{option} can't be {value[:200]!r}.", fix)

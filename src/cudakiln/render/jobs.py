@@ -1,0 +1,178 @@
+"""The text of a Slurm script, an HTCondor submit file, a Jupyter kernel and an Lmod module, for a finished image."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from cudakiln.catalog import Catalog
+from cudakiln.model.errors import Refusal
+from cudakiln.render import gpu_fit
+from cudakiln.render.job_options import Bind, JobOptions, plain_path
+from cudakiln.render.recipes import template_environment
+
+# cuFile finds block devices through udev, even when it falls back to ordinary reads.
+_GDS_BINDS = (Bind("/run/udev", "/run/udev", True), Bind("/etc/cufile.json", "/etc/cufile.json", True))
+# HTCondor hides the node's /dev. nvidia-fs makes this many devices.
+_GDS_DEVICES = [f"/dev/nvidia-fs{number}" for number in range(16)]
+# For the image, its unpacked tree on a node that can't mount it, and then caches and output.
+_IMAGE_COPIES, _SPARE_BYTES = 4, 4 << 30
+_CONDOR_MACRO = r"\$[\w$]*[(\[]"
+
+
+@dataclass(frozen=True)
+class Image:
+    # As the user named it, links and all.
+    path: Path
+    record: gpu_fit.Record
+    # This host's engine, for a node that has none on PATH, and the flags that `exec` needs here.
+    engine: Path | None = None
+    engine_flags: tuple[str, ...] = ()
+
+
+def name_of(image: Image, options: JobOptions) -> str:
+    return options.name or re.sub(r"[^\w.-]", "-", image.record["name"], flags=re.ASCII).lstrip(".-") or "cudakiln"
+
+
+def slurm_script(image: Image, options: JobOptions, catalog: Catalog, excluded: Sequence[str] = ()) -> str:
+    if options.gpu_type and gpu_fit.type_fits(options.gpu_type, image.record, catalog) is False:
+        raise Refusal(
+            "gpu-arch-unsupported",
+            f"--gpu-type {options.gpu_type} does not fit: the image needs {gpu_fit.describe(image.record)}.",
+            f"Choose another type, or build with --gpu {options.gpu_type}.",
+        )
+    directives = {
+        "job-name": name_of(image, options),
+        "nodes": options.nodes,
+        "ntasks-per-node": options.ranks,
+        "cpus-per-task": options.cpus,
+        # Unlike --gpus, this works with every select plug-in.
+        "gres": options.gpus and ":".join(filter(None, ("gpu", options.gpu_type, str(options.gpus)))),
+        "mem": options.megabytes and _memory(options.megabytes),
+        "exclude": ",".join(excluded),
+        **options.directives,
+    }
+    return _render("slurm.sh", image, options, catalog, directives=directives)
+
+
+def condor_file(image: Image, options: JobOptions, catalog: Catalog, transferred_bytes: int, image_bytes: int) -> str:
+    if options.nodes > 1:
+        raise Refusal(
+            "invalid-input",
+            "--format htcondor runs on one node: its container universe has no launch across nodes.",
+            "Raise --gpus-per-node instead, or use --format slurm.",
+        )
+    binds = _binds(options)
+    for bind in binds:
+        plain_path("--bind or --venv", str(bind), rf"\s|{_CONDOR_MACRO}", "HTCondor's list of binds can't hold")
+    for what, path in (("the image", image.path), *(("--transfer", path) for path in options.transfers)):
+        plain_path(what, path, rf'[,"\\]|^\s|\s$|{_CONDOR_MACRO}', "HTCondor does not take as text")
+    spawns = options.ranks > 1 and not options.own_launcher
+    if spawns and "torch" not in image.record["frameworks"]:
+        raise Refusal(
+            "invalid-input",
+            f"Under HTCondor torchrun starts the {options.ranks} ranks, and this image has no torch.",
+            "Add --ranks-per-node 1, for one process that has all the GPUs.",
+        )
+    # The starter leaves out a bind whose source the node lacks.
+    devices = [*_GDS_BINDS, *_GDS_DEVICES] if options.gpus else []
+    script = _render("htcondor.sh", image, options, catalog, spawns=spawns)
+    script = "; ".join(line for line in script.splitlines() if line)
+    return _render(
+        "htcondor.sub",
+        image,
+        options,
+        catalog,
+        arguments=_condor_arguments(["-ec", script, "job", _one_line(options.command)]),
+        bind_list=json.dumps(" ".join(map(str, [*binds, *devices])), ensure_ascii=False),
+        requirement=gpu_fit.condor_requirement(image.record, catalog),
+        memory=_memory(options.megabytes or 4096 * options.ranks),
+        gigabytes=-(-(_IMAGE_COPIES * image_bytes + transferred_bytes + _SPARE_BYTES) >> 30),
+    )
+
+
+def jupyter_kernel(image: Image, options: JobOptions, catalog: Catalog) -> str:
+    script = _render("kernel.sh", image, options, catalog)
+    # Jupyter fills these in wherever it finds them. They can only be in a quoted path, where '' adds nothing.
+    script = re.sub(r"\{(?=(connection_file|prefix|resource_dir)\})", "{''", script)
+    kernel = {
+        "argv": ["/bin/bash", "-c", script, "kernel", "{connection_file}"],
+        "display_name": f"Python {image.record['python']} ({name_of(image, options)})",
+        "language": "python",
+        # A signal would reach the engine too.
+        "interrupt_mode": "message",
+    }
+    return json.dumps(kernel, indent=1) + "\n"
+
+
+def wrappers(image: Image, options: JobOptions, catalog: Catalog) -> dict[str, str]:
+    """Programs by name. Unlike shell functions, they also serve srun, make and `#!/usr/bin/env python`."""
+    frameworks = image.record["frameworks"]
+    programs = ["python", "python3", "pip", "nvcc", "test_cuda"]
+    programs += ["torchrun"] * ("torch" in frameworks) + ["deepspeed", "ds_report"] * ("deepspeed" in frameworks)
+    runs = {program: program for program in programs} | {"in-image": None}
+    return {name: _render("wrapper.sh", image, options, catalog, program=program) for name, program in runs.items()}
+
+
+def module_file(image: Image, options: JobOptions, catalog: Catalog, folder: Path, programs: Sequence[str]) -> str:
+    return _render("module.lua", image, options, catalog, folder=folder, programs=programs, lua=_lua_string)
+
+
+def _render(template: str, image: Image, options: JobOptions, catalog: Catalog, **extra: Any) -> str:
+    templates = template_environment(tuple(catalog.template_folders))
+    values = extra | {
+        "job": options,
+        "name": name_of(image, options),
+        "image": plain_path("the image", image.path),
+        "record": image.record,
+        "engine": image.engine and plain_path("the engine", image.engine),
+        "engine_flags": image.engine_flags,
+        "binds": [str(bind) for bind in _binds(options)],
+        "gds_binds": [bind for bind in _GDS_BINDS if bind.target not in {each.target for each in options.binds}],
+        "needs": gpu_fit.describe(image.record),
+        "venv": _venv_exports(options.venv, image.record["python"]) if options.venv else None,
+    }
+    try:
+        values["shared"] = templates.get_template("jobs/shared.sh").make_module(values)
+        return templates.get_template(f"jobs/{template}").render(values).rstrip() + "\n"
+    except jinja2.TemplateError as error:
+        raise Refusal(
+            "invalid-input", f"The template jobs/{template} failed: {error}.", "Check the overlay."
+        ) from error
+
+
+def _binds(options: JobOptions) -> list[Bind]:
+    venv = [Bind(str(options.venv), str(options.venv))] if options.venv else []
+    return list(dict.fromkeys([*options.binds, *venv]))
+
+
+def _venv_exports(venv: Path, python: str) -> str:
+    """torchrun and the like start the image's own Python, which finds the added packages through PYTHONPATH."""
+    inside = f'PYTHONPATH="$VIRTUAL_ENV/lib/python{python}/site-packages" PYTHON_EXEC="$VIRTUAL_ENV/bin/python"'
+    return f'export VIRTUAL_ENV={shlex.quote(str(venv))}; export PATH="$VIRTUAL_ENV/bin:$PATH" {inside}'
+
+
+def _memory(megabytes: int) -> str:
+    return f"{megabytes}M" if megabytes % 1024 else f"{megabytes // 1024}G"
+
+
+def _one_line(command: str) -> str:
+    """The same command with no line break, and nothing that HTCondor would take for a macro of its own."""
+    if not re.search(rf"[\x00-\x1f]|{_CONDOR_MACRO}", command):
+        return command
+    return "eval $'" + re.sub(r"[\x00-\x1f$'\\]", lambda found: f"\\x{ord(found[0]):02x}", command) + "'"
+
+
+def _condor_arguments(words: Sequence[str]) -> str:
+    """Inside each kind of quotes, that quote is doubled."""
+    line = " ".join("'" + word.replace("'", "''") + "'" for word in words)
+    return '"' + line.replace('"', '""') + '"'
+
+
+def _lua_string(text: object) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", str(text)) + '"'

@@ -1,0 +1,17 @@
+{# Runs in the image, with the user's command as $1. The lines are joined with semicolons. #}
+{% for bind in job.binds %}
+[ -e {{ bind.target | quote }} ] || { echo cudakiln: this node did not bind {{ bind.source | quote }} >&2; exit 1; }
+{% endfor %}
+{% if venv %}
+{{ venv }}
+{% endif %}
+{% if job.gpus %}
+test_cuda --quick --require-gpu
+{% else %}
+export CUDA_VISIBLE_DEVICES=
+test_cuda --quick
+{% endif %}
+{% if spawns or job.own_launcher %}
+export PET_STANDALONE=1 PET_NPROC_PER_NODE={{ job.ranks }} OMP_NUM_THREADS={{ job.cpus }}
+{% endif %}
+exec {{ "torchrun --no_python " if spawns else "" }}bash -ec "$1"

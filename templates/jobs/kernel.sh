@@ -1,0 +1,6 @@
+# shellcheck shell=bash disable=SC1003,SC2016
+{{ shared.find_image() }}
+# Jupyter may keep the connection file where the image does not look, such as under /run.
+connection=$(readlink -f -- "$1")
+{{ shared.run_in(none, '--bind "${connection%/*}"') }}
+run_in "$image" python -m ipykernel_launcher -f "$connection"

@@ -1,0 +1,61 @@
+{# What the job formats share. #}
+
+{% macro find_image() -%}
+# A rebuild moves the image's link. Following it once keeps all of this run on one file.
+link={{ image | quote }}
+image=$(readlink -e -- "$link") || { echo "cudakiln: there is no image at $link" >&2; exit 1; }
+{%- endmacro %}
+
+{# `gpus` is true, false, or none for a node that may have some. #}
+{% macro run_in(gpus, more_flags="") -%}
+# run_in IMAGE COMMAND... It looks at the node that it runs on.
+run_in() {
+    local image=$1 engine flags=({{ engine_flags | reject("eq", "--unsquash") | join(" ") }})
+    shift
+    if ! engine=$(type -P apptainer || type -P singularity); then
+{% if engine %}
+        engine={{ engine | quote }}
+        PATH=${engine%/*}:$PATH
+    fi
+    if [ ! -x "$engine" ]; then
+{% endif %}
+        echo "cudakiln: $HOSTNAME has no apptainer or singularity on PATH. Load its module first." >&2
+        exit 127
+    fi
+{% if "--unsquash" in engine_flags %}
+    if [ ! -w /dev/fuse ]; then flags+=(--unsquash); fi
+{% endif %}
+{% if gpus is none %}
+    if [ -e /dev/nvidiactl ] || [ -e /dev/dxg ]; then
+        {{ gpu_flags() | indent(8) }}
+    fi
+{% elif gpus %}
+    {{ gpu_flags() | indent }}
+{% else %}
+    export CUDA_VISIBLE_DEVICES=
+{% endif %}
+{% if more_flags %}
+    flags+=({{ more_flags }})
+{% endif %}
+{% for bind in binds %}
+    flags+=(--bind {{ bind | quote }})
+{% endfor %}
+{% if record.infiniband %}
+    # InfiniBand pins memory, and a job inherits the login node's low limit.
+    ulimit -l "$(ulimit -H -l)"
+{% endif %}
+{% if venv %}
+    set -- bash -c {{ (venv ~ '; exec "$@"') | quote }} bash "$@"
+{% endif %}
+    exec "$engine" --quiet exec ${flags[@]+"${flags[@]}"} "$image" "$@"
+}
+{%- endmacro %}
+
+{% macro gpu_flags() -%}
+flags+=(--nv)
+# For GPUDirect Storage. Its devices come with the node's /dev.
+{%- for bind in gds_binds %}
+
+if [ -e {{ bind.source }} ]; then flags+=(--bind {{ bind }}); fi
+{%- endfor %}
+{%- endmacro %}

@@ -1,0 +1,55 @@
+#!/bin/bash
+{% for option, value in directives.items() if value %}
+#SBATCH --{{ option }}={{ value }}
+{% endfor %}
+# Written by `cudakiln job`.{% if job.gpus %} The image needs {{ needs }}.{% endif %}
+
+# shellcheck disable=SC1003,SC2016
+set -euo pipefail
+
+{{ shared.find_image() }}
+
+{{ shared.run_in(job.gpus > 0) }}
+
+# launch TASKS_PER_NODE CPUS_PER_TASK COMMAND...
+launch() {
+    srun --export=ALL --kill-on-bad-exit=1 --ntasks=$((NNODES * $1)) --ntasks-per-node="$1" --cpus-per-task="$2" \
+        bash -c "$(declare -f run_in)"'; run_in "$@"' bash "$image" "${@:3}"
+}
+
+# The ranks meet on the first node. Its name in Slurm need not be a name in DNS.
+first=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n 1p)
+MASTER_ADDR=$(scontrol show node "$first" | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p') || true
+export MASTER_ADDR=${MASTER_ADDR:-$first} MASTER_PORT=$((20000 + SLURM_JOB_ID % 9000))
+export NNODES=$SLURM_JOB_NUM_NODES NPROC_PER_NODE=${SLURM_NTASKS_PER_NODE:-{{ job.ranks }}}
+cpus=${SLURM_CPUS_PER_TASK:-{{ job.cpus }}}
+export OMP_NUM_THREADS=${OMP_NUM_THREADS:-$cpus}
+unset RANK WORLD_SIZE LOCAL_RANK LOCAL_WORLD_SIZE
+
+launch "$NPROC_PER_NODE" "$cpus" test_cuda --quick{{ " --require-gpu" if job.gpus else "" }}
+
+{% if job.own_launcher %}
+# The command runs once a node, and starts that node's ranks. torchrun takes its defaults from the PET_ variables.
+setup='export NODE_RANK=$SLURM_PROCID PET_NODE_RANK=$SLURM_PROCID PET_NNODES=$NNODES PET_NPROC_PER_NODE=$NPROC_PER_NODE
+export PET_MASTER_ADDR=$MASTER_ADDR PET_MASTER_PORT=$MASTER_PORT
+{% if "deepspeed" in record.frameworks %}
+deepspeed() {
+    local hosts=() status=0 file
+    file=$(mktemp)
+    printf "node%s slots=$NPROC_PER_NODE\n" $(seq "$NNODES") > "$file"
+    if [ "$NNODES" -gt 1 ]; then hosts=(--no_ssh --hostfile "$file" --node_rank "$NODE_RANK" --master_addr "$MASTER_ADDR"); fi
+    command deepspeed "${hosts[@]}" --master_port "$MASTER_PORT" "$@" || status=$?
+    rm "$file"
+    return $status
+}
+export -f deepspeed
+{% endif %}
+'
+{% else %}
+# The command runs once a rank, with the variables that torchrun would set.
+setup='export RANK=$SLURM_PROCID WORLD_SIZE=$SLURM_STEP_NUM_TASKS NODE_RANK=$SLURM_NODEID
+export LOCAL_RANK=$SLURM_LOCALID LOCAL_WORLD_SIZE=$NPROC_PER_NODE
+'
+{% endif %}
+command={{ job.command | quote }}
+launch {{ '1 $((NPROC_PER_NODE * cpus))' if job.own_launcher else '"$NPROC_PER_NODE" "$cpus"' }} bash -ec "$setup$command"
