@@ -1,0 +1,142 @@
+import argparse
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cudakiln.commands.request import LOCK_OPTIONS
+from cudakiln.commands.table import Command, Option, catalog_of, print_json, tell
+from cudakiln.model.errors import Refusal
+
+if TYPE_CHECKING:
+    from cudakiln.catalog import Catalog
+    from cudakiln.commands.matrices import MatrixFile
+    from cudakiln.model.matrix import CellResult, Planned
+
+
+def run(args: argparse.Namespace) -> int:
+    from cudakiln.commands.matrices import load_matrix
+    from cudakiln.plan.groups import select
+    from cudakiln.render.matrix_plans import github_matrix, grid, listing
+
+    _check(args)
+    catalog = catalog_of(args)
+    matrix = load_matrix(args.file, catalog, args.output)
+    planned = select(matrix.planned, args.only, None)
+    acts = args.render or args.lock or args.build
+    mistakes = [each for each in planned.refused if each.is_mistake]
+    if (mistakes and not acts) or (not planned.groups and (acts or args.format)):
+        first = (mistakes or planned.refused)[0]
+        lead = "" if planned.groups or mistakes else "No cell fits. "
+        raise Refusal(first.error.cause, f"{lead}{first.cell.name}: {first.error.message}", first.error.fix)
+    planned = select(planned, (), args.shard)
+    if acts:
+        return _act(args, matrix, planned, catalog)
+    if args.format == "github":
+        # One line, as $GITHUB_OUTPUT takes it.
+        print(json.dumps(github_matrix(planned)))
+    elif args.format == "slurm":
+        script = _slurm(args, matrix, planned, catalog)
+        print_json({"script": script}) if args.json else print(script)
+    elif args.json:
+        print_json(listing(planned) | {"locks": str(matrix.locks)})
+    else:
+        print(grid(planned))
+    return 0
+
+
+def _check(args: argparse.Namespace) -> None:
+    def refuse(message: str, fix: str = "Give one of them.") -> Refusal:
+        return Refusal("invalid-input", message, fix)
+
+    if len(actions := [f"--{name}" for name in ("render", "lock", "build", "format") if getattr(args, name)]) > 1:
+        raise refuse(f"{' and '.join(actions)} don't go together.")
+    if args.locked and (args.upgrade or args.upgrade_system):
+        raise refuse("--locked forbids what an upgrade asks for.")
+    if args.format == "slurm" and args.shard:
+        raise refuse("A job array makes its own shards.", "Drop --shard.")
+    if (flags := _lock_flags(args)) and not (args.lock or args.build or args.format == "slurm"):
+        raise refuse(f"{flags[0]} does nothing on its own.", "Add --build or --lock.")
+    if args.jobs is not None and not (args.jobs.isdecimal() and len(args.jobs) < 5 and int(args.jobs) > 0):
+        raise refuse(f"--jobs can't be {args.jobs!r}.", "Give a number from 1 to 9999.")
+
+
+def _lock_flags(args: argparse.Namespace) -> list[str]:
+    return [f"--{option.name}" for option in LOCK_OPTIONS if getattr(args, option.dest)]
+
+
+def _passed_on(args: argparse.Namespace, catalog: "Catalog") -> list[str]:
+    return [*_lock_flags(args), *(f"--overlay={root}" for root in catalog.roots[1:])]
+
+
+def _slurm(args: argparse.Namespace, matrix: "MatrixFile", planned: "Planned", catalog: "Catalog") -> str:
+    from cudakiln.build.matrix_run import CUDAKILN
+    from cudakiln.host.folders import cache_folder, config_folder
+    from cudakiln.render.matrix_plans import slurm_array
+
+    command = [*CUDAKILN, "matrix", *([str(matrix.path)] if args.file else []), "--build", *_passed_on(args, catalog)]
+    command += [f"--only={pattern}" for pattern in args.only] + [f"--output={args.output}"] * bool(args.output)
+    variables = {"CUDAKILN_CACHE_DIR": str(cache_folder()), "CUDAKILN_CONFIG_DIR": str(config_folder())}
+    if settings := os.environ.get("CUDAKILN_SETTINGS"):
+        variables["CUDAKILN_SETTINGS"] = settings
+    return slurm_array(len(planned.groups), args.jobs and int(args.jobs), command, os.getcwd(), variables, catalog)
+
+
+def _act(args: argparse.Namespace, matrix: "MatrixFile", planned: "Planned", catalog: "Catalog") -> int:
+    from cudakiln.build.matrix_run import MatrixRun, render_cells
+    from cudakiln.model.matrix import CellResult
+    from cudakiln.render.matrix_results import terminal
+
+    if args.render:
+        done = render_cells(planned.groups, catalog, tell)
+    else:
+        work = MatrixRun("build" if args.build else "lock", _passed_on(args, catalog), matrix.locks, tell)
+        done = work.all(planned.groups, int(args.jobs or 1))
+    for each in planned.refused:
+        done.append(CellResult(each.cell.name, "failed" if each.is_mistake else "unfit", error=each.error))
+    by_name = {result.name: result for result in done}
+    results = [by_name[cell.name] for cell in planned.cells]
+    reports = _write_reports(args, matrix, results)
+    if args.json:
+        print_json({"cells": [result.as_json() for result in results], "locks": str(matrix.locks), **reports})
+    else:
+        print(terminal(results))
+    return int(any(result.status == "failed" for result in results))
+
+
+def _write_reports(args: argparse.Namespace, matrix: "MatrixFile", results: list["CellResult"]) -> dict[str, str]:
+    """A build always leaves both. Shards name theirs apart, as they may share the folder."""
+    from cudakiln.host.files import write_text
+    from cudakiln.render.matrix_results import junit, markdown
+
+    title = matrix.path.stem + (f"-{args.shard.replace('/', '-of-')}" if args.shard else "")
+    usual = Path(matrix.planned.cells[0].spec.output, f"{title}.summary")
+    written = {}
+    for kind, suffix, render in (("markdown", "md", markdown), ("junit", "xml", junit)):
+        if name := getattr(args, kind) or (args.build and f"{usual}.{suffix}"):
+            write_text(Path(name).expanduser(), render(results, title))
+            written[kind] = name
+    if written:
+        tell(f"The summary is in {' and '.join(written.values())}.")
+    return written
+
+
+COMMAND = Command(
+    "matrix",
+    "Cross bases, CUDA releases, drivers, frameworks and engines. Show what fits, or render, lock or build it all.",
+    run,
+    (
+        Option("file", "a matrix file (default: our own definitions/matrix.yaml)", "optional-argument"),
+        Option("render", "write every cell's recipes", "switch"),
+        Option("lock", "write every cell's lock, beside the matrix file", "switch"),
+        Option("build", "build every cell that is not up to date", "switch"),
+        Option("format", "print a GitHub Actions matrix or a Slurm job array", choices=("github", "slurm")),
+        Option("jobs", "how many cells to build at once (default: 1; in a job array, all)", metavar="N"),
+        Option("only", "these cells alone, by name or by a pattern such as 'rocky9-*'; repeats", "repeated", "NAME"),
+        Option("shard", "this share of the builds, such as 2/4", metavar="I/N"),
+        *LOCK_OPTIONS,
+        Option("output", "where builds go (default: images)", metavar="DIR"),
+        Option("markdown", "where the summary goes (default: OUTPUT/MATRIX.summary.md)", metavar="FILE"),
+        Option("junit", "where it goes as JUnit (default: OUTPUT/MATRIX.summary.xml)", metavar="FILE"),
+    ),
+)
