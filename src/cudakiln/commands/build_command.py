@@ -1,4 +1,5 @@
 import argparse
+import os
 import time
 
 from cudakiln.commands.request import LOCK_OPTIONS, SPEC_OPTIONS, plan_of, policy_of, tell_warnings
@@ -17,7 +18,9 @@ def run(args: argparse.Namespace) -> int:
 
     # A file's time may lag the clock by a tick.
     now = started - 0.01
-    freshness = Freshness(everything=now * args.no_cache, system=now * (args.upgrade or args.upgrade_system))
+    # A matrix sets this to its own start, so that its cells share one upgrade of each base.
+    since = float(os.environ.get("CUDAKILN_UPGRADE_SINCE") or now)
+    freshness = Freshness(everything=now * args.no_cache, system=since * (args.upgrade or args.upgrade_system))
     outcome = build(
         plan, catalog, Options(policy_of(args), freshness, args.offline, not args.no_smoke, beside(args.spec))
     )

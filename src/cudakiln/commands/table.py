@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # Each has a module here with a COMMAND. A module imports what its work needs inside `run`, so that help stays quick.
 NAMES = (
     *("build", "plan", "render", "lock", "smoke", "list", "target", "import"),
-    *("doctor", "explain", "matrix", "push", "job", "cache"),
+    *("doctor", "explain", "matrix", "push", "job", "rollback", "cache"),
 )
 
 

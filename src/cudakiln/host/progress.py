@@ -65,6 +65,7 @@ class Progress:
 
         with self._lock:
             self._running[name] = (started, "")
+            self._record(f"[{name}] started")
         try:
             yield output
         except KilnError as error:

@@ -79,7 +79,8 @@ class Store:
         """Wait while another build makes the same entry. Where locks don't work both make it, which is only slower."""
         import filelock
 
-        lock = filelock.UnixFileLock(self.root / "locks" / key)
+        # A soft lock would outlive a killed build.
+        lock = filelock.UnixFileLock(self.root / "locks" / key, fallback_to_soft=False)
         with contextlib.suppress(OSError, NotImplementedError):
             while not lock.is_locked:
                 process.check_not_stopping()
