@@ -49,6 +49,9 @@ find {{ folder }} -name __pycache__ -type d -prune -exec rm -rf {} + -o -name '*
 
 {% macro exports() -%}
 {% for name, value in variables.items() %}
+{% if name in plan.spec.variables %}
+# shellcheck disable=SC1003,SC2016
+{% endif %}
 {% if name in search_paths %}
 export {{ name }}={{ value | quote }}"${{ '{' }}{{ name }}:+:${{ name }}}"
 {% else %}

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC1003,SC2016
+# shellcheck shell=sh
 # Apptainer passes the host's variables in, and these would change what runs. --env still sets them.
 unset PYTHONPATH PYTHONHOME PYTHONSTARTUP PYTHONUSERBASE VIRTUAL_ENV LD_PRELOAD
 unset CONDA_PREFIX CONDA_DEFAULT_ENV CONDA_EXE CONDA_PYTHON_EXE CONDA_SHLVL CONDA_BUILD_SYSROOT _CONDA_PYTHON_SYSCONFIGDATA_NAME

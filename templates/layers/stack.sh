@@ -22,8 +22,9 @@ done
 rm -f /stack/compiler_compat/ld /stack/share/python_compiler_compat/ld
 rm -rf /stack/share/doc /stack/share/man /stack/share/info /stack/man
 # Large static libraries that nothing links. The small ones, such as numpy's, are part of their package's interface.
-find /stack -path "$work" -prune -o -name '*.a' -size +8M -exec rm {} +
+# NVRTC's wheel also holds a second build of itself, which nothing loads.
+find /stack -path "$work" -prune -o \( -name '*.a' -size +8M -o -name 'libnvrtc*.alt.so*' \) -exec rm {} +
 
-echo 'import site; [site.addsitedir(f"/{layer}/lib/python{{ plan.python }}/site-packages") for layer in ("compiled", "extras")]' \
-    > /stack/lib/python{{ plan.python }}/site-packages/cudakiln.pth
+packages=lib/python{{ plan.python }}/site-packages
+printf 'import site; site.addsitedir("/%s")\n' "compiled/$packages" "extras/$packages" > "/stack/$packages/cudakiln.pth"
 {{ common.finish_python("/stack") }}

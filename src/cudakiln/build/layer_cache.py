@@ -24,6 +24,8 @@ from cudakiln.render.recipes import FILE_TIME
 
 FROZEN = ("toolkit", "stack")
 SMALL = ("extras", "compiled")
+# What the interpreter itself may load. To install wheels it is enough, and a hundredth of the stack.
+_PYTHON_LIBRARIES = ("python", "z", "bz2", "lzma", "ffi", "ssl", "crypt", "expat", "uuid", "mpdec", "gcc_s", "stdc++")
 
 
 class LayerCache:
@@ -98,7 +100,8 @@ class LayerCache:
 
         def make(file: Path, output: Output) -> None:
             with cached_wheels(self.job) if name == "compiled" else contextlib.nullcontext():
-                self._run(name, self.root, output, own=True, binds=self._read_only_layers(output))
+                wheels_only = name == "extras" and not self.job.lock.of("extras-build")
+                self._run(name, self.root, output, own=True, binds=self._read_only_layers(output, wheels_only))
             self.squashfs.pack(self.trees / name, file, "quick", output, time=FILE_TIME, all_times=True)
 
         archive = self._cached(name, self.job.keys[name], make)
@@ -130,7 +133,7 @@ class LayerCache:
 
     def unpack_frozen(self, output: Output) -> None:
         if missing := [name for name in FROZEN if not (self.trees / name).exists()]:
-            output("unpacking the stack, which this user can't mount")
+            output("unpacking the stack")
             self.squashfs.unpack(self._archives["stack"], self.trees, output, only=missing)
 
     def _start_downloads(self, steps: Sequence[str]) -> None:
@@ -175,6 +178,10 @@ class LayerCache:
         bare = self.job.work / "bare"
         if not bare.exists():
             self.squashfs.unpack(self._archives["base"], bare, output)
+            # Rocky 8's image has no find, so there these steps wait for the system's packages.
+            if not any((bare / folder / "find").exists() for folder in ("usr/bin", "bin")):
+                remove_tree(bare)
+                self.squashfs.unpack(self._root_step("system", self.job.keys["system"], self.base), bare, output)
         return bare
 
     def _pack_frozen(self, name: str, file: Path, output: Output) -> None:
@@ -182,15 +189,21 @@ class LayerCache:
             self.trees / name, file, self.compression, output, as_folder=True, time=FILE_TIME, all_times=True
         )
 
-    def _read_only_layers(self, output: Output) -> list[str]:
-        if not self.engine.can_mount_with_fuse:
-            self.unpack_frozen(output)
-        binds = [f"{tree}:/{tree.name}:ro" for tree in sorted(self.trees.iterdir())]
-        # The cache's path may hold a colon or a comma, which a mount option can't.
-        link = self.job.work / "frozen.sqfs"
-        if not link.is_symlink():
-            link.symlink_to(self._archives["stack"])
-        return binds + [f"{link}:/{name}:image-src=/{name},ro" for name in FROZEN if not (self.trees / name).exists()]
+    def _read_only_layers(self, output: Output, python_only: bool = False) -> list[str]:
+        """They are unpacked, not mounted: a FUSE mount can hang a process so that not even SIGKILL ends it."""
+        if python_only and not (self.trees / "stack").exists():
+            interpreter = self.job.work / "interpreter"
+            wanted = [
+                "stack/bin/python*",
+                "stack/lib/python3*",
+                *(f"stack/lib/lib{name}*" for name in _PYTHON_LIBRARIES),
+            ]
+            self.squashfs.unpack(
+                self._archives["stack"], interpreter, output, only=wanted, without="stack/lib/python3*/site-packages/*"
+            )
+            return [f"{interpreter}/stack:/stack:ro"]
+        self.unpack_frozen(output)
+        return [f"{tree}:/{tree.name}:ro" for tree in sorted(self.trees.iterdir())]
 
     def _run(self, name: str, root: Path, output: Output, own: bool = False, binds: Sequence[str] = ()) -> None:
         """A step that owns a folder can write only there."""

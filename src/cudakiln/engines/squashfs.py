@@ -61,8 +61,19 @@ class Squashfs:
             variables["SOURCE_DATE_EPOCH"] = str(time)
         self._run(["mksquashfs", tree, archive, *options, *COMPRESSIONS[compression]], output, variables)
 
-    def unpack(self, archive: Path, folder: Path, output: Output, *, offset: int = 0, only: Sequence[str] = ()) -> None:
+    def unpack(
+        self,
+        archive: Path,
+        folder: Path,
+        output: Output,
+        *,
+        offset: int = 0,
+        only: Sequence[str] = (),
+        without: str | None = None,
+    ) -> None:
+        """`only` and `without` may hold wildcards."""
         options = ["-quiet", "-no-progress", "-no-xattrs", "-force", "-offset", str(offset), "-dest", str(folder)]
+        options += ["-exclude-list", without, ";"] if without else []
         self._run(["unsquashfs", *options, archive, *only], output, {})
 
     def read(self, archive: Path, offset: int, path: str) -> str | None:
