@@ -3,6 +3,7 @@
 import inspect
 import shlex
 import sys
+from pathlib import Path
 
 from invoke import Collection, Exit, Task, task
 
@@ -60,4 +61,11 @@ def check(context, full=False):
     context.run(f"{PYTHON} -m pytest" + (" -m ''" if full else ""), echo=True, in_stream=False)
 
 
-namespace = Collection(check, ci, *map(as_task, commands()))
+@task(help={"case": "torch, which takes about 20 minutes and 30 GB, or toolkit"})
+def bench(context, case="torch"):
+    """Measure our builds beside HPC Container Maker and `apptainer build`."""
+    script = Path(__file__).with_name("benchmarks") / "build_speed.py"
+    context.run(f"{PYTHON} {shlex.join([str(script), case])}", in_stream=False)
+
+
+namespace = Collection(check, bench, ci, *map(as_task, commands()))
