@@ -76,8 +76,10 @@ def _check_repository(repository: Repository, base: Base) -> None:
                 error.cause, error.message, (error.fix if base.repositories else "") + " Or give `url` and `key`."
             )
         return
+    if re.match(r"\w+://[^/]*@", repository.url):
+        message = f"The repository URL of {repository.name} holds credentials, which would stay in the image."
+        raise Refusal("invalid-input", message, "Put them under `credentials` in the settings file.")
     _require("repository URL", repository.url, _URL, "Give an http or https URL.")
-    _require("repository URL", repository.url, r"(?!\w+://[^/]*@).*", "Put credentials in the settings file.")
     if not repository.key:
         raise Refusal(
             "invalid-input",

@@ -17,16 +17,19 @@ MAX_VALUES = 200_000
 T = TypeVar("T")
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_PASTE_FRAME = re.compile(r"\A\s*(?:(?:```\w*|[^\s:#]*(?:@\S+|\s\S+\])?[$%>] .*|PS .*> .*)\n\s*?)+|\n```\s*\Z")
+# A shell prompt or a Markdown fence, which a paste may have above and below the file.
+_FRAME_LINE = re.compile(r"\s*|```\w*|PS .*>.*|(\([\w.-]+\) )?(\[[^]]+\]|[\w.-]+@\S+)?[$%>]( .*)?|\S+@\S+#( .*)?")
 
 
 def load_yaml(text: str, source: str) -> Any:
     """Parse YAML. Every scalar stays a string, so that 3.10 is never 3.1; an empty or null value is None."""
-    text = textwrap.dedent(_PASTE_FRAME.sub(lambda frame: "\n" * frame[0].count("\n"), text))
+    text = _without_frame(text)
     try:
         _check_limits(text, source)
         return _plain(yaml.compose(text, _Loader), source)
     except yaml.YAMLError as error:
+        if "nesting depth" in str(error):
+            raise _too_deep(source) from error
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
@@ -35,6 +38,17 @@ def load_yaml(text: str, source: str) -> Any:
             f"{source}{where} is not valid YAML: {problem}.",
             "Indent with spaces, remove any text around the file, and quote values that hold `: `.",
         ) from error
+
+
+def _without_frame(text: str) -> str:
+    """Line numbers stay as they are in the file."""
+    lines = text.split("\n")
+    for order in (range(len(lines)), reversed(range(len(lines)))):
+        for index in order:
+            if len(lines[index]) > 300 or not _FRAME_LINE.fullmatch(lines[index]):
+                break
+            lines[index] = ""
+    return textwrap.dedent("\n".join(lines))
 
 
 def _check_limits(text: str, source: str) -> None:

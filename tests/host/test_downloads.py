@@ -1,0 +1,66 @@
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from cudakiln.engines.session import open_context
+from cudakiln.host.store import entries
+from cudakiln.model.errors import KilnError
+from cudakiln.model.lock import Package
+from cudakiln.resolve.fetch import download
+
+DATA = bytes(range(256)) * 12_000
+
+
+@pytest.fixture
+def serve():
+    """A server that answers each request in the next of the given ways."""
+    ways, starts = [], []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            way = ways.pop(0)
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if way == "resume" else 0
+            starts.append(start)
+            self.send_response({"busy": 503, "resume": 206}.get(way, 200))
+            self.send_header("Content-Length", str(len(DATA) - start))
+            self.end_headers()
+            self.wfile.write(DATA[start : {"drop": len(DATA) // 2, "busy": 0}.get(way)])
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield lambda *more: (ways.extend(more), (f"http://127.0.0.1:{server.server_port}/a.whl", starts))[1]
+        server.shutdown()
+
+
+@pytest.fixture
+def context(kiln, catalog):
+    with open_context(catalog) as opened:
+        yield opened
+
+
+def package(data=DATA):
+    return Package("a", "1", "stack", "pypi", "pypi", "a.whl", hashlib.sha256(data).hexdigest())
+
+
+@pytest.mark.parametrize("ways", [("drop", "resume"), ("drop", "whole"), ("busy", "whole")])
+def test_a_download_is_retried(serve, context, ways):
+    url, starts = serve(*ways)
+    assert download(url, package(), context).read_bytes() == DATA
+    assert (starts[-1] > 0) == ("resume" in ways)
+
+
+@pytest.mark.parametrize(
+    ("ways", "data", "cause"),
+    [(["drop"] * 4, DATA, "network-unreachable"), (["whole"], b"other", "hash-mismatch")],
+    ids=["dropped", "changed"],
+)
+def test_a_bad_download_never_enters_the_cache(serve, context, ways, data, cause):
+    with pytest.raises(KilnError) as caught:
+        download(serve(*ways)[0], package(data), context)
+    assert caught.value.cause == cause
+    assert not entries(context.store.root, "downloads")

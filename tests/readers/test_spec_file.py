@@ -1,0 +1,104 @@
+import codecs
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cudakiln.model.errors import Refusal
+from cudakiln.model.lock import Lock, Package
+from cudakiln.model.spec import Spec
+from cudakiln.readers.spec_file import lock_text, read_lock, read_spec, spec_text
+from cudakiln.readers.text import decode
+
+CLEAN = "cuda: 12.10\npython: 3.10\nfrom: site.sif\ntoolkit: minimal\nsystem_packages: [git]\nlabels: {owner: Zoë}\n"
+EXPECTED = Spec(
+    cuda="12.10",
+    python="3.10",
+    from_image="site.sif",
+    toolkit="minimal",
+    system_packages=("git",),
+    labels={"owner": "Zoë"},
+)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.encode(),
+        codecs.BOM_UTF8 + CLEAN.encode(),
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\n\n").encode(),
+        CLEAN.replace("system_packages: [git]", "System-Packages: git").replace("minimal", "Minimal").encode(),
+        b"$ cat spec.yaml\n" + CLEAN.encode(),
+        b"(base) [me@login1 ~]$ cat spec.yaml\n" + CLEAN.encode() + b"(base) [me@login1 ~]$ ",
+        b"```yaml\n" + CLEAN.encode() + b"```\n",
+        "".join(f"    {line}\n" for line in CLEAN.splitlines()).encode(),
+    ],
+)
+def test_a_spec_as_people_save_it(data):
+    assert read_spec(decode(data), "spec.yaml") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "words"),
+    [
+        ("framworks: [torch]", "invalid-input", "Did you mean frameworks?"),
+        ("toolkit: minimum", "invalid-input", "Did you mean minimal?"),
+        ("pip: [a]\npip: [b]", "invalid-input", "line 2"),
+        ("pip:\n\t- a", "invalid-input", "line 2"),
+        ("commands:\n- echo a: b", "invalid-input", "quotes"),
+        ("", "invalid-input", "no `key: value`"),
+        ("dependencies: [numpy]", "invalid-input", "--env"),
+        ("version: 2\nnew_key: 1", "format-too-new", "Upgrade cudakiln"),
+        ("pip: " + "[" * 100_000, "input-too-large", "nested"),
+        ("a: &a [*a]", "input-too-large", "aliases"),
+        (
+            "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(25)),
+            "input-too-large",
+            "aliases",
+        ),
+    ],
+    ids=range(11),
+)
+def test_a_bad_spec_names_the_cause(text, cause, words):
+    with pytest.raises(Refusal) as caught:
+        read_spec(text, "spec.yaml")
+    assert caught.value.cause == cause
+    assert words in caught.value.message + caught.value.fix
+
+
+TEXT = st.text(
+    st.characters(exclude_categories=["Cs", "Cc", "Zl", "Zp"]) | st.sampled_from("\n'\"$#:{}%` "), max_size=30
+)
+
+
+@given(commands=st.lists(TEXT, max_size=3), variables=st.dictionaries(st.sampled_from(["A", "null", "on"]), TEXT))
+def test_a_written_spec_reads_back_the_same(commands, variables):
+    spec = Spec(commands=tuple(commands), variables=variables, compat=False)
+    assert read_spec(spec_text(spec), "spec.yaml") == spec
+
+
+@given(st.text("abc:-[]{}&*!|>'\" \n#,?<%", max_size=40) | st.binary(max_size=40).map(decode))
+def test_any_text_is_read_or_refused(text):
+    for reader, kind in ((read_spec, Spec), (read_lock, Lock)):
+        try:
+            assert isinstance(reader(text, "file"), kind)
+        except Refusal as error:
+            assert "file" in error.message
+
+
+def test_a_written_spec_holds_no_credentials():
+    spec = Spec(indexes=("https://me:secret@example.org/simple",), pip=("a @ git+https://token@example.org/a.git@v1",))
+    assert read_spec(spec_text(spec), "spec.yaml") == Spec(
+        indexes=("https://example.org/simple",), pip=("a @ git+https://example.org/a.git@v1",)
+    )
+
+
+@pytest.mark.parametrize("file", ["../../etc/passwd", "/etc/passwd", "a b.whl", "$(id).whl"])
+def test_a_lock_cannot_name_a_file_outside_its_folder(file):
+    lock = Lock(packages=(Package("a", "1", "stack", "pypi", "pypi", file, "0" * 64),))
+    with pytest.raises(Refusal, match="not a plain package"):
+        read_lock(lock_text(lock), "lock.yaml")

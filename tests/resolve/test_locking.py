@@ -1,0 +1,94 @@
+"""Real solves, against the package sources that this host is set up for."""
+
+import json
+import subprocess
+
+import pytest
+from support.building import SMALL_SPEC
+
+from cudakiln.engines.session import open_context
+from cudakiln.model.spec import Spec
+from cudakiln.plan.planner import make_plan
+from cudakiln.readers.spec_file import read_lock
+from cudakiln.resolve.indexes import Indexes
+from cudakiln.resolve.locking import LockPolicy, lock_packages
+
+
+@pytest.fixture
+def lock(kiln, tmp_path):
+    def run(*flags, **keys):
+        (tmp_path / "spec.yaml").write_text(json.dumps(SMALL_SPEC | keys))
+        outcome = kiln("lock", "--spec", "spec.yaml", "--json", *flags)
+        outcome.versions = {
+            each["name"]: each["version"] for each in outcome.json.get("packages", []) if "build" not in each["layer"]
+        }
+        return outcome
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("cuda", "base"), [("11.8", "rocky8"), ("12.8", "rocky9"), ("12.8", "ubuntu2404"), ("13.0", "ubuntu2204")]
+)
+def test_the_default_stacks_are_the_shipped_locks(kiln, catalog, cuda, base):
+    """If this fails, a change to the plan has left definitions/locks behind: run scripts/shipped_locks.py."""
+    plan = make_plan(Spec(cuda=cuda, base=base, toolkit_source="debian" if cuda == "11.8" else None), catalog)
+    shipped = read_lock(catalog.find(f"definitions/locks/cuda{cuda[:2]}.yaml").read_text(), "shipped")
+    with open_context(catalog, offline=True) as context:
+        assert set(lock_packages(plan, context, None, LockPolicy()).packages) == set(shipped.packages)
+
+
+def test_a_lock_is_kept_until_it_has_to_change(lock, tmp_path):
+    first = lock(pip=["six==1.15.0"])
+    text = (tmp_path / "lock.yaml").read_text()
+    assert "://" not in text and first.json["base"]["digest"].startswith("sha256:")
+    assert lock("--locked", "--offline", pip=["six==1.15.0"]).code == 0
+
+    refused = lock("--locked", pip=["six", "tabulate"])
+    assert (refused.code, refused.json["error"]["cause"]) == (2, "lock-outdated")
+    assert (tmp_path / "lock.yaml").read_text() == text
+
+    wider = lock(pip=["six", "tabulate"])
+    assert wider.versions["six"] == "1.15.0" and "+ tabulate" in wider.stderr
+    assert "~ six 1.15.0 ->" in lock("--upgrade", pip=["six", "tabulate"]).stderr
+
+
+def test_conda_comes_first_and_pip_builds_on_it(lock):
+    packages = lock(conda=["numpy=1.26"], pip=["h5py"]).json["packages"]
+    assert [(each["kind"], each["version"][:4]) for each in packages if each["name"] == "numpy"] == [("conda", "1.26")]
+
+
+def test_wheels_are_for_the_targets_cpu_and_python(kiln, catalog):
+    plan = make_plan(Spec(arch="aarch64", python="3.10", cuda="12.8", frameworks=("none",)), catalog)
+    with open_context(catalog) as context:
+        file = Indexes(plan, context).package("extras", "markupsafe", "2.1.5", "pypi").file
+    assert "cp310" in file and "manylinux2014_aarch64" in file
+
+
+def test_a_git_source_stays_at_its_commit(lock, tmp_path):
+    repository = tmp_path / "greeter"
+    repository.mkdir()
+
+    def commit(version):
+        (repository / "pyproject.toml").write_text(
+            f'[project]\nname = "greeter"\nversion = "{version}"\ndependencies = ["six"]\n'
+        )
+        for words in (
+            ["init", "-q"],
+            ["add", "."],
+            ["-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-qm", version],
+        ):
+            subprocess.run(["git", *words], cwd=repository, check=True)
+
+    commit("1.0")
+    source = f"greeter @ git+file://{repository}"
+    assert {"greeter", "six"} <= set(lock(pip=[source]).versions)
+    commit("2.0")
+    assert lock(pip=[source, "tabulate"]).versions["greeter"] == "1.0"
+    assert lock("--upgrade", pip=[source]).versions["greeter"] == "2.0"
+
+
+def test_packages_that_cannot_fit_are_refused(lock):
+    for keys in ({"pip": ["six==1.15.0", "six==1.16.0"]}, {"conda": ["numpy<0.1"]}):
+        outcome = lock(**keys)
+        assert (outcome.code, outcome.json["error"]["cause"]) == (2, "unsolvable")
