@@ -5,7 +5,7 @@ conda-forge:
   gds: [libcufile-dev]
   optional: [gds-tools]
   # The rest of the solution is C and C++ run-time libraries, which the base and the stack give.
-  keep: {gds: libcufile.*|gds-tools, toolkit: cuda-(?!version).*|cccl|libnv.*}
+  keep: {gds: 'libcufile.*|gds-tools', toolkit: 'cuda-(?!version).*|cccl|libnv.*'}
 
 # Components of https://developer.download.nvidia.com/compute/cuda/redist/redistrib_X.Y.Z.json
 nvidia:

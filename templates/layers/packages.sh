@@ -14,6 +14,10 @@
 
 driver=$(find /usr/lib/ /usr/lib64/ -name 'libcuda.so.*' -print -quit 2> /dev/null || true)
 if [ -n "$driver" ]; then
-    echo "A system package pulled in an NVIDIA driver ($driver), which would hide the host's. Remove that package." >&2
+    package=$({{ manager.owner('"$driver"') }} || true)
+    echo "The system packages pull in $package, whose $driver is an NVIDIA driver and would hide the host's." >&2
+    echo "Remove the one that needs it. --nv or --gpus brings the host's driver." >&2
     exit 1
 fi
+# NVIDIA's own toolkit packages point this link at themselves.
+ln -sfn /stack/cuda /usr/local/cuda

@@ -1,6 +1,8 @@
 """The locked base image as an Apptainer sandbox, wherever it comes from."""
 
+import lzma
 import tarfile
+import zlib
 from pathlib import Path
 
 from cudakiln.engines.apptainer import Apptainer
@@ -11,7 +13,7 @@ from cudakiln.host.files import remove_tree
 from cudakiln.host.process import Output
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import BaseImage
-from cudakiln.resolve.base import local_path, registry_address
+from cudakiln.resolve.base import local_path, registry_address, registry_login
 from cudakiln.resolve.context import Context
 
 
@@ -34,7 +36,7 @@ def make_sandbox(
         host, repository, _, secure = registry_address(base.reference, context)
         source = f"{'oras' if base.reference.startswith('oras://') else 'docker'}://{host}/{repository}@{base.digest}"
         flags = [] if secure else ["--no-https" if engine.is_apptainer() else "--nohttps"]
-        if login := context.settings.login_for(host):
+        if login := registry_login(host, context):
             settings = engine.settings(DOCKER_USERNAME=login.username, DOCKER_PASSWORD=login.password)
     else:
         path = bootstrap(base, context, output, force) if base.kind == "bootstrap" else local_path(given or "")
@@ -54,6 +56,8 @@ def make_sandbox(
             process.stream(
                 [*(() if obstacle() else AS_ROOT), *untar, "--file", path, "--directory", unpacked], output, label="tar"
             )
+        elif kind:
+            path = _plain_tar(path, unpacked)
         source = str(unpacked) if kind == "root" else f"{kind}:{path}" if kind else str(path)
     engine.build(
         [*flags, "--sandbox", sandbox, source], output, sandbox.parent, as_root=not obstacle(), settings=settings
@@ -61,10 +65,27 @@ def make_sandbox(
     remove_tree(unpacked)
 
 
+def _plain_tar(path: Path, folder: Path) -> Path:
+    """The engine reads few compressions, and takes a colon in the path for the start of a tag."""
+    folder.mkdir()
+    plain = folder / "base.tar"
+    with tarfile.open(path) as archive, plain.open("wb") as copy:
+        assert archive.fileobj
+        archive.fileobj.seek(0)
+        while chunk := archive.fileobj.read(2**20):
+            copy.write(chunk)
+    return plain
+
+
 def archive_kind(path: Path) -> str | None:
     """docker-archive, oci-archive, or root for a plain root file system. None if it is no tar file."""
-    if path.is_dir() or not tarfile.is_tarfile(path):
-        return None
+    try:
+        return _tar_kind(path) if path.is_file() and tarfile.is_tarfile(path) else None
+    except (tarfile.TarError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise Refusal("invalid-input", f"The archive {path} is damaged: {error}.", "Copy it again.") from error
+
+
+def _tar_kind(path: Path) -> str:
     kind = "root"
     with tarfile.open(path) as archive:
         for member in archive:

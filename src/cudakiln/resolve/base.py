@@ -1,15 +1,19 @@
 """The base image's digest, found before anything large is downloaded."""
 
+import contextlib
 import hashlib
+import json
 import re
 import shutil
 from pathlib import Path
+from typing import Any
 
 from cudakiln.host.files import sha256, tree_listing_digest
 from cudakiln.host.site import debian_archive
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import BaseImage
 from cudakiln.model.plan import Plan
+from cudakiln.model.settings import Login
 from cudakiln.readers.spec_file import without_credentials
 from cudakiln.resolve.context import Context
 
@@ -96,6 +100,12 @@ def registry_address(reference: str, context: Context) -> tuple[str, str, str, b
     return host, repository, tag or "latest", secure
 
 
+def registry_login(host: str, context: Context) -> Login | None:
+    """Docker Hub's login is commonly filed under a name that is not its registry's."""
+    names = (host, "docker.io", "index.docker.io") if host == _DOCKER_HUB else (host,)
+    return next(filter(None, map(context.settings.login_for, names)), None)
+
+
 def registry_digest(reference: str, context: Context, pinned: str = "") -> str:
     host, repository, tag, secure = registry_address(reference, context)
     url = f"{'https' if secure else 'http'}://{host}/v2/{repository}/manifests/{pinned or tag}"
@@ -106,10 +116,10 @@ def registry_digest(reference: str, context: Context, pinned: str = "") -> str:
         challenge = response.headers.get("WWW-Authenticate", "")
         if response.status_code == 401 and challenge.lower().startswith("bearer"):
             fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
-            login = context.settings.login_for(host)
+            login = registry_login(host, context)
             auth = (login.username, login.password) if login else None
-            grant = context.web.get(fields.pop("realm"), params=fields, auth=auth, **quick).json()
-            headers["Authorization"] = f"Bearer {grant.get('token') or grant['access_token']}"
+            grant = _json_object(context.web.get(fields.pop("realm", url), params=fields, auth=auth, **quick).content)
+            headers["Authorization"] = f"Bearer {grant.get('token') or grant.get('access_token')}"
             response = context.web.request(url, headers=headers, auth=lambda request: request, **quick)
     except Refusal:
         raise
@@ -125,4 +135,17 @@ def registry_digest(reference: str, context: Context, pinned: str = "") -> str:
             f"The registry {host} answered {response.status_code} {response.reason} for the base {reference}.",
             f"Check the name and that host's `credentials`. {_FROM_HINT}",
         )
+    if "schemaVersion" not in _json_object(response.content):
+        raise KilnError(
+            "registry-unreachable",
+            f"{host} answered for the base {reference} with something that is not an image, as a proxy's page is.",
+            _FROM_HINT,
+        )
     return "sha256:" + hashlib.sha256(response.content).hexdigest()
+
+
+def _json_object(content: bytes) -> dict[str, Any]:
+    with contextlib.suppress(ValueError):
+        if isinstance(value := json.loads(content), dict):
+            return value
+    return {}

@@ -1,8 +1,10 @@
 """The archives of the toolkit and GDS layers, from each of the three sources."""
 
+import contextlib
 import dataclasses
 import re
 from collections.abc import Collection
+from typing import Any
 
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Package
@@ -45,7 +47,7 @@ def _from_nvidia(plan: Plan, context: Context) -> list[Package]:
     parts = context.catalog.table("toolkits")["nvidia"]
     name = f"redistrib_{plan.release.manifest or plan.cuda + '.0'}.json"
     try:
-        manifest = context.web.get(f"{nvidia_url(context)}/{name}", attempts=2).json()
+        manifest = _manifest(f"{nvidia_url(context)}/{name}", context)
     except KilnError as error:
         others = "".join(f" Or use --toolkit-source {source}." for source in plan.release.sources if source != "nvidia")
         error.fix = f"{error.fix} The key for NVIDIA's archives is `mirrors.nvidia`.{others}"
@@ -70,6 +72,14 @@ def _from_nvidia(plan: Plan, context: Context) -> list[Package]:
                 Package(component, version, layer, "nvidia", "nvidia", path, file["sha256"], int(file["size"]))
             )
     return packages
+
+
+def _manifest(url: str, context: Context) -> dict[str, Any]:
+    response = context.web.get(url, attempts=2)
+    with contextlib.suppress(ValueError):
+        if isinstance(manifest := response.json(), dict):
+            return manifest
+    raise KilnError("download-failed", f"{url} is not a manifest.", "A proxy may have answered with a page of its own.")
 
 
 def _from_debian(context: Context) -> list[Package]:
