@@ -1,0 +1,174 @@
+"""Builds on the stand-in Rocky 9 and Ubuntu 22.04, with a small toolkit."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from support.building import SMALL_SPEC, apptainer, in_sif, write_spec
+from support.registry import LOGIN
+from support.repositories import PASSWORD, run
+
+from cudakiln.engines import sif
+from cudakiln.engines.squashfs import find_squashfs
+
+pytestmark = pytest.mark.image
+
+# How every spelling of the passwords starts, quoted for a URL or not.
+SECRETS = (PASSWORD.partition("&")[0], LOGIN[1])
+
+
+@dataclass
+class Built:
+    base: str
+    folder: Path
+    output: str
+
+    def shell(self, script):
+        done = in_sif(self.folder / "image.sif", "sh", "-c", script)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    @property
+    def packages(self):
+        return dict(line.split()[:2] for line in (self.folder / "packages.txt").read_text().splitlines())
+
+
+def spec_for(base, folder, **keys):
+    # The Rocky builds agree on `infiniband`, and so share their system layer.
+    return write_spec(folder, base=base, infiniband=base == "rocky9", **keys)
+
+
+def build(site, base, folder, *flags, **keys):
+    done = site.run("build", "--spec", spec_for(base, folder, **keys), *flags, cwd=folder)
+    return Built(base, folder / "images" / f"{base}-cuda{SMALL_SPEC['cuda']}", done.stdout + done.stderr)
+
+
+def failure(site, base, folder, packages, **options):
+    site.serve(base)
+    spec = spec_for(base, folder, system_packages=packages)
+    done = site.run("build", "--spec", spec, cwd=folder, check=False, **options)
+    assert done.returncode == 1
+    assert not list(folder.glob("images/*/image.sif"))
+    log = next(folder.glob("images/.builds/*.failed/build.log")).read_text()
+    assert not [secret for secret in SECRETS if secret in done.stdout + done.stderr + log]
+    return done.stderr
+
+
+@pytest.fixture(scope="module")
+def rocky(site, tmp_path_factory):
+    site.serve("rocky9")
+    folder = tmp_path_factory.mktemp("rocky")
+    key = site.keys["vendor"].export(folder / "vendor.asc")
+    vendor = {"name": "vendor", "url": site.mirror.url("vendor/el$releasever"), "key": str(key)}
+    packages = ["spooler", "curl", "molecules", "vendor-tool"]
+    return build(site, "rocky9", folder, repositories=["epel", vendor], system_packages=packages)
+
+
+@pytest.fixture(scope="module")
+def ubuntu(site, tmp_path_factory):
+    site.serve("ubuntu2204")
+    key = site.keys["vendor"].export(site.mirror.folder / "vendor/key.asc")
+    key.write_bytes(b"\xef\xbb\xbf" + key.read_bytes().replace(b"\n", b"\r\n"))
+    vendor = {"name": "vendor", "url": site.mirror.url("vendor/ubuntu"), "key": site.mirror.url("vendor/key.asc")}
+    folder = tmp_path_factory.mktemp("ubuntu")
+    return build(site, "ubuntu2204", folder, repositories=[vendor], system_packages=["spooler", "vendor-tool"])
+
+
+@pytest.fixture(params=["rocky", "ubuntu"])
+def built(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_the_smoke_test_passes(built):
+    checks = {
+        check["name"]: check["status"] for check in json.loads((built.folder / "smoke.json").read_text())["checks"]
+    }
+    assert [checks[name] for name in ("toolkit", "link", "libaio", "cufile")] == ["pass"] * 4
+
+
+def test_the_base_is_pulled_by_digest_under_its_public_name(built, site):
+    name = {"rocky9": "rockylinux/rockylinux:9", "ubuntu2204": "ubuntu:22.04"}[built.base]
+    reference = next(line for line in (built.folder / "image.def").read_text().splitlines() if line.startswith("From:"))
+    assert reference.startswith(f"From: {name}@sha256:")
+    assert f"/manifests/{reference.partition('@')[2]} " in site.registry.log.read_text()
+
+
+def test_a_package_that_changes_a_files_group_installs(built):
+    assert built.shell("spooler && getent group spool").split(":")[0].split() == ["spooled", "spool"]
+
+
+def test_weak_dependencies_stay_out(built):
+    assert "unwanted" not in built.packages
+
+
+def test_a_repository_of_the_spec_serves_its_package(built):
+    assert "vendor-tool" in built.packages
+
+
+def test_no_password_and_no_mirror_reaches_the_image_or_its_records(built, site, tmp_path):
+    image = built.folder / "image.sif"
+    find_squashfs(apptainer()).unpack(
+        image, tmp_path, print, offset=sif.DATA_OFFSET, only=["etc", "var", "root", "cudakiln"]
+    )
+    files = [path for path in (*tmp_path.rglob("*"), *built.folder.rglob("*")) if path.is_file() and path != image]
+    for path in files:
+        if not path.is_symlink():
+            path.chmod(0o600 | path.stat().st_mode)
+            unwanted = (*SECRETS, site.mirror.url("pub")) if tmp_path in path.parents else SECRETS
+            assert not [text for text in unwanted if text.encode() in path.read_bytes()], path
+    assert tmp_path / "etc/passwd" in files
+    assert not [secret for secret in SECRETS if secret in built.output]
+
+
+def test_rocky_upgrades_all_but_the_filesystem_package(rocky):
+    assert (rocky.packages["setup"], rocky.packages["filesystem"]) == ("2-1", "1-1")
+
+
+def test_rocky_gets_what_its_image_lacks(rocky):
+    assert rocky.shell("which gcc").strip() == "/usr/local/bin/gcc"
+    assert {"curl", "libibverbs"} <= set(rocky.packages) and "curl-minimal" not in rocky.packages
+
+
+def test_epel_comes_from_beside_the_mirror_and_brings_crb(rocky):
+    assert {"molecules", "builder-lib"} <= set(rocky.packages)
+
+
+def test_a_bad_signature_stops_the_build(built, site, tmp_path):
+    message = failure(site, built.base, tmp_path, ["plain"], tree="forged")
+    assert {"rocky9": "GPG check FAILED", "ubuntu2204": "NO_PUBKEY"}[built.base] in message
+
+
+def test_a_package_that_pulls_in_a_driver_is_refused(built, site, tmp_path):
+    assert "pull in gpu-libs, whose /usr/lib" in failure(site, built.base, tmp_path, ["viewer"])
+
+
+def test_a_wrong_mirror_fails_without_showing_its_password(rocky, site, tmp_path):
+    message = failure(site, "rocky9", tmp_path, ["plain"], tree="nowhere")
+    assert "404" in message and "/nowhere/rocky/9/" in message
+
+
+def test_from_a_uri(rocky, site, tmp_path):
+    uri = f"docker://{site.registry.address}/rockylinux/rockylinux:9"
+    built = build(site, "rocky9", tmp_path, "--from", uri)
+    assert uri.removeprefix("docker://") in (built.folder / "lock.yaml").read_text()
+    assert "gcc-c++" in built.packages
+
+
+@pytest.mark.parametrize("form", [pytest.param("sif", marks=pytest.mark.full), "tar"])
+def test_from_a_file(form, site, tmp_path):
+    given = site.serve("rocky9")
+    if form == "sif":
+        (tmp_path / "root").mkdir()
+        run("tar", "-xf", given, "--no-same-owner", "-C", tmp_path / "root")
+        given = tmp_path / "base.sif"
+        apptainer().build([given, tmp_path / "root"], print, tmp_path, as_root=True)
+    pulls = site.registry.log.read_text()
+    assert "gcc-c++" in build(site, "rocky9", tmp_path, "--from", given).packages
+    assert site.registry.log.read_text() == pulls
+
+
+def test_from_another_distribution_is_named(site, tmp_path):
+    spec = spec_for("rocky9", tmp_path)
+    done = site.run("build", "--spec", spec, "--from", site.serve("ubuntu2204"), cwd=tmp_path, check=False)
+    assert done.returncode == 1 and "This image is not rocky9" in done.stderr
