@@ -15,7 +15,7 @@ from pathlib import Path
 
 import docker
 import pytest
-from support.building import need, need_program
+from support.building import cudakiln, need, need_program
 
 # Containers then need the host's network or none, and the machine's own set-up is left alone.
 _NO_NETWORK = ("--iptables=false", "--ip6tables=false", "--bridge=none", "--ip-forward=false", "--ip-masq=false")
@@ -81,3 +81,13 @@ def docker_command(*words, check=True, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert not check or done.returncode == 0, (done.stdout + done.stderr)[-4000:]
     return done
+
+
+def docker_build(folder, name, *words, check=True, **variables):
+    """Build with Docker under a name that no user's image has. The finished build is `folder`/images/NAME-docker."""
+    words = ("build", "--engine", "docker", "--name", name, *words)
+    return cudakiln(*words, cwd=folder, check=check, **{"DOCKER_HOST": daemon_address()} | variables)
+
+
+def docker_run(image, *command, flags=(), check=True):
+    return docker_command("run", "--rm", "--network", "none", *flags, image, *command, check=check)

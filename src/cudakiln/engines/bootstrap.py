@@ -87,9 +87,7 @@ def _configure(folder: Path, archive: str, suite: str, context: Context) -> dict
         if not has_security:
             context.progress.say(f"There is no {security} beside the mirror, so the image lacks security updates.")
         own, security = "PUBLIC", "PUBLIC-security" if has_security else None
-    (folder / "sources.list").write_text(
-        f"deb [signed-by={DEBIAN_KEYRING}] {settings.with_login(bare(archive))} {suite} main\n"
-    )
+    (folder / "sources.list").write_text(f"deb [signed-by={DEBIAN_KEYRING}] {bare(archive)} {suite} main\n")
     (folder / "image-sources.list").write_text(
         f"deb {own} {suite} main\n" + (f"deb {bare(security)} {suite}-security main\n" if security else "")
     )

@@ -120,13 +120,11 @@ def _certificates(private: str | None) -> str | None:
     usual = (ssl.get_default_verify_paths().cafile, "/etc/pki/tls/certs/ca-bundle.crt")
     host = _first_file(*map(os.environ.get, variables), *usual)
     # What pip or conda was told to trust may be the site's authority alone.
-    extra = (
-        [_pem(private)]
-        if private
-        else [Path(path).read_text("ascii", "ignore") for path in [_first_file(*configured)] if path]
-    )
+    extra = [Path(path).read_text("ascii", "ignore") for path in filter(None, map(_first_file, configured))]
+    extra += [_pem(private)] if private else []
     public = Path(host).read_text("ascii", "ignore") if host else ""
-    if all(each in public for each in extra):
+    extra = [each for each in extra if each not in public]
+    if not extra:
         return host
     text = "\n".join([public, *extra])
     joined = cache_folder() / f"certificates-{hashlib.sha256(text.encode()).hexdigest()[:12]}.pem"

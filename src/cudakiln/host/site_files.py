@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
 
 from cudakiln.host.site import PROXY_VARIABLES
+from cudakiln.model.errors import Refusal
 from cudakiln.model.settings import Settings
 
 
@@ -25,8 +27,7 @@ def write_site_folder(folder: Path, settings: Settings) -> None:
     lines = [f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()]
     for test, mirror in (("!", settings.apt_mirror("debian")), ("", settings.apt_mirror("ubuntu"))):
         if mirror:
-            # In the address, because apt's password file can't hold a space.
-            export = f"export CUDAKILN_APT_MIRROR={shlex.quote(settings.with_login(mirror))}"
+            export = f"export CUDAKILN_APT_MIRROR={shlex.quote(mirror)}"
             lines.append(f"if {test} grep -qs '^ID=.*ubuntu' /etc/os-release; then {export}; fi\n")
     (folder / "variables.sh").write_text("".join(lines), encoding="utf-8")
     (folder / "apt-auth.conf").write_text(apt_auth(settings), encoding="utf-8")
@@ -35,14 +36,24 @@ def write_site_folder(folder: Path, settings: Settings) -> None:
 
 
 def apt_auth(settings: Settings) -> str:
-    """apt sends a password over plain HTTP only if the entry names that scheme."""
-    plain = {url.split("/")[2] for url in settings.mirrors.values() if url.startswith("http://")}
-    return "".join(
-        f'machine {scheme}{host} login "{login.username}" password "{login.password}"\n'
-        for host, login in settings.credentials.items()
-        if not host.endswith("docker.io")
-        for scheme in ("", *(["http://"] if any(host in (each, each.partition(":")[0]) for each in plain) else []))
-    )
+    """apt's password file, which has no quoting. In a source's address, apt would mangle a password and print it."""
+    plain = {url.split("/")[2].lower() for url in settings.mirrors.values() if url.startswith("http://")}
+    for_apt = [settings.login_for(url) for url in (settings.apt_mirror("debian"), settings.apt_mirror("ubuntu")) if url]
+    lines = []
+    # The first match wins, so an entry with a port goes before the one for its whole host.
+    for host, login in sorted(settings.credentials.items(), reverse=True):
+        if re.search(r"\s", login.username + login.password):
+            if login in for_apt:
+                raise Refusal(
+                    "invalid-input", f"The login for {host} has a space in it, which apt can't send.", "Use a token."
+                )
+        elif login.username and not host.endswith("docker.io"):
+            words = f"login {login.username}" + (f" password {login.password}" if login.password else "")
+            lines.append(f"machine {host} {words}\n")
+            # apt sends a password over plain HTTP only if the entry names that scheme.
+            if any(host in (each, each.partition(":")[0]) for each in plain):
+                lines.append(f"machine http://{host} {words}\n")
+    return "".join(lines)
 
 
 def _memory_limit() -> int | None:

@@ -41,7 +41,8 @@ class Web:
             raise Refusal("offline", f"{url} is not in the cache.", "Run once without --offline.")
         login = self.settings.login_for(url)
         defaults: dict[str, Any] = {
-            "auth": (login.username, login.password) if login else None,
+            # As text, requests would send them in Latin-1.
+            "auth": (login.username.encode(), login.password.encode()) if login else None,
             "timeout": _TIMEOUT,
             "verify": self.settings.ca_bundle or True,
         }

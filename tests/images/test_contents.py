@@ -1,0 +1,132 @@
+"""One testinfra suite, for the SIF and the Docker image of one lock, and for that Docker image made into a SIF."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from support.building import apptainer, in_sif
+from support.docker_daemon import docker_build, docker_daemon, docker_run  # noqa: F401
+
+from cudakiln.engines.namespace import AS_ROOT
+from cudakiln.testing import image_host
+
+pytestmark = pytest.mark.image
+NAME = "test-contents"
+# What an engine or a shell sets, whatever the image.
+ENGINES_OWN = (
+    "APPTAINER",
+    "SINGULARITY",
+    "NVIDIA_",
+    "HOME",
+    "HOSTNAME",
+    "LANG",
+    "PROMPT_COMMAND",
+    "PS1",
+    "TERM",
+    "USER",
+)
+
+
+@pytest.fixture(scope="module")
+def sif(small_build):
+    return small_build / "image.sif"
+
+
+@pytest.fixture(scope="module")
+def docker(small_build, docker_daemon, tmp_path_factory):  # noqa: F811
+    folder = tmp_path_factory.mktemp("docker")
+    shutil.copy(small_build / "spec.yaml", folder)
+    shutil.copy(small_build / "lock.yaml", folder)
+    docker_build(folder, NAME, "--spec", "spec.yaml", "--locked")
+    return f"cudakiln:{NAME}"
+
+
+@pytest.fixture(scope="module")
+def converted(docker, docker_daemon, tmp_path_factory):  # noqa: F811
+    engine, folder = apptainer(), tmp_path_factory.mktemp("converted")
+    words = [*AS_ROOT, engine.program, "build", "--mksquashfs-args", "-comp zstd -Xcompression-level 1"]
+    variables = engine.environment(folder) | {"DOCKER_HOST": docker_daemon}
+    subprocess.run([*words, folder / "image.sif", f"docker-daemon:{docker}"], env=variables, check=True)
+    yield folder / "image.sif"
+    shutil.rmtree(folder)
+
+
+FROM_DOCKER = ["docker", pytest.param("converted", marks=pytest.mark.full)]
+
+
+@pytest.fixture(scope="module", params=["sif", *FROM_DOCKER])
+def image(request):
+    with image_host(request.getfixturevalue(request.param)) as host:
+        yield host
+
+
+def variables_of(host):
+    variables = {name: value for name, value in host.environment().items() if not name.startswith(ENGINES_OWN)}
+    # Apptainer adds the folder where it binds the driver.
+    return variables | {"LD_LIBRARY_PATH": variables["LD_LIBRARY_PATH"].removesuffix(":/.singularity.d/libs")}
+
+
+def test_the_distribution(image):
+    assert (image.system_info.distribution, image.system_info.codename) == ("debian", "bookworm")
+    assert image.package("libaio-dev").is_installed
+    assert not image.package("nvidia-driver").is_installed
+
+
+def test_the_toolkit(image):
+    assert "release 12.8" in image.check_output("nvcc --version")
+    assert image.check_output("gcc -dumpversion") == "11"
+    assert image.file("/usr/local/cuda").linked_to == "/stack/cuda"
+    assert image.file("/usr/local/cuda/include/cufile.h").exists
+    assert image.check_output("command -v python") == "/stack/bin/python"
+
+
+def test_the_stub_links_and_never_loads(image):
+    assert image.file("/usr/local/cuda/lib64/stubs/libcuda.so").exists
+    loading = image.run("python -c %s", "import ctypes; ctypes.CDLL('libcuda.so')")
+    assert "stubs" not in image.environment()["LD_LIBRARY_PATH"]
+    assert loading.failed or image.file("/dev/nvidiactl").exists
+
+
+def test_nothing_of_the_build_is_left(image):
+    assert image.check_output("find /mnt /var/cache/apt -type f ! -empty") == ""
+    assert not image.file("/stack/.work").exists
+
+
+def test_anyone_can_read_it(image):
+    assert image.check_output("find /stack /toolkit /cudakiln ! -type l ! -perm -o=r") == ""
+
+
+def test_test_cuda_passes(image):
+    checks = json.loads(image.check_output("test_cuda --json"))["checks"]
+    assert {"toolkit", "link", "libaio", "cufile"} <= {each["name"] for each in checks if each["status"] == "pass"}
+
+
+@pytest.mark.parametrize("kind", FROM_DOCKER)
+def test_it_agrees_with_the_sif(sif, kind, request):
+    listings = (
+        "dpkg-query -W",
+        "ls /stack/conda-meta",
+        "python -m pip freeze --all",
+        "cat /cudakiln/lock.yaml",
+        "find /stack /toolkit ! -type d -printf '%p %m %l\\n' | sort",
+    )
+    with image_host(sif) as one, image_host(request.getfixturevalue(kind)) as other:
+        for listing in listings:
+            assert one.check_output(listing) == other.check_output(listing) != ""
+        assert variables_of(one) == variables_of(other)
+        assert variables_of(one)["CUDA_HOME"] == "/usr/local/cuda"
+
+
+@pytest.mark.parametrize("user", ["0", "4321:4321", "65534"])
+def test_docker_run_works_for_any_user(docker, user):
+    script = 'test_cuda --only toolkit && touch "$HOME/file" && python -c "import getpass; print(getpass.getuser())"'
+    name = docker_run(docker, "sh", "-c", script, flags=("--user", user)).stdout.splitlines()[-1]
+    assert name == {"0": "root", "65534": "nobody"}.get(user, "user")
+
+
+@pytest.mark.full
+def test_the_hosts_variables_stay_out_of_a_converted_image(converted):
+    host = {"CUDA_HOME": "/host", "CC": "icc", "PYTHONPATH": "/host"}
+    seen = in_sif(converted, "sh", "-c", 'echo "$CUDA_HOME $CC ${PYTHONPATH:-none}"', env=host).stdout
+    assert seen == "/usr/local/cuda /usr/local/bin/gcc none\n"
