@@ -190,7 +190,7 @@ class LayerCache:
         )
 
     def _read_only_layers(self, output: Output, python_only: bool = False) -> list[str]:
-        """They are unpacked, not mounted: a FUSE mount can hang a process so that not even SIGKILL ends it."""
+        """They are unpacked, not mounted: not every user can mount, and with some libfuse releases uv would hang."""
         if python_only and not (self.trees / "stack").exists():
             interpreter = self.job.work / "interpreter"
             wanted = [

@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 from pathlib import Path
+from typing import Any
 
 from cudakiln.host.files import owner_tag, remove_tree
 from cudakiln.host.folders import cache_folder
@@ -27,7 +28,7 @@ def fetch_tool(name: str, context: Context) -> Path:
         if not fetched(name):
             context.progress.say(f"This host has no usable {name}. Fetching it from conda-forge into {final}.")
             with context.progress.step(name):
-                records = CondaSolver(context, platform.machine(), platform.libc_ver()[1] or "2.17").records([name])
+                records = _solve(name, context)
                 # Its files are written for the final place, and moved there when all are ready.
                 partial = context.store.temporary().with_name(owner_tag())
                 packages = context.scratch / "tool-packages"
@@ -43,6 +44,17 @@ def fetch_tool(name: str, context: Context) -> Path:
                     if not fetched(name):
                         raise
     return final / "bin"
+
+
+def _solve(name: str, context: Context) -> list[Any]:
+    solver = CondaSolver(context, platform.machine(), platform.libc_ver()[1] or "2.17")
+    records = {record.name.normalized: record for record in solver.records([name])}
+    # With libfuse 3.18 a mounted image never answers statx, so `stat` and uv hang past SIGKILL. As a pin, 3.17 would
+    # drag Apptainer back too; it has the same soname, so it is swapped in.
+    if "libfuse3" in records and str(records["libfuse3"].version).startswith("3.18."):
+        older = solver.records(["libfuse3 3.17.*"])
+        records["libfuse3"] = next(record for record in older if record.name.normalized == "libfuse3")
+    return list(records.values())
 
 
 def which(name: str, *folders: Path | None) -> Path | None:
