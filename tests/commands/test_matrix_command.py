@@ -1,4 +1,6 @@
 import json
+import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -115,6 +117,20 @@ def test_locked_needs_the_committed_lock_and_a_shard_may_be_empty(matrix):
     assert (outcome.code, outcome.json["cells"][0]["error"]["cause"]) == (1, "lock-outdated")
     assert outcome.json["junit"] == "images/m-1-of-3.summary.xml"
     assert matrix("--build", "--shard", "9/9").code == 0
+
+
+def test_a_stopped_matrix_lets_its_builds_clear_up_and_starts_no_more(kiln, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent_registry:
+        silent_registry.settimeout(120)
+        defaults = {"from": f"docker://127.0.0.1:{silent_registry.getsockname()[1]}/base", "engine": "docker"}
+        (tmp_path / "m.yaml").write_text(json.dumps({"cuda": ["11.8", "12.8"], "defaults": defaults}))
+        command = [sys.executable, "-m", "cudakiln", "matrix", "m.yaml", "--build"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run, silent_registry.accept()[0]:
+            assert len(list(Path("images/.builds").iterdir())) == 1
+            run.terminate()
+            said = run.communicate()[1]
+    assert (run.returncode, "[1/2]" in said, "[2/2]" in said) == (128 + signal.SIGTERM, True, False)
+    assert list(Path("images/.builds").iterdir()) == []
 
 
 def test_github_gets_one_line_with_a_job_for_each_build(matrix):

@@ -4,16 +4,17 @@ import contextlib
 import dataclasses
 import json
 import os
+import signal
 import sys
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cudakiln.build.changes import lock_changes
 from cudakiln.build.lock_files import save_lock
-from cudakiln.build.parallel import side_by_side
 from cudakiln.build.recipes import output_folder, recipe_folder
 from cudakiln.catalog import Catalog
 from cudakiln.engines.preflight import choose_scratch
@@ -33,7 +34,10 @@ from cudakiln.render.recipes import render_recipes
 
 # Without -P, a folder called cudakiln in the working folder would be imported in our place.
 CUDAKILN = (sys.executable, "-P", "-m", "cudakiln")
+# Prints the process's id as the first line of its stderr.
+_TELLING_ID = ("/bin/sh", "-c", 'echo $$ >&2; exec "$@"', "sh")
 _SPEC_SPACE = 10**7
+_GRACE_SECONDS = 20
 
 
 def lock_path(locks: Path, cell_name: str) -> Path:
@@ -76,21 +80,33 @@ class MatrixRun:
     locks: Path
     say: process.Output
     started: float = dataclasses.field(default_factory=time.time)
+    _children: set[int] = dataclasses.field(default_factory=set)
 
     def all(self, groups: Sequence[Group], jobs: int) -> list[CellResult]:
-        waiting = iter(list(enumerate(groups, 1)))
-        results: list[CellResult] = []
+        with ThreadPoolExecutor(jobs) as pool:
+            futures = []
+            try:
+                for place, group in enumerate(groups, 1):
+                    prefix = f"{group.name}: " if jobs > 1 else "  "
+                    futures.append(pool.submit(self._results, group, f"[{place}/{len(groups)}]", prefix))
+                return [result for future in futures for result in future.result()]
+            except BaseException:
+                pool.shutdown(wait=False, cancel_futures=True)
+                self._stop([future for future in futures if future.running()])
+                raise
 
-        def work() -> None:
-            for place, group in waiting:
-                self.say(f"[{place}/{len(groups)}] {group.name}")
-                results.extend(self._results(group, f"{group.name}: " if jobs > 1 else "  "))
+    def _stop(self, running: "list[Future[list[CellResult]]]") -> None:
+        """Ask first, so that each build can remove its containers and temporary files."""
+        try:
+            for child in list(self._children):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(child, signal.SIGTERM)
+            wait(running, _GRACE_SECONDS)
+        finally:
+            process.stop_all()
 
-        side_by_side(*[work] * max(1, min(jobs, len(groups))))
-        return results
-
-    def _results(self, group: Group, prefix: str) -> list[CellResult]:
-        process.check_not_stopping()
+    def _results(self, group: Group, place: str, prefix: str) -> list[CellResult]:
+        self.say(f"{place} {group.name}")
         began = time.monotonic()
         try:
             result = self._one(group, lambda line: self.say(prefix + line))
@@ -126,11 +142,20 @@ class MatrixRun:
     def _child(self, spec: Path, output: process.Output) -> dict[str, Any]:
         # One start for all cells, so that they share one upgrade of each base.
         since = os.environ.get("CUDAKILN_UPGRADE_SINCE") or str(self.started)
-        done = process.capture(
-            [*CUDAKILN, self.command, "--spec", spec, "--json", *self.flags],
-            env=os.environ | {"CUDAKILN_UPGRADE_SINCE": since},
-            errors=output,
-        )
+        own: list[int] = []
+
+        def follow(line: str) -> None:
+            if own:
+                output(line)
+            else:
+                own.append(int(line))
+                self._children.update(own)
+
+        command = [*_TELLING_ID, *CUDAKILN, self.command, "--spec", str(spec), "--json", *self.flags]
+        try:
+            done = process.capture(command, env=os.environ | {"CUDAKILN_UPGRADE_SINCE": since}, errors=follow)
+        finally:
+            self._children.difference_update(own)
         with contextlib.suppress(ValueError):
             answer: dict[str, Any] = json.loads(done.stdout)
             if "error" in answer:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.engines.pushing import parse_destination, push
+    from cudakiln.build.pushing import parse_destination, push
     from cudakiln.engines.session import open_context
 
     image, name, build = _find(args.image, Path(args.output or "images").expanduser())

@@ -84,7 +84,7 @@ def push(image: Path | str, destination: Destination, context: Context) -> str:
             problem = _push_docker(image, destination, login, output)
         if problem is not None:
             # The names are the user's, and may hold any of the words that we look for.
-            said = problem.replace(destination.repository, "").replace(destination.tag, "")
+            said = re.sub(rf"/{re.escape(destination.repository)}[/:][\w./-]*", "", problem)
             cause, fix = next((cause, fix) for pattern, cause, fix in _SYMPTOMS if re.search(pattern, said, re.I))
             problem = problem.replace(login.password, "***") if login and login.password else problem
             raise KilnError(cause, f"{destination} was not pushed: {problem}", fix)
