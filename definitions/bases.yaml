@@ -1,5 +1,6 @@
 # The distributions. A base gives glibc, GCC, libaio and a few utilities; everything else is the same on all of them.
-# glibc, GCC and package names: https://docs.nvidia.com/cuda/cuda-installation-guide-linux/
+# glibc and the default GCC: https://docs.nvidia.com/cuda/cuda-installation-guide-linux/
+# docs/bases.md gives the source of each name, or says that it is unconfirmed.
 #
 # manager       the macro file under templates/managers/
 # gcc           the major version of the compiler, which every toolkit from 11.8 on must accept

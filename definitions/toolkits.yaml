@@ -8,6 +8,8 @@ conda-forge:
   keep: {gds: 'libcufile.*|gds-tools', toolkit: 'cuda-(?!version).*|cccl|libnv.*'}
 
 # Components of https://developer.download.nvidia.com/compute/cuda/redist/redistrib_X.Y.Z.json
+# docs/bases.md says which manifests these names were checked against. CUDA 13 splits cuda_crt, libnvvm and cuda_culibos
+# off, and 13.3 renames cuda_cccl to cccl.
 nvidia:
   url: https://developer.download.nvidia.com/compute/cuda/redist
   platforms: {x86_64: linux-x86_64, aarch64: linux-sbsa}

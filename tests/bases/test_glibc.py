@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from support.building import cudakiln, in_sif
 from support.debian_files import shared_context
+from support.repositories import run
 
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
@@ -21,29 +22,40 @@ pytestmark = pytest.mark.full
 
 # The image's own folders and variables, with nothing else of its base.
 _CHROOT = """
-root=$1; shift
-for folder in toolkit stack cudakiln dev proc sys; do
-    mkdir -p "$root/$folder" && mount --rbind "/$folder" "$root/$folder"
-done
-HOME=/tmp TMPDIR=/tmp USER=tester exec /usr/sbin/chroot "$root" /stack/bin/python -I -B "$@"
+import ctypes, os, sys
+RECURSIVE_BIND = 0x5000
+for folder in (b"/toolkit", b"/stack", b"/cudakiln", b"/dev", b"/proc", b"/sys"):
+    os.makedirs(b"/mnt" + folder, exist_ok=True)
+    assert ctypes.CDLL(None).mount(folder, b"/mnt" + folder, None, RECURSIVE_BIND, None) == 0, folder
+os.chroot("/mnt")
+os.chdir("/tmp")
+os.environ.update(HOME="/tmp", TMPDIR="/tmp", USER="tester")
+os.execv(sys.executable, [sys.executable, "-I", "-B", *sys.argv[1:]])
 """
+# test_cuda runs these, and a sysroot has neither. Their libraries stay off the load path.
+_TOOLS = {"bash": ("sh", "bash"), "binutils_impl_linux-64": ("readelf", "x86_64-conda-linux-gnu-readelf")}
 
 
 def glibc_root(version, folder):
     with shared_context() as context:
         plan = make_plan(Spec(frameworks=("none",)), context.catalog)
-        solution = CondaSolver(context, "x86_64", version).solve("", [f"sysroot_linux-64 {version}.*"])
-        package = next(each for each in solution if each.name == "sysroot_linux-64")
-        extract(fetch(package, Indexes(plan, context)), package.file_name, folder / "sysroot")
-    root = folder / "sysroot/x86_64-conda-linux-gnu/sysroot"
-    for name in ("tmp", "usr/local"):
+        packages = CondaSolver(context, "x86_64", version).solve("", [f"sysroot_linux-64 {version}.*", *_TOOLS])
+        for package in packages:
+            extract(fetch(package, Indexes(plan, context)), package.file_name, folder / package.name)
+    root = folder / "sysroot_linux-64/x86_64-conda-linux-gnu/sysroot"
+    for name in ("tmp", "bin", "usr/local"):
         (root / name).mkdir(exist_ok=True)
+    for package in packages:
+        if package.name != "sysroot_linux-64":
+            run("cp", "-alfT", folder / package.name, root / "tools")
+    for name, program in _TOOLS.values():
+        (root / "bin" / name).symlink_to(f"/tools/bin/{program}")
     (root / "usr/local/cuda").symlink_to("/stack/cuda")
     return root
 
 
 def python_on(root, image, *words):
-    command = ("unshare", "--map-root-user", "--mount", "sh", "-ec", _CHROOT, "sh", "/mnt", *words)
+    command = ("unshare", "--map-root-user", "--mount", "python", "-I", "-c", _CHROOT, *words)
     return in_sif(image, *command, flags=("--cleanenv", "--bind", f"{root}:/mnt"))
 
 
@@ -74,9 +86,11 @@ def test_the_frameworks_compute(cuda, glibc, image_of, tmp_path):
     names = [name for name in frameworks if name != "deepspeed"] + ["imports"]
     done = python_on(root, image, "/cudakiln/smoke/__main__.py", "--json", "--only", ",".join(names))
     checks = json.loads(done.stdout or "{}").get("checks", [])
-    assert {check["name"]: check["status"] for check in checks} == dict.fromkeys(names, "pass"), checks or done.stderr
+    assert {check["name"]: check["status"] for check in checks} == dict.fromkeys(names, "pass"), (
+        done.stdout or done.stderr
+    )
 
 
 def test_a_stack_fails_on_a_glibc_that_it_does_not_claim(image_of, tmp_path):
     done = python_on(glibc_root("2.28", tmp_path), image_of("12.8")[0], "-c", "import openmm")
-    assert done.returncode and "GLIBC_2.3" in done.stderr
+    assert done.returncode and "version `GLIBC_2." in done.stderr
