@@ -103,7 +103,9 @@ def start_slurm(nodes=1, gpus=0, isolated=False):
         def start(program, *words):
             command = [*cluster.enter, programs[program], *words]
             variables = {"PATH": os.defpath} | cluster.variables
-            stack.callback(_stop, subprocess.Popen(command, env=variables, cwd=folder, stdout=log, stderr=log))
+            # In a session of its own, so that after Ctrl-C it is still there to cancel the jobs.
+            options = {"env": variables, "cwd": folder, "stdout": log, "stderr": log, "start_new_session": True}
+            stack.callback(_stop, subprocess.Popen(command, **options))
 
         files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed")]
         start("munged", "--foreground", "--force", f"--socket={folder}/munge.socket", *files)
@@ -146,8 +148,8 @@ def _private_network(stack):
     # Slurm's look-ups fail on a host whose only address is 127.0.0.1.
     ip = need_program("ip")
     script = f"{ip} link set lo up && {ip} address add 192.0.2.1/32 dev lo && echo ready && exec cat"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    holder = stack.enter_context(subprocess.Popen([need_program("unshare"), "--net", "sh", "-c", script], **pipes))
+    holding = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
+    holder = stack.enter_context(subprocess.Popen([need_program("unshare"), "--net", "sh", "-c", script], **holding))
     need(holder.stdout.readline() == b"ready\n", "this host allows no network namespace")
     return (need_program("nsenter"), f"--net=/proc/{holder.pid}/ns/net")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from cudakiln.model.errors import Refusal
@@ -143,7 +143,7 @@ def _binds(text: str, folder: Path, home: Path) -> Sequence[Bind]:
         if found is None or (index and not part.startswith(("/", "~", "."))):
             raise _refuse("bind", text, fix)
         source = mountable("bind", found[1], folder, home)
-        target = plain_path("--bind", PurePosixPath(found[2] or source))
+        target = plain_path("--bind", Path(found[2] or source))
         binds.append(Bind(str(source), target, found[3] == "ro"))
     return binds
 

@@ -70,7 +70,7 @@ def condor_file(image: Image, options: JobOptions, catalog: Catalog, transferred
     binds = _binds(options)
     for bind in binds:
         plain_path("--bind or --venv", str(bind), rf"\s|{_CONDOR_MACRO}", "HTCondor's list of binds can't hold")
-    for what, path in (("the image", image.path), *(("--transfer", path) for path in options.transfers)):
+    for what, path in (("the image", str(image.path)), *(("--transfer", path) for path in options.transfers)):
         plain_path(what, path, rf'[,"\\]|^\s|\s$|{_CONDOR_MACRO}', "HTCondor does not take as text")
     spawns = options.ranks > 1 and not options.own_launcher
     if spawns and "torch" not in image.record["frameworks"]:
