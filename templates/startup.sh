@@ -3,8 +3,16 @@
 
 # Code compiled at run time goes to a folder on this node, for this user and this image. In a shared home, jobs would
 # wait on each other's lock files, and load what another image compiled.
-for cudakiln_folder in "${_CONDOR_SCRATCH_DIR:-}" "${SLURM_TMPDIR:-}" "${TMPDIR:-}" /tmp; do
-    if [ -d "$cudakiln_folder" ] && [ -w "$cudakiln_folder" ]; then break; fi
+# The engine hides the host's variables from this script, and keeps them one a line in __exported_env__.
+cudakiln_break='
+'
+cudakiln_host="$cudakiln_break${__exported_env__:-TMPDIR=${TMPDIR:-}}$cudakiln_break"
+for cudakiln_name in _CONDOR_SCRATCH_DIR SLURM_TMPDIR TMPDIR; do
+    cudakiln_folder=${cudakiln_host#*"$cudakiln_break$cudakiln_name="}
+    cudakiln_folder=${cudakiln_folder%%"$cudakiln_break"*}
+    # To that interpreter, `-w` is false of every folder.
+    if [ -d "$cudakiln_folder" ]; then break; fi
+    cudakiln_folder=/tmp
 done
 # shellcheck disable=SC3028
 cudakiln_folder=$cudakiln_folder/cudakiln-${UID:-${USER:-user}}-{{ image_id }}
@@ -12,7 +20,7 @@ export TORCH_EXTENSIONS_DIR="${TORCH_EXTENSIONS_DIR:-$cudakiln_folder/torch-exte
 export TORCHINDUCTOR_CACHE_DIR="${TORCHINDUCTOR_CACHE_DIR:-$cudakiln_folder/inductor}"
 export TRITON_CACHE_DIR="${TRITON_CACHE_DIR:-$cudakiln_folder/triton}"
 export CUDA_CACHE_PATH="${CUDA_CACHE_PATH:-$cudakiln_folder/driver}"
-unset cudakiln_folder
+unset cudakiln_folder cudakiln_name
 {% if plan.compat %}
 
 # cuda-compat helps only where the host's driver is older than this CUDA, on a branch and a GPU that it serves.
@@ -27,8 +35,10 @@ for cudakiln_gpu in "$cudakiln_proc"/gpus/*/information; do
     if [ -r "$cudakiln_gpu" ]; then read -r cudakiln_line < "$cudakiln_gpu"; fi
     case $cudakiln_line in *GeForce* | *TITAN*) cudakiln_compat= ;; esac
 done
-if [ -n "$cudakiln_compat" ] && [ "${CUDAKILN_COMPAT:-}" != off ]; then
+case ${CUDAKILN_COMPAT:-}$cudakiln_host in off* | *"${cudakiln_break}CUDAKILN_COMPAT=off"*) cudakiln_compat= ;; esac
+if [ -n "$cudakiln_compat" ]; then
     export LD_LIBRARY_PATH="/toolkit/compat:$LD_LIBRARY_PATH"
 fi
 unset cudakiln_proc cudakiln_line cudakiln_compat cudakiln_branch cudakiln_gpu
 {% endif %}
+unset cudakiln_break cudakiln_host

@@ -57,7 +57,9 @@ def test_nvidias_runtime_admits_every_driver_that_works():
 
 def test_compiled_code_goes_to_the_nodes_own_folder(tmp_path):
     script = scripts()["startup.sh"]
-    in_condor = value_after(script, "TRITON_CACHE_DIR", _CONDOR_SCRATCH_DIR=str(tmp_path), USER="me")
+    in_condor = value_after(
+        script, "TRITON_CACHE_DIR", __exported_env__=f"A=b\n_CONDOR_SCRATCH_DIR={tmp_path}\nC=d", USER="me"
+    )
     assert in_condor.startswith(f"{tmp_path}/cudakiln-") and in_condor.endswith("-abc/triton")
     assert value_after(script, "TRITON_CACHE_DIR", TMPDIR="/not/bound").startswith("/tmp/cudakiln-")
 
