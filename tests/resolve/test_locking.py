@@ -58,6 +58,11 @@ def test_conda_comes_first_and_pip_builds_on_it(lock):
     assert [(each["kind"], each["version"][:4]) for each in packages if each["name"] == "numpy"] == [("conda", "1.26")]
 
 
+def test_a_pip_pin_replaces_what_conda_only_pulled_in(lock):
+    packages = lock(conda=["requests"], pip=["urllib3==1.26.16"]).json["packages"]
+    assert ("pypi", "stack", "1.26.16") in [(each["kind"], each["layer"], each["version"]) for each in packages]
+
+
 def test_wheels_are_for_the_targets_cpu_and_python(kiln, catalog):
     plan = make_plan(Spec(arch="aarch64", python="3.10", cuda="12.8", frameworks=("none",)), catalog)
     with open_context(catalog) as context:

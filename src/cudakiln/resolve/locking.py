@@ -19,7 +19,7 @@ from cudakiln.resolve.direct import Direct
 from cudakiln.resolve.indexes import Indexes
 from cudakiln.resolve.python_packages import EXTRA_LAYERS, STACK_LAYERS, PythonSolver
 from cudakiln.resolve.toolkit import solve_toolkit
-from cudakiln.resolve.wants import wants_of
+from cudakiln.resolve.wants import replacing_condas, wants_of
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,9 @@ class _Locker:
             lambda: solver.solve("conda", wants.conda, wants.conda_bounds, self._preferred("conda")),
         )
 
+        wants = replacing_condas(wants, conda, self.context.catalog)
         beneath = (
-            wants.stack,
+            _public(wants.stack),
             wants.pip_bounds,
             bool(plan.spec.deepspeed_ops),
             _public(plan.spec.indexes),

@@ -2,14 +2,12 @@
 
 import contextlib
 import dataclasses
-import re
 import tempfile
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from cudakiln.model.errors import Refusal
@@ -21,7 +19,7 @@ from cudakiln.resolve.direct import Direct
 from cudakiln.resolve.fetch import fetch
 from cudakiln.resolve.indexes import Indexes
 from cudakiln.resolve.uv_solver import Problem, Solution
-from cudakiln.resolve.wants import Wants, name_of
+from cudakiln.resolve.wants import Wants, name_of, python_distributions
 
 STACK_LAYERS = ("stack", "stack-build")
 EXTRA_LAYERS = ("extras", "extras-build", "compiled")
@@ -31,7 +29,8 @@ class PythonSolver:
     def __init__(self, wants: Wants, indexes: Indexes, conda: Collection[Package], prefer: Collection[Package]) -> None:
         self.wants, self.indexes, self.prefer = wants, indexes, prefer
         self.plan, self.context = indexes.plan, indexes.context
-        self.from_conda = self._python_distributions(conda)
+        found = python_distributions(conda, self.context.catalog)
+        self.from_conda = {name: version for name, version in found.items() if name not in wants.replaced}
         self._directs: dict[str, Package] = {}
         self._homes: dict[str, str] = {}
 
@@ -156,18 +155,6 @@ class PythonSolver:
                     tool = self.indexes.package(layer, name, str(version), self.indexes.home_of(name), self.prefer)
                     tools[layer, tool.file] = tool
         return [*packages, *tools.values()]
-
-    def _python_distributions(self, conda: Collection[Package]) -> dict[str, str]:
-        """conda's Python packages, by their PyPI names. Their build strings say that they are for Python."""
-        renamed = self.context.catalog.table("frameworks")["conda_names"]
-        found = {}
-        for package in conda:
-            build = package.file_name.removeprefix(f"{package.name}-{package.version}-")
-            if re.search(r"(^|_|\d)py(\d|h|_)", build):
-                name = renamed.get(package.name, package.name.removesuffix("-base"))
-                with contextlib.suppress(InvalidVersion):
-                    found[str(canonicalize_name(name)).strip("-")] = str(Version(package.version))
-        return found
 
     @staticmethod
     def _versions(compiled: list[Package]) -> dict[str, str]:

@@ -69,7 +69,7 @@ def solve(problem: Problem, indexes: Indexes) -> Solution:
     }
     result = process.capture(command, env=uv_environment() | index_variables, cwd=folder)
     if result.code:
-        raise _failure(context.settings.redact(result.stderr))
+        raise _failure(context.settings.redact(result.stderr), problem)
     versions: dict[str, str | None] = {}
     required_by = {}
     for name, version, via in re.findall(r"^([\w.-]+)(?:==(\S+)| @ \S+)[^#\n]*(?:# via (.*))?$", result.stdout, re.M):
@@ -100,7 +100,7 @@ def _stand_in(folder: Path, name: str, version: str) -> Path:
     return path
 
 
-def _failure(stderr: str) -> KilnError:
+def _failure(stderr: str, problem: Problem) -> KilnError:
     lines = [line.rstrip()[:300] for line in stderr.replace("cudakiln-image", "the image").splitlines() if line.strip()]
     text = "\n    ".join(lines if len(lines) < 20 else [*lines[:4], "...", *lines[-14:]])
     if re.search(r"No module named '?torch", stderr):
@@ -113,4 +113,6 @@ def _failure(stderr: str) -> KilnError:
             f"An index can't be read.\n    {text}",
             "Set a proxy or a mirror in the settings file.",
         )
-    return Refusal("unsolvable", f"The Python packages don't fit together.\n    {text}", "Loosen or drop a pin.")
+    held = [f"{name} {version}" for name, version in problem.installed.items() if re.search(rf"\b{name}[=<>]", stderr)]
+    fix = f"conda gives {', '.join(held)}; a pin under `pip` replaces that." if held else "Loosen or drop a pin."
+    return Refusal("unsolvable", f"The Python packages don't fit together.\n    {text}", fix)

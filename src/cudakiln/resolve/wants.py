@@ -1,14 +1,19 @@
 """What a plan asks of the two solvers."""
 
+import contextlib
+import dataclasses
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal
 from cudakiln.model.facts import Build
+from cudakiln.model.lock import Package
 from cudakiln.model.plan import Plan
 from cudakiln.resolve.direct import Direct
 
@@ -24,6 +29,8 @@ class Wants:
     stack: tuple[str, ...]
     pip_bounds: tuple[str, ...]
     extras: tuple[str, ...]
+    # conda's packages that a pin under `pip` replaces.
+    replaced: tuple[str, ...] = ()
 
 
 def name_of(requirement: str) -> str:
@@ -70,6 +77,31 @@ def wants_of(plan: Plan, catalog: Catalog) -> Wants:
     conda_bounds = [f"cuda-version {release}.*", f"cudatoolkit {plan.cuda}.*"] if len(conda) > 2 else []
     conda_bounds += [re.sub(r"(?=[<>=])", " ", bound, count=1) for bound in needs if len(conda) > 2]
     return Wants(tuple(conda), tuple(sorted(set(conda_bounds))), tuple(stack), tuple(sorted(set(needs))), tuple(extras))
+
+
+def python_distributions(conda: Collection[Package], catalog: Catalog) -> dict[str, str]:
+    """Versions by PyPI name, of the packages whose build strings say that they are for Python."""
+    renamed = catalog.table("frameworks")["conda_names"]
+    found = {}
+    for package in conda:
+        build = package.file_name.removeprefix(f"{package.name}-{package.version}-")
+        if re.search(r"(^|_|\d)py(\d|h|_)", build):
+            name = renamed.get(package.name, package.name.removesuffix("-base"))
+            with contextlib.suppress(InvalidVersion):
+                found[str(canonicalize_name(name)).strip("-")] = str(Version(package.version))
+    return found
+
+
+def replacing_condas(wants: Wants, conda: Collection[Package], catalog: Catalog) -> Wants:
+    """As in `conda env create`, a pip pin wins over conda's version. It goes in the stack, in that one's place."""
+    installed = python_distributions(conda, catalog)
+    clashes = [
+        line
+        for line in wants.extras
+        if name_of(line) in installed
+        and (Direct.parse(line) or not Requirement(line).specifier.contains(installed[name_of(line)], prereleases=True))
+    ]
+    return dataclasses.replace(wants, stack=(*wants.stack, *clashes), replaced=tuple(map(name_of, clashes)))
 
 
 def _requirements(build: Build, plan: Plan) -> list[str]:
