@@ -22,20 +22,20 @@ def beside(spec_file: str | None) -> Path | None:
 def previous_lock(plan: Plan, own_file: Path | None) -> Lock | None:
     """The lock beside the spec. Without one, the newest of this name's builds, for either engine, and of `lock`."""
     if own_file and own_file.exists():
-        return _read(own_file)
+        return read_lock_file(own_file)
     links = (output_folder(plan) / name for name in (plan.link_name, plan.name, f"{plan.name}-docker"))
     # The link's time, not the file's: going back to an earlier build brings back its lock too.
     dated = [(link.lstat().st_mtime_ns, link / "lock.yaml") for link in links if (link / "lock.yaml").exists()][:1]
     if (locked := recipe_folder(plan) / "lock.yaml").exists():
         dated.append((locked.stat().st_mtime_ns, locked))
-    return _read(max(dated)[1]) if dated else None
+    return read_lock_file(max(dated)[1]) if dated else None
 
 
 def save_lock(lock: Lock, path: Path) -> None:
     """A finished build's folder is left as it is."""
-    if history.BUILDS not in path.resolve().parts and not (path.exists() and _read(path) == lock):
+    if history.BUILDS not in path.resolve().parts and not (path.exists() and read_lock_file(path) == lock):
         write_text(path, lock_text(lock))
 
 
-def _read(path: Path) -> Lock:
+def read_lock_file(path: Path) -> Lock:
     return read_lock(decode(read_input(path)), str(path))

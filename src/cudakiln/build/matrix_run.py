@@ -14,23 +14,18 @@ from pathlib import Path
 from typing import Any
 
 from cudakiln.build.changes import lock_changes
-from cudakiln.build.lock_files import save_lock
-from cudakiln.build.recipes import output_folder, recipe_folder
+from cudakiln.build.lock_files import read_lock_file, save_lock
+from cudakiln.build.recipes import output_folder, recipe_folder, write_recipes
 from cudakiln.catalog import Catalog
 from cudakiln.engines.preflight import choose_scratch
 from cudakiln.engines.session import open_scratch
 from cudakiln.host import process
-from cudakiln.host.files import read_input, remove_tree, replacing, write_files
+from cudakiln.host.files import replacing
 from cudakiln.model.errors import KilnError, Refusal
-from cudakiln.model.lock import Lock
 from cudakiln.model.matrix import CellResult, Group
 from cudakiln.model.plan import Plan
 from cudakiln.model.spec import Spec
 from cudakiln.readers.documents import dump_yaml
-from cudakiln.readers.spec_file import read_lock, spec_text
-from cudakiln.readers.text import decode
-from cudakiln.render.manifest import settled_spec
-from cudakiln.render.recipes import render_recipes
 
 # Without -P, a folder called cudakiln in the working folder would be imported in our place.
 CUDAKILN = (sys.executable, "-P", "-m", "cudakiln")
@@ -44,10 +39,6 @@ def lock_path(locks: Path, cell_name: str) -> Path:
     return locks / f"{cell_name}.lock.yaml"
 
 
-def read_lock_file(path: Path) -> Lock:
-    return read_lock(decode(read_input(path)), str(path))
-
-
 def whole_spec_text(spec: Spec) -> str:
     """Unlike the spec that a build keeps, this has the credentials in its URLs."""
     return dump_yaml(dataclasses.asdict(spec))
@@ -59,12 +50,10 @@ def render_cells(groups: Sequence[Group], catalog: Catalog, say: process.Output)
         # By the link's name, since the two engines' cells of one name may differ in more than the engine.
         folder = recipe_folder(plan).with_name(plan.link_name)
         try:
-            files = render_recipes(plan, catalog) | {"spec.yaml": spec_text(settled_spec(plan))}
+            write_recipes(plan, catalog, folder=folder)
         except Refusal as error:
             results.append(CellResult(plan.link_name, "failed", error=error))
             continue
-        remove_tree(folder / "layers")
-        write_files(folder, files)
         parents.add(folder.parent)
         results.append(CellResult(plan.link_name, "rendered"))
     for parent in sorted(parents):

@@ -166,7 +166,7 @@ class _Pipeline:
             write_files(staging.folder, recipes)
             write_site_folder(staging.folder / "site", context.settings)
             steps = {step.name: step for step in steps_of(plan)}
-            job = Job(plan, lock, context, steps, keys, options.freshness, staging, work, self.folder, time)
+            job = Job(plan, lock, context, steps, keys, options.freshness, staging, work, self.folder.absolute(), time)
             with _stopping_on_failure(), contextlib.ExitStack() as unless_published:
                 assembled = assemble(job)
                 unless_published.callback(assembled.discard)

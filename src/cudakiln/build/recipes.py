@@ -19,8 +19,8 @@ def recipe_folder(plan: Plan) -> Path:
     return output_folder(plan) / "recipes" / plan.name
 
 
-def write_recipes(plan: Plan, catalog: Catalog, lock: Lock | None = None) -> Path:
-    folder = recipe_folder(plan)
+def write_recipes(plan: Plan, catalog: Catalog, lock: Lock | None = None, folder: Path | None = None) -> Path:
+    folder = folder or recipe_folder(plan)
     files = render_recipes(plan, catalog, lock) | {"spec.yaml": spec_text(settled_spec(plan))}
     remove_tree(folder / "layers")
     write_files(folder, files)

@@ -14,7 +14,7 @@ from cudakiln.plan import drivers
 from cudakiln.plan.additions import check_additions
 from cudakiln.plan.builds import framework_name
 from cudakiln.plan.candidates import Candidate, Chooser
-from cudakiln.plan.compression import ZSTD_NEEDS, zstd_obstacle
+from cudakiln.plan.compression import zstd_obstacle
 from cudakiln.readers.gpus import parse_gpu_option, supports_gds
 
 
@@ -164,7 +164,7 @@ def _compression(spec: Spec, target: Target) -> tuple[str | None, str]:
         return "gzip", f"the target's {obstacle}"
     if target.kernel and target.singularity:
         return "zstd", "the target can mount it"
-    return None, f"zstd if this host can mount it; the nodes then need {ZSTD_NEEDS}"
+    return None, "zstd if this host can mount it; old nodes need gzip"
 
 
 def _warnings(chooser: Chooser, choice: Candidate) -> list[Limit]:
@@ -187,20 +187,18 @@ def _warnings(chooser: Chooser, choice: Candidate) -> list[Limit]:
 
 def _reasons(plan: Plan) -> dict[str, str]:
     spec, driver = plan.spec, plan.target.driver
-    ranked = "most of the frameworks work there" if plan.builds else "it needs no framework"
-    ranked += "; of those, the newest with the best compatibility" if driver else "; of those, the newest"
+    ranking = [
+        *["the most frameworks"] * bool(plan.builds),
+        *["the best fit to the driver"] * bool(driver),
+        "the newest",
+    ]
     reasons = {
-        "cuda": "you asked for it"
-        if spec.cuda and "." in spec.cuda
-        else ranked
-        if plan.builds
-        else "the newest that fits",
+        "cuda": "you asked for it" if spec.cuda and "." in spec.cuda else ", then ".join(ranking),
         "driver": {
             None: f"no target was given; the image needs driver {plan.min_driver} or later",
             "native": f"{driver} runs CUDA up to {plan.driver_cuda} natively",
-            "minor-version": f"{driver} is a CUDA {plan.driver_cuda} driver: it runs machine code from {plan.cuda}, "
-            "but not PTX or calls newer than itself, and XLA compiles more slowly",
-            "forward": f"{driver} runs it through cuda-compat, which leaves out OpenGL, Vulkan and OpenCL",
+            "minor-version": f"{driver} is CUDA {plan.driver_cuda}: it runs newer machine code, but not newer PTX",
+            "forward": f"{driver} runs it through cuda-compat, without OpenGL, Vulkan or OpenCL",
         }[plan.compatibility],
         "python": "you asked for it" if spec.python else "every chosen framework has a build for it",
     }
@@ -208,5 +206,5 @@ def _reasons(plan: Plan) -> dict[str, str]:
         origin = "compiles its ops with this toolkit" if name == "deepspeed" else f"built for CUDA {build.cuda}"
         reasons[name] = f"{origin}, from {build.source}"
     if plan.held_nvrtc:
-        reasons["nvrtc"] = "held back, because the driver must compile the PTX that OpenMM makes with it"
+        reasons["nvrtc"] = "held back, as the driver must compile the PTX that OpenMM makes"
     return reasons

@@ -30,10 +30,17 @@ def run(*words: str | Path, env: dict[str, str] | None = None, cwd: Path | None 
     return output
 
 
-def build(compiler: str | Path, source: str, *flags: str) -> Path:
-    """Compile into the working folder. No search path is added: the image's own must do."""
+def build(compiler: str | Path, source: str, *flags: str, otherwise: str | None = None) -> Path:
+    """Compile into the working folder. No search path is added: the image's own must do.
+
+    `otherwise` is the cause of a failure whose output names none.
+    """
     program = Path.cwd() / Path(source).stem
-    run(compiler, SOURCES / source, "-o", program, *flags)
+    try:
+        run(compiler, SOURCES / source, "-o", program, *flags)
+    except Failure as failure:
+        failure.cause = failure.cause or otherwise
+        raise
     return program
 
 

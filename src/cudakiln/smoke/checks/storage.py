@@ -29,17 +29,21 @@ def _round_trip(program: Path, folder: str, megabytes: int, env: dict[str, str] 
     return f"{megabytes} MiB in {folder}: write {seen['write']} MiB/s, read {seen['read']} MiB/s; {direct}"
 
 
+def _build_aio() -> Path:
+    return build("cc", "aio.c", "-laio", otherwise="libaio-missing")
+
+
 def libaio(context: Context) -> str:
-    return _round_trip(build("cc", "aio.c", "-laio"), ".", _SMALL)
+    return _round_trip(_build_aio(), ".", _SMALL)
 
 
 def storage(context: Context) -> str:
     assert context.io_dir
-    return "libaio, " + _round_trip(build("cc", "aio.c", "-laio"), context.io_dir, _LARGE)
+    return "libaio, " + _round_trip(_build_aio(), context.io_dir, _LARGE)
 
 
 def _build_gds() -> Path:
-    return build("c++", "gds.cpp", "-lcufile", "-lcudart", "-ldl")
+    return build("c++", "gds.cpp", "-lcufile", "-lcudart", "-ldl", otherwise="cufile-missing")
 
 
 def cufile(context: Context) -> str:

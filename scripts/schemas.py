@@ -1,0 +1,41 @@
+"""Write schemas/, the JSON Schemas of the files that people edit, from the models that read them."""
+
+import json
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from cudakiln.catalog import SHIPPED
+from cudakiln.model.matrix import Matrix
+from cudakiln.model.settings import Settings
+from cudakiln.model.spec import Spec
+from cudakiln.model.target import Target
+
+MODELS = {"spec": Spec, "matrix": Matrix, "target": Target, "settings": Settings}
+
+
+def schema_text(name: str) -> str:
+    schema = _as_people_write(TypeAdapter(MODELS[name]).json_schema())
+    properties = {key.replace("from_image", "from"): value for key, value in schema["properties"].items()}
+    if name == "target":
+        gpus = properties["gpus"]["anyOf"][0]
+        gpus["items"] = {"anyOf": [gpus["items"], {"type": ["string", "number"]}]}
+    header = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": f"cudakiln {name}, version 1"}
+    return json.dumps(header | schema | {"properties": properties}, indent=1) + "\n"
+
+
+def _as_people_write(node: Any) -> Any:
+    """We read `12.8` as text, where an editor sees a number; and we take one item where a list is due."""
+    if isinstance(node, list):
+        return [_as_people_write(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    node = {key: _as_people_write(value) for key, value in node.items() if key not in ("title", "default")}
+    if node.get("type") == "string" and "enum" not in node:
+        return node | {"type": ["string", "number", "boolean"]}
+    return {"anyOf": [node, node["items"]]} if node.get("type") == "array" else node
+
+
+if __name__ == "__main__":
+    for format_name in MODELS:
+        (SHIPPED / f"schemas/{format_name}.schema.json").write_text(schema_text(format_name))

@@ -1,0 +1,80 @@
+"""What a release wrote must open in every later one. Add a folder for a new version; never edit one that is released."""
+
+import dataclasses
+import json
+import runpy
+import shutil
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+from support.building import ROOT, SMALL_SPEC
+
+from cudakiln.model.spec import Spec
+from cudakiln.readers.documents import load_yaml, validate
+
+V1 = Path(__file__).with_name("v1")
+SCHEMAS = runpy.run_path(str(ROOT / "scripts/schemas.py"))
+
+
+def test_a_stored_spec_with_every_key_plans(kiln):
+    assert len(yaml.safe_load((V1 / "spec.yaml").read_text())) == len(dataclasses.fields(Spec))
+    plan = kiln("plan", "--spec", V1 / "spec.yaml", "--json").json
+    assert (plan["name"], plan["python"], plan["architectures"]) == ("sample", "3.10", ["8.0", "9.0"])
+
+
+def test_a_stored_target_plans(kiln):
+    plan = kiln("plan", "--target", V1 / "target.yaml", "--json").json
+    assert (plan["cuda"], plan["compression"], plan["architectures"]) == ("11.8", "gzip", ["7.0", "8.0"])
+
+
+def test_a_stored_lock_still_satisfies_its_spec(kiln, tmp_path):
+    (tmp_path / "spec.yaml").write_text(json.dumps(SMALL_SPEC))
+    shutil.copy(V1 / "lock.yaml", tmp_path)
+    outcome = kiln("lock", "--spec", "spec.yaml", "--locked", "--offline", "--json")
+    assert len(outcome.json["packages"]) == (V1 / "lock.yaml").read_text().count("sha256: ")
+
+
+def test_a_stored_matrix_plans(kiln):
+    outcome = kiln("matrix", V1 / "matrix.yaml", "--format", "github")
+    assert len(outcome.json["include"]) == 4
+
+
+def test_stored_settings_open():
+    settings = validate(SCHEMAS["MODELS"]["settings"], load_yaml((V1 / "settings.yaml").read_text(), "v1"), "v1")
+    assert (settings.keep_builds, settings.login_for("https://mirror.example.org/simple").username) == (5, "reader")
+
+
+def test_a_stored_build_is_listed(kiln, tmp_path):
+    folder = tmp_path / "images/.builds/old@20261225-040852-92b4"
+    folder.mkdir(parents=True)
+    shutil.copy(V1 / "build.json", folder)
+    assert "525.60.13" in kiln("list", "--all").stdout
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("plan", "--spec", "new.yaml"),
+        ("plan", "--target", "new.yaml"),
+        ("matrix", "new.yaml"),
+        ("lock", "--spec", "spec.yaml"),
+    ],
+)
+def test_a_file_from_a_newer_version_says_so(kiln, tmp_path, words):
+    (tmp_path / "spec.yaml").write_text(json.dumps(SMALL_SPEC))
+    for name in ("new.yaml", "lock.yaml"):
+        (tmp_path / name).write_text("version: 2\ndriver: 535.104.05\nhologram: yes\n")
+    outcome = kiln(*words, "--json")
+    assert (outcome.code, outcome.json["error"]["cause"]) == (2, "format-too-new")
+
+
+@pytest.mark.parametrize("name", SCHEMAS["MODELS"])
+def test_a_published_schema_is_current_and_tells_good_from_bad(name):
+    text = (ROOT / f"schemas/{name}.schema.json").read_text()
+    assert text == SCHEMAS["schema_text"](name), "run scripts/schemas.py"
+    sample = yaml.safe_load((V1 / f"{name}.yaml").read_text())
+    jsonschema.validate(sample, json.loads(text))
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(sample | {"misspelt": 1}, json.loads(text))

@@ -1,0 +1,90 @@
+"""One project, built again and again as its user changes it."""
+
+import json
+import shutil
+
+import pytest
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
+from support.building import SMALL_NAME, cudakiln, in_sif, write_spec
+
+from cudakiln.host.files import sha256
+
+pytestmark = [pytest.mark.image, pytest.mark.usefixtures("small_build")]
+
+AWKWARD = 'Zoë\'s "notes" $(id) %post {{ x }}'
+
+
+def build(folder, *flags, **variables):
+    done = cudakiln("build", "--spec", "spec.yaml", "--json", *flags, cwd=folder, **variables)
+    done.json = json.loads(done.stdout)
+    done.cached = {line.split()[0] for line in done.stderr.splitlines() if line.endswith(" cached")}
+    return done
+
+
+def test_only_what_changed_is_made_again(tmp_path):
+    image = tmp_path / "images" / SMALL_NAME / "image.sif"
+    (tmp_path / AWKWARD).write_text("one")
+    keys = {"files": {f"/opt/{AWKWARD}/file": AWKWARD}}
+    spec = write_spec(tmp_path, **keys)
+    first = build(tmp_path)
+    assert first.cached == {"system", "stack"}
+    assert "Reused from an earlier build of the same layers: toolkit, link, libaio, cufile" in first.stderr
+    report = json.loads((image.parent / "smoke.json").read_text())
+    assert not [check for check in report["checks"] if check.get("reused") and check["name"] == "driver"]
+
+    spec.write_text("# a comment\n" + spec.read_text())
+    assert build(tmp_path, "--offline").json["built"] is False
+
+    (tmp_path / AWKWARD).write_text("two")
+    assert build(tmp_path, "--offline").json["built"] is True
+    assert in_sif(image, "cat", f"/opt/{AWKWARD}/file").stdout == "two"
+
+    write_spec(tmp_path, **keys, pip=["tabulate==0.9.0"])
+    with_pip = build(tmp_path)
+    assert with_pip.json["changes"] == ["+ tabulate 0.9.0"] and {"system", "stack"} <= with_pip.cached
+    assert in_sif(image, "tabulate", "--help").returncode == 0
+
+    assert cudakiln("rollback", SMALL_NAME, cwd=tmp_path).returncode == 0
+    assert in_sif(image, "python", "-c", "import tabulate").returncode == 1
+    listed = json.loads(cudakiln("list", SMALL_NAME, "--json", cwd=tmp_path).stdout)["images"]
+    assert [build["current"] for build in listed] == [False, True, False]
+
+
+def test_an_image_rebuilds_from_itself_to_the_same_bytes(tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    image = f"images/{SMALL_NAME}/image.sif"
+    first.mkdir()
+    write_spec(first)
+    build(first, "--no-smoke", SOURCE_DATE_EPOCH=1700000000)
+    second.mkdir()
+    for file in ("spec.yaml", "lock.yaml"):
+        (second / file).write_text(in_sif(first / image, "cat", f"/cudakiln/{file}").stdout)
+    build(second, "--no-smoke", "--locked", SOURCE_DATE_EPOCH=1700000000)
+    assert sha256(first / image) == sha256(second / image)
+    assert "untested" in cudakiln("list", cwd=second).stdout
+
+
+def test_a_changed_hash_stops_the_build(tmp_path, small_build):
+    write_spec(tmp_path)
+    lock = (small_build / "lock.yaml").read_text()
+    wheel = next(line for line in lock.splitlines() if "name: wheel," in line)
+    real = wheel.partition("sha256: ")[2][:64]
+    (tmp_path / "lock.yaml").write_text(lock.replace(real, real[::-1]))
+    done = cudakiln("build", "--spec", "spec.yaml", "--json", cwd=tmp_path, check=False)
+    assert (done.returncode, json.loads(done.stdout)["error"]["cause"]) == (1, "hash-mismatch")
+    assert not (tmp_path / "images" / SMALL_NAME).exists()
+
+
+def test_the_sbom_is_valid_and_whole(small_build):
+    text = (small_build / "sbom.json").read_text()
+    assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
+    assert in_sif(small_build / "image.sif", "cat", "/cudakiln/sbom.json").stdout == text
+    purls = {component["purl"].partition("@")[0] for component in json.loads(text)["components"]}
+    assert {"pkg:deb/debian/libaio-dev", "pkg:conda/cuda-nvcc-tools", "pkg:conda/python", "pkg:pypi/pip"} <= purls
+
+
+def test_smoke_needs_only_the_sif(small_build, tmp_path):
+    shutil.copy(small_build / "image.sif", tmp_path / "copy.sif")
+    checks = json.loads(cudakiln("smoke", "copy.sif", "--only", "libaio", "--json", cwd=tmp_path).stdout)["checks"]
+    assert [(check["name"], check["status"]) for check in checks] == [("libaio", "pass")]
