@@ -22,7 +22,7 @@ from docker.types import DeviceRequest, LogConfig, Mount
 from cudakiln.engines.running import _NOTHING, _PASSED_IN
 from cudakiln.host.files import owner_tag
 from cudakiln.host.process import TAIL_LINES, Output, Result
-from cudakiln.host.site import bare
+from cudakiln.host.site import PROXY_VARIABLES, bare
 from cudakiln.model.errors import KilnError, Refusal
 
 Client = Any
@@ -30,6 +30,8 @@ Client = Any
 ENTRYPOINT = "/cudakiln/entrypoint.sh"
 _NOT_HERE_FIX = "Run cudakiln on the daemon's machine, or use `cudakiln render --fetch` and then `docker build`."
 _CONNECT_SECONDS = 20
+# Podman adds these to a container, and so to its commit. Docker ignores the request to leave them out.
+_PODMANS_OWN = ("TERM", "container", *PROXY_VARIABLES)
 
 
 def connect() -> Client:
@@ -161,8 +163,9 @@ def container(client: Client, image: str, host: Mapping[str, Any], **config: Any
     usual = {"network_mode": "host", "security_opt": ["label=disable"], "log_config": LogConfig(type="none")}
     host_config = client.api.create_host_config(**(usual | dict(host)))
     try:
-        # By default the SDK adds the proxies of ~/.docker/config.json, which a commit would keep.
-        client.api.create_container(image, name=name, host_config=host_config, use_config_proxy=False, **config)
+        # Not create_container, which adds the proxies of ~/.docker/config.json. A commit would keep them.
+        body = client.api.create_container_config(image, config.pop("command", None), host_config=host_config, **config)
+        client.api.create_container_from_config(body | {"UnsetEnv": _PODMANS_OWN}, name)
         yield name
     finally:
         with contextlib.suppress(DockerException, requests.RequestException):
