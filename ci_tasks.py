@@ -112,7 +112,8 @@ def cells(_context, only=""):
 @task(help=CELL | UPGRADE)
 def fits(_context, cell, upgrade="none"):
     """Lock a cell, and fail before any large download if the disk is too small for it."""
-    from cudakiln.build.matrix_run import lock_path, read_lock_file
+    from cudakiln.build.lock_files import read_lock_file
+    from cudakiln.build.matrix_run import lock_path
     from cudakiln.build.pipeline import space_needed
 
     report = f"--markdown={REPORTS / 'lock.md'}"

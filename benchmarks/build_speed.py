@@ -104,7 +104,11 @@ class Bench:
         (self.folder / f"{name}.def").write_text(recipe)
         flags = ["--mksquashfs-args", " ".join(COMPRESSIONS["zstd"])] if tuned else []
         # Root has no use for --fakeroot, and in a container needs a namespace instead.
-        build = [*AS_ROOT, self.engine.program, "build"] if os.geteuid() == 0 else [self.engine.program, "build", "--fakeroot"]
+        build = (
+            [*AS_ROOT, self.engine.program, "build"]
+            if os.geteuid() == 0
+            else [self.engine.program, "build", "--fakeroot"]
+        )
         return self.run([*build, *flags, f"{name}.sif", f"{name}.def"])
 
     def stage_tools(self) -> None:
@@ -112,7 +116,9 @@ class Bench:
 
         tools, micromamba = self.folder / "tools", self.lock.of("tools")[0]
         tools.mkdir()
-        conda.extract(self.folder / "cache/downloads" / micromamba.sha256, micromamba.file_name, self.folder / "micromamba")
+        conda.extract(
+            self.folder / "cache/downloads" / micromamba.sha256, micromamba.file_name, self.folder / "micromamba"
+        )
         for program in (self.folder / "micromamba/bin/micromamba", find_uv_bin()):
             shutil.copy(program, tools)
         shutil.copyfile(os.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile, tools / "ca.pem")
@@ -146,7 +152,13 @@ class Bench:
         floor = self.floor()
         self.rebuilds = {"Cold build, with the lock": locking.seconds + cold.seconds}
         self.measure_rebuilds()
-        smoke = self.run([*CUDAKILN, "smoke", self.image, ]).seconds
+        smoke = self.run(
+            [
+                *CUDAKILN,
+                "smoke",
+                self.image,
+            ]
+        ).seconds
         remove_tree(self.folder / "cache")
         tuned = self.peer("tuned", tuned=True).seconds
         tuned_size = (self.folder / "tuned.sif").stat().st_size
@@ -184,7 +196,11 @@ class Bench:
         self.compare('`python -c "import torch"`', ours, theirs)
         check = self.run(self.inside(self.image, "test_cuda", "--only", "aio-op")).seconds
         jit = self.inside(self.image, "python", "-c", DEEPSPEED_JIT)
-        self.compare("`aio-op`, against DeepSpeed's JIT", check, self.run(jit, TORCH_EXTENSIONS_DIR=str(self.folder / "jit")).seconds)
+        self.compare(
+            "`aio-op`, against DeepSpeed's JIT",
+            check,
+            self.run(jit, TORCH_EXTENSIONS_DIR=str(self.folder / "jit")).seconds,
+        )
 
     def measure_start_up(self) -> None:
         imports = self.median([sys.executable, "-c", "import invoke, jinja2, yaml"], 9)
@@ -208,7 +224,9 @@ def main() -> None:
     finally:
         remove_tree(folder)
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(f"{case}; {os.cpu_count()} cores of {processor[1] if processor else 'an unnamed CPU'}; {bench.engine.version}\n")
+    print(
+        f"{case}; {os.cpu_count()} cores of {processor[1] if processor else 'an unnamed CPU'}; {bench.engine.version}\n"
+    )
     for row in (("Case", "cudakiln", "Peer", "Ratio"), ("---",) * 4, *bench.rows):
         print(f"| {' | '.join(row)} |")
 

@@ -31,7 +31,9 @@ def main() -> None:
             archive = Path(folder) / "packed"
             options = ["-comp", compressor, "-Xcompression-level", str(level), "-b", block, "-no-progress"]
             seconds = cpu_seconds([squashfs.folder / "mksquashfs", sys.argv[1], archive, *options])
-            print(f"| {compressor} | {level} | {block} | {archive.stat().st_size / 1e6:.0f} | {seconds:.1f} |", flush=True)
+            print(
+                f"| {compressor} | {level} | {block} | {archive.stat().st_size / 1e6:.0f} | {seconds:.1f} |", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -20,7 +20,9 @@ def definition(lock: Lock, system_packages: list[str], base: Path, tools: Path, 
     stage += copy(src=str(tools), dest="/opt/tools")
     stage += packages(ospackages=system_packages)
     # Each block starts a shell of its own, and pip's would not know a private certificate authority.
-    stage += shell(commands=["cp /opt/tools/ca.pem /opt/ca.pem", r"printf '[global]\ncert = /opt/ca.pem\n' > /etc/pip.conf"])
+    stage += shell(
+        commands=["cp /opt/tools/ca.pem /opt/ca.pem", r"printf '[global]\ncert = /opt/ca.pem\n' > /etc/pip.conf"]
+    )
     create = "/opt/tools/micromamba create -y -q --ssl-verify /opt/ca.pem -r /opt/mamba -p /opt/conda -c conda-forge"
     stage += shell(commands=[f"{create} pip {' '.join(conda)}", "rm -rf /opt/mamba"])
     if tuned:

@@ -1,4 +1,4 @@
-"""What a release wrote must open in every later one. Add a folder for a new version; never edit one that is released."""
+"""What a release wrote must open in every later one. A new version gets a folder; never edit a released one."""
 
 import dataclasses
 import json

@@ -99,11 +99,13 @@ def test_a_killed_build(project, step, how):
     write_spec(project.folder, **keys, system_packages=["less"] if step == "packages" else [])
     project.forget(*{"base": ["base", "system"], "toolkit": ["toolkit", "stack"]}.get(step, [step]))
     earlier = set(project.remains())
+
+    def has_started():
+        logs = (path / "build.log" for path in set(project.remains()) - earlier)
+        return any(log.exists() and f"[{step}] started" in log.read_text() for log in logs)
+
     with project.start() as build:
-        logs = lambda: [
-            path / "build.log" for path in set(project.remains()) - earlier if (path / "build.log").exists()
-        ]  # noqa: E731
-        assert wait_for(lambda: any(f"[{step}] started" in log.read_text() for log in logs()), 600)
+        assert wait_for(lambda: build.poll() is not None or has_started(), 600)
         time.sleep(1 if step == "user" else 0.15)
         build.send_signal(how)
         errors = build.communicate(timeout=120)[1]
@@ -155,7 +157,8 @@ def test_a_full_disk(small_build, tmp_path):
     size, build = int((small_build / "image.sif").stat().st_size * 1.5), shlex.join([*BUILD, "--no-smoke", "--json"])
     write_spec(tmp_path)
     script = f"""
-        mkdir images && mount -t tmpfs -o size={size} none images && {build} > /dev/null && readlink images/{SMALL_NAME} > before
+        mkdir images && mount -t tmpfs -o size={size} none images && {build}
+        readlink images/{SMALL_NAME} > before
         {build} --driver 575.57.08 > failure.json
         readlink images/{SMALL_NAME} > after; ls -A images/.builds > left
         mount -o remount,size={size * 2} images && {build} --driver 575.57.08

@@ -91,7 +91,7 @@ def _write_metadata(root: Path, job: Job) -> dict[str, Any]:
     } | labels(job.plan)
     files = {
         "env/90-environment.sh": (environment.read_text() if environment.exists() else "#!/bin/sh\n")
-        + f"\n{indented['environment']}\n",
+        + f"\n{indented['environment']}\n\n",
         "runscript": f"#!/bin/sh\n\n{indented['runscript']}\n\n",
         "test": f"#!/bin/sh\n\n{indented['test']}\n\n",
         "runscript.help": f"{indented['help']}\n\n",
