@@ -208,7 +208,9 @@ def debian_archive(settings: Settings, security: bool = False) -> str | None:
     suffix = "-security" if security else ""
     if mirror := settings.apt_mirror("debian"):
         return mirror + suffix
-    targets = process.capture(["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"])
+    # With no lists to read it answers at once.
+    no_lists = ["-o", "Dir::State::lists=/nonexistent", "-o", "Dir::State::status=/dev/null"]
+    targets = process.capture(["apt-get", "indextargets", "--no-release-info", *no_lists, "--format", "$(REPO_URI)"])
     urls = (url.rstrip("/") for url in targets.stdout.split() if url.startswith("http"))
     return next((url for url in urls if urlsplit(url).path.endswith(f"/debian{suffix}") and _is_debians(url)), None)
 
