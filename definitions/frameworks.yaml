@@ -141,18 +141,20 @@ jax:
       builds: [{cuda: 11.8, cudnn: 8.6, tested: yes}, {cuda: 12.3, cudnn: 8.9}]
     0.4.26: {version: 0.4.28, python: [3.9, 3.12], needs: [numpy<2], builds: [{cuda: 12.1, cudnn: 8.9}]}
     0.4.29: {version: 0.4.30, python: [3.9, 3.12], builds: &cudnn91 [{cuda: 12.1, cudnn: 9.1}]}
-    0.4.31: {version: 0.5.3, python: [3.10, 3.13], builds: *cudnn91}
-    0.6: {version: 0.6.2, python: [3.10, 3.13], builds: [{cuda: 12.1, cudnn: 9.8}]}
+    0.4.31: {version: 0.4.34, python: [3.10, 3.13], builds: *cudnn91}
+    # From here on its metadata asks for the ptxas of CUDA 12.6.
+    0.4.36: {version: 0.5.3, python: [3.10, 3.13], builds: [{cuda: 12.6, cudnn: 9.1}]}
+    0.6: {version: 0.6.2, python: [3.10, 3.13], builds: [{cuda: 12.6, cudnn: 9.8}]}
     0.7:
       version: 0.10.2
       python: [3.11, 3.14]
       glibc: 2.27
-      builds: [{cuda: 12.1, cudnn: 9.8}, {cuda: 13.0, cudnn: 9.12, oldest: 7.5}]
+      builds: [{cuda: 12.6, cudnn: 9.8}, {cuda: 13.0, cudnn: 9.12, oldest: 7.5}]
     0.11:
       version: 0.12.1
       python: [3.12, 3.15]
       glibc: 2.27
-      builds: [{cuda: 12.1, cudnn: 9.10, tested: yes}, {cuda: 13.0, cudnn: 9.12, oldest: 7.5, tested: yes}]
+      builds: [{cuda: 12.6, cudnn: 9.10, tested: yes}, {cuda: 13.0, cudnn: 9.12, oldest: 7.5, tested: yes}]
 
 # https://www.tensorflow.org/install/source#gpu, and tf.sysconfig.get_build_info() of 2.14 and 2.20.
 tensorflow:

@@ -1,7 +1,11 @@
 """Real solves, against the package sources that this host is set up for."""
 
+import functools
 import json
 import subprocess
+import threading
+import zipfile
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support.building import SMALL_SPEC
@@ -38,6 +42,17 @@ def test_the_default_stacks_are_the_shipped_locks(kiln, catalog, cuda, base):
         assert set(lock_packages(plan, context, None, LockPolicy()).packages) == set(shipped.packages)
 
 
+@pytest.mark.parametrize(
+    "cuda",
+    [
+        "12.1",
+        *(pytest.param(cuda, marks=pytest.mark.full) for cuda in ("12.2", "12.4", "12.6", "12.9", "13.1", "13.2")),
+    ],
+)
+def test_the_default_frameworks_of_other_releases_can_be_locked(lock, cuda):
+    assert {"torch", "jax", "openmm", "deepspeed"} <= set(lock(cuda=cuda, frameworks=None).versions)
+
+
 def test_a_lock_is_kept_until_it_has_to_change(lock, tmp_path):
     first = lock(pip=["six==1.15.0"])
     text = (tmp_path / "lock.yaml").read_text()
@@ -68,6 +83,39 @@ def test_wheels_are_for_the_targets_cpu_and_python(kiln, catalog):
     with open_context(catalog) as context:
         file = Indexes(plan, context).package("extras", "markupsafe", "2.1.5", "pypi").file
     assert "cp310" in file and "manylinux2014_aarch64" in file
+
+
+def test_torchvision_matches_torch_and_the_cuda_wheels_are_of_one_release(lock):
+    versions = lock(cuda="12.1", frameworks=["torch==2.4.1"], pip=["torchvision"]).versions
+    assert versions["torchvision"] == "0.19.1"
+    assert versions["nvidia-nvjitlink-cu12"].startswith("12.1.")
+
+
+@pytest.fixture
+def pytorch_index(tmp_path):
+    """PyTorch's index is out of our reach. This has its layout, with wheels that are only metadata."""
+    needs = {"torch-2.4.1": "nvidia-cuda-runtime-cu11==11.8.89", "torchvision-0.19.1": "torch==2.4.1+cu118"}
+    for release, requirement in needs.items():
+        name, version = release.split("-")
+        (folder := tmp_path / "index/cu118" / name).mkdir(parents=True)
+        with zipfile.ZipFile(folder / f"{release}+cu118-cp311-cp311-linux_x86_64.whl", "w") as wheel:
+            metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}+cu118\nRequires-Dist: {requirement}\n"
+            wheel.writestr(f"{release}+cu118.dist-info/METADATA", metadata)
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=tmp_path / "index")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        (tmp_path / "config").mkdir()
+        (tmp_path / "config/settings.yaml").write_text(f"mirrors: {{pytorch: 'http://127.0.0.1:{server.server_port}'}}")
+        yield
+        server.shutdown()
+
+
+def test_only_torch_and_its_companions_come_from_pytorchs_index(lock, pytorch_index):
+    # It is this package that asks for torchvision.
+    outcome = lock(cuda="11.8", frameworks=["torch==2.4.1"], pip=["timm==0.6.5"])
+    sources = {each["name"]: each["source"] for each in outcome.json["packages"]}
+    assert (sources["torch"], sources["torchvision"]) == ("pytorch-cu118", "pytorch-cu118")
+    assert (sources["nvidia-cuda-runtime-cu11"], sources["timm"]) == ("pypi", "pypi")
 
 
 def test_a_git_source_stays_at_its_commit(lock, tmp_path):

@@ -7,6 +7,7 @@ from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal, unknown
 from cudakiln.model.facts import Base
 from cudakiln.model.spec import Repository, Spec
+from cudakiln.readers.spec_file import without_credentials
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 _LINE = r"[^\x00-\x1f\x7f\x85\u2028\u2029]*"
@@ -102,4 +103,4 @@ def _refuse_driver(package: str, catalog: Catalog) -> None:
 
 def _require(what: str, text: str, pattern: str, fix: str) -> None:
     if not re.fullmatch(pattern, text):
-        raise Refusal("invalid-input", f"The {what} can't be {text[:100]!r}.", fix)
+        raise Refusal("invalid-input", f"The {what} can't be {without_credentials(text)[:100]!r}.", fix)

@@ -9,12 +9,12 @@ from cudakiln.model.lock import Lock
 from cudakiln.model.spec import Spec
 from cudakiln.readers.documents import dump_yaml, load_yaml, validate
 
-_CREDENTIALS = re.compile(r"(?<=://)(?!git@)[^/\s]*@|(?<=/)t/[\w-]{12,}/")
+_CREDENTIALS = re.compile(r"(://)(?!git@)[^/\s]*@|(://[^/\s@]+/)t/[\w-]{12,}/")
 
 
 def without_credentials(text: str) -> str:
     """Drop the user, password or conda token from each URL."""
-    return _CREDENTIALS.sub("", text)
+    return _CREDENTIALS.sub(r"\1\2", text)
 
 
 def read_spec(text: str, source: str) -> Spec:
