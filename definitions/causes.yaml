@@ -640,7 +640,7 @@ no-space:
   patterns:
     - match: (?:semlock.{0,300}?|write to file </torch_[^\n]{0,60}?|/dev/shm[^\n]{0,160}?)no space left on device
       fix: /dev/shm is full. Give the container more shared memory (`--shm-size` or `--ipc=host` in Docker), or use fewer data loader workers.
-    - {match: 'no space left on device', unless: 'create container process|namespace|unshare|inotify|watch|keyring|semget'}
+    - {match: 'no space left on device', unless: 'namespace|unshare|inotify|watch|keyring|semget', without: namespaces-used-up}
     - disk quota exceeded
     - (?:not|don\W{0,2}t have) enough (?:free )?(?:disk space|space in /|space on the disk)
     - more space (?:needed )?on the \S{1,60} filesystem

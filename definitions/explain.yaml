@@ -15,6 +15,9 @@ terms:
 
 # A sign is seen when any of its patterns is anywhere in the log.
 signs:
+  # The kernel says this when it allows no more user namespaces.
+  namespaces-used-up:
+    - 'create container process: no space left on device'
   # The program failed for a reason of its own, so the warnings around it are noise.
   own-fault:
     - out of memory

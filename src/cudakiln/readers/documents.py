@@ -108,7 +108,9 @@ def _plain(node: yaml.Node | None, source: str, depth: int = 0) -> Any:
 
 
 def dump_yaml(data: Any) -> str:
-    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=1000)
+    """Accents are written as they are, unless there is an invisible character that would not read back."""
+    text = yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=1000)
+    return text if text.replace("\n", "").isprintable() else yaml.safe_dump(data, sort_keys=False, width=1000)
 
 
 def validate(model: type[T], data: Any, source: str, secret: bool = False) -> T:

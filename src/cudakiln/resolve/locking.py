@@ -134,13 +134,15 @@ class _Locker:
         return [*micromamba, self.indexes.package("tools", "uv", metadata.version("uv"), "pypi")]
 
     def _single(self, layer: str, name: str, versions: str) -> list[Package]:
-        """One archive that is unpacked on its own, without what it depends on."""
+        """A package to unpack without what it depends on. conda-forge may keep its files in NAME-impl."""
         any_driver = dataclasses.replace(self.conda, cuda="99")
         return self._part(
             layer,
             [layer],
             (name, versions),
-            lambda: [each for each in any_driver.solve(layer, [f"{name} {versions}"]) if each.name == name],
+            lambda: [
+                each for each in any_driver.solve(layer, [f"{name} {versions}"]) if each.name in (name, f"{name}-impl")
+            ],
         )
 
     def _part(

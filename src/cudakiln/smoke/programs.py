@@ -39,7 +39,7 @@ def build(compiler: str | Path, source: str, *flags: str, otherwise: str | None 
     try:
         run(compiler, SOURCES / source, "-o", program, *flags)
     except Failure as failure:
-        failure.cause = failure.cause or otherwise
+        failure.cause = otherwise if otherwise and failure.cause == causes.UNKNOWN else failure.cause
         raise
     return program
 
