@@ -1,15 +1,13 @@
 """Running other programs: argument lists, no standard input, and no child left behind."""
 
 import contextlib
-import os
-import signal
 import subprocess
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from cudakiln.model.errors import KilnError
 
@@ -18,7 +16,20 @@ Output = Callable[[str], None]
 
 TAIL_LINES = 20
 
-_running: set[int] = set()
+# Each child has a guard, which kills what is left of the child's session when our end of its pipe closes. The kernel
+# closes it for us, so this holds even after SIGKILL. The process group would not do: Apptainer's FUSE helpers leave it.
+_GUARD = """
+exec > /dev/null 2>&1
+read -r leader || exit
+read -r succeeded
+kill -9 "-$leader"
+[ -z "$succeeded" ] || exit
+for file in /proc/[0-9]*/stat; do
+    read -r line < "$file" && set -- ${line##*) } && [ "$4" = "$leader" ] && kill -9 "${line%% *}"
+done
+"""
+
+_guards: set[IO[bytes]] = set()
 _stopping = threading.Event()
 
 
@@ -89,8 +100,8 @@ def stream(
 def stop_all() -> None:
     """End the children of every thread, and start no more until `resume`."""
     _stopping.set()
-    for group in list(_running):
-        _kill_group(group)
+    for pipe in list(_guards):
+        pipe.close()
 
 
 def resume() -> None:
@@ -105,28 +116,27 @@ def check_not_stopping() -> None:
 @contextlib.contextmanager
 def _started(command: Command, **options: Any) -> Iterator["subprocess.Popen[str]"]:
     check_not_stopping()
-    # The guard leads the child's process group, and kills that group when our end of its pipe closes. The kernel
-    # closes it for us, so this holds even after SIGKILL.
-    with subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 0"], stdin=subprocess.PIPE, process_group=0) as guard:
-        _running.add(guard.pid)
+    with (
+        subprocess.Popen(["/bin/sh", "-c", _GUARD], stdin=subprocess.PIPE, bufsize=0, start_new_session=True) as guard,
+        subprocess.Popen(
+            [str(word) for word in command],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+            **options,
+        ) as child,
+    ):
+        assert guard.stdin
         try:
-            with subprocess.Popen(
-                [str(word) for word in command],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                encoding="utf-8",
-                errors="replace",
-                process_group=guard.pid,
-                **options,
-            ) as child:
-                try:
-                    yield child
-                finally:
-                    _kill_group(guard.pid)
+            guard.stdin.write(b"%d\n" % child.pid)
+            _guards.add(guard.stdin)
+            check_not_stopping()
+            yield child
         finally:
-            _running.discard(guard.pid)
-
-
-def _kill_group(group: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)
+            _guards.discard(guard.stdin)
+            if child.returncode == 0:
+                with contextlib.suppress(ValueError, OSError):
+                    guard.stdin.write(b"done\n")
+            guard.stdin.close()
