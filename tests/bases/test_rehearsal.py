@@ -155,7 +155,8 @@ def test_from_a_uri(rocky, site, tmp_path):
     assert "gcc-c++" in built.packages
 
 
-@pytest.mark.parametrize("form", [pytest.param("sif", marks=pytest.mark.full), "tar"])
+@pytest.mark.full
+@pytest.mark.parametrize("form", ["sif", "tar"])
 def test_from_a_file(form, site, tmp_path):
     given = site.serve("rocky9")
     if form == "sif":
@@ -168,6 +169,7 @@ def test_from_a_file(form, site, tmp_path):
     assert site.registry.log.read_text() == pulls
 
 
+@pytest.mark.full
 def test_from_another_distribution_is_named(site, tmp_path):
     spec = spec_for("rocky9", tmp_path)
     done = site.run("build", "--spec", spec, "--from", site.serve("ubuntu2204"), cwd=tmp_path, check=False)

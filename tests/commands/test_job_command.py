@@ -97,6 +97,7 @@ def test_a_cpu_job_gives_each_node_its_rank_and_keeps_to_one_image(cluster, awkw
 
 
 @pytest.mark.image
+@pytest.mark.full
 def test_a_gpu_job_stops_before_the_command_where_no_gpu_works(cluster, small_build, tmp_path):
     if Path("/dev/nvidiactl").exists():
         pytest.skip("this host has a GPU")
@@ -143,6 +144,7 @@ def test_htcondors_arguments_run_in_the_image(small_build, tmp_path):
 
 
 @pytest.mark.image
+@pytest.mark.full
 def test_a_jupyter_client_runs_a_cell_in_the_image(awkward, tmp_path):
     assert "needs ipykernel" in cudakiln("job", awkward / "latest", "--format", "jupyter", cwd=tmp_path).stderr
     spec = write_spec(tmp_path, pip=["ipykernel"])

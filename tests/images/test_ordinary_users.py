@@ -88,7 +88,7 @@ def build_as(user, programs, home, cached_steps):
 
 def test_a_user_with_no_subuid_range_from_a_wheel(small_build, public_folder, from_wheel):
     user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
-    build_as(user, from_wheel, public_folder / "one", ["toolkit", "stack"])
+    build_as(user, from_wheel, public_folder / "one", ["base", "toolkit", "stack"])
 
 
 def test_a_user_with_a_subuid_range_from_git(small_build, public_folder, from_git):

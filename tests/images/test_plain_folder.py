@@ -27,6 +27,7 @@ def passed(report):
     return {each["name"] for each in json.loads(report)["checks"] if each["status"] == "pass"}
 
 
+@pytest.mark.full
 def test_docker_build(recipe, docker_daemon):  # noqa: F811
     docker_command("build", "--network", "host", "--force-rm", "--tag", "cudakiln:test-by-hand", recipe)
     assert {"toolkit", "link", "libaio", "cufile"} <= passed(

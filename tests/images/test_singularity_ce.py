@@ -16,7 +16,7 @@ from cudakiln.catalog import Catalog
 from cudakiln.engines.session import open_context
 from cudakiln.resolve.conda import CondaSolver
 
-pytestmark = pytest.mark.image
+pytestmark = pytest.mark.full
 
 
 @pytest.fixture(scope="module")
