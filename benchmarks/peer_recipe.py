@@ -18,6 +18,8 @@ def definition(lock: Lock, system_packages: list[str], base: Path, tools: Path, 
     stage = hpccm.Stage()
     stage += baseimage(image=str(base), _bootstrap="localimage", _distro="ubuntu22", _docker_env=False)
     stage += copy(src=str(tools), dest="/opt/tools")
+    # Without a subuid range there is no _apt user to drop to.
+    stage += shell(commands=["""echo 'APT::Sandbox::User "root";' > /etc/apt/apt.conf.d/sandbox"""])
     stage += packages(ospackages=system_packages)
     # Each block starts a shell of its own, and pip's would not know a private certificate authority.
     stage += shell(

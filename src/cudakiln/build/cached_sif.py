@@ -27,10 +27,10 @@ def assemble(job: Job, engine: Apptainer, squashfs: Squashfs, compression: str) 
     layers, image = LayerCache(job, engine, squashfs, compression), job.folder / "image.sif"
     layers.prefetch()
     job.staging.start(job.steps["smoke"].inputs)
-    frozen: list[Path] = []
-    side_by_side(layers.system, lambda: frozen.append(layers.frozen()))
 
     def small_layers() -> None:
+        layers.system()
+        layers.frozen()
         for name in SMALL:
             if name in job.steps:
                 layers.small_step(name)
@@ -41,7 +41,7 @@ def assemble(job: Job, engine: Apptainer, squashfs: Squashfs, compression: str) 
             for name in FROZEN:
                 remove_tree(layers.trees / name)
 
-    side_by_side(small_layers, lambda: sif.start(image, frozen[0]))
+    side_by_side(small_layers, lambda: sif.start(image, layers.frozen()))
     with job.context.progress.step("pack") as output:
         attributes = _write_metadata(layers.root, job)
         for name in SMALL:

@@ -7,7 +7,8 @@ once, with the image's own compression, as the frozen squashfs that every image 
 import contextlib
 import os
 import shutil
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from cudakiln.build.job import Job
@@ -36,6 +37,9 @@ class LayerCache:
         self.trees = job.work / "trees"
         self.trees.mkdir()
         self._archives: dict[str, Path] = {}
+        # Two threads may ask for one step, and file locks don't work everywhere.
+        self._turns = {name: threading.Lock() for name in ("base", *job.steps)}
+        self._failures: dict[str, BaseException] = {}
 
     def base(self) -> Path:
         def make(file: Path, output: Output) -> None:
@@ -146,7 +150,7 @@ class LayerCache:
         self, name: str, key: str, make: Callable[[Path, Output], None], before: Callable[[], object] = str
     ) -> Path:
         job, store, key = self.job, self.job.context.store, f"{name}-{key}"
-        with store.turn(key):
+        with self._once(name), store.turn(key):
             archive = self._archives.get(name) or store.get("layers", key, job.freshness.of(name))
             if archive is None:
                 before()
@@ -159,6 +163,18 @@ class LayerCache:
                 job.context.progress.done(name, "cached")
             self._archives[name] = archive
         return archive
+
+    @contextlib.contextmanager
+    def _once(self, name: str) -> Iterator[None]:
+        """A thread that waited for a step gets its failure too, and does not try again in its remains."""
+        with self._turns[name]:
+            if name in self._failures:
+                raise self._failures[name]
+            try:
+                yield
+            except BaseException as error:
+                self._failures[name] = error
+                raise
 
     def _root_step(self, name: str, key: str, beneath: Callable[[], Path]) -> Path:
         def make(file: Path, output: Output) -> None:
