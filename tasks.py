@@ -61,7 +61,7 @@ def check(context, full=False):
     context.run(f"{PYTHON} -m pytest" + (" -m ''" if full else ""), echo=True, in_stream=False)
 
 
-@task(help={"case": "torch, which takes about 20 minutes and 30 GB, or toolkit"})
+@task(help={"case": "torch, which takes about 20 minutes and 40 GB, or toolkit"})
 def bench(context, case="torch"):
     """Measure our builds beside HPC Container Maker and `apptainer build`."""
     script = Path(__file__).with_name("benchmarks") / "build_speed.py"
