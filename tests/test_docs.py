@@ -24,7 +24,7 @@ def command_lines():
                     yield pytest.param(words, id=f"{page.name}: {' '.join(words)[:60]}")
 
 
-@pytest.mark.parametrize("words", command_lines())
+@pytest.mark.parametrize("words", list(command_lines()))
 def test_a_documented_command(kiln, words):
     assert {word for word in words if re.fullmatch(r"--[a-z-]+", word)} <= FLAGS[words[0]]
     needs_more = {"--fetch", "--build", "--lock", "--target", "--upgrade", "--upgrade-system"} & set(words)
