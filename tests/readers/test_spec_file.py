@@ -97,6 +97,15 @@ def test_a_written_spec_holds_no_credentials():
     )
 
 
+@pytest.mark.parametrize(
+    ("query", "kept"),
+    [("?token=secret", ""), ("?a=1&X-Amz-Signature=secret", ""), ("?sv=1&sig=secret", ""), ("?raw=true", "?raw=true")],
+)
+def test_a_written_spec_keeps_a_query_unless_it_is_signed(query, kept):
+    written = spec_text(Spec(pip=(f"a @ https://example.org/a.zip{query}",)))
+    assert read_spec(written, "spec.yaml").pip == (f"a @ https://example.org/a.zip{kept}",)
+
+
 @pytest.mark.parametrize("file", ["../../etc/passwd", "/etc/passwd", "a b.whl", "$(id).whl"])
 def test_a_lock_cannot_name_a_file_outside_its_folder(file):
     lock = Lock(packages=(Package("a", "1", "stack", "pypi", "pypi", file, "0" * 64),))

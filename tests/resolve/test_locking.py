@@ -3,12 +3,12 @@
 import functools
 import json
 import subprocess
-import threading
 import zipfile
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 
 import pytest
 from support.building import SMALL_SPEC
+from support.loopback import serving
 
 from cudakiln.engines.session import open_context
 from cudakiln.model.spec import Spec
@@ -102,12 +102,10 @@ def pytorch_index(tmp_path):
             metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}+cu118\nRequires-Dist: {requirement}\n"
             wheel.writestr(f"{release}+cu118.dist-info/METADATA", metadata)
     handler = functools.partial(SimpleHTTPRequestHandler, directory=tmp_path / "index")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with serving(handler) as server:
         (tmp_path / "config").mkdir()
-        (tmp_path / "config/settings.yaml").write_text(f"mirrors: {{pytorch: 'http://127.0.0.1:{server.server_port}'}}")
+        (tmp_path / "config/settings.yaml").write_text(f"mirrors: {{pytorch: '{server.url}'}}")
         yield
-        server.shutdown()
 
 
 def test_only_torch_and_its_companions_come_from_pytorchs_index(lock, pytorch_index):
@@ -139,6 +137,19 @@ def test_a_git_source_stays_at_its_commit(lock, tmp_path):
     commit("2.0")
     assert lock(pip=[source, "tabulate"]).versions["greeter"] == "1.0"
     assert lock("--upgrade", pip=[source]).versions["greeter"] == "2.0"
+
+
+def test_a_signed_url_is_used_and_kept_nowhere(lock, tmp_path):
+    with zipfile.ZipFile(tmp_path / "greeter-1.0-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("greeter-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: greeter\nVersion: 1.0\n")
+    with serving(functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        url = f"{server.url}/greeter-1.0-py3-none-any.whl"
+        assert lock(pip=[f"{url}?token=hunter2"]).versions["greeter"] == "1.0"
+        # The spec that an image keeps has no token, and must still satisfy the lock.
+        assert lock("--locked", pip=[url]).code == 0
+        gone = lock(pip=[f"{server.url}/gone-1.0-py3-none-any.whl?token=hunter2"])
+    assert gone.json["error"]["cause"] == "download-failed"
+    assert "hunter2" not in gone.json["error"]["message"] + (tmp_path / "lock.yaml").read_text()
 
 
 def test_packages_that_cannot_fit_are_refused(lock):

@@ -11,6 +11,7 @@ from cudakiln.host import process
 from cudakiln.host.site import bare
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.settings import Settings
+from cudakiln.readers.credentials import without_credentials
 
 if TYPE_CHECKING:
     import requests
@@ -38,7 +39,7 @@ class Web:
 
         url = bare(url)
         if self.offline:
-            raise Refusal("offline", f"{url} is not in the cache.", "Run once without --offline.")
+            raise Refusal("offline", f"{without_credentials(url)} is not in the cache.", "Run once without --offline.")
         login = self.settings.login_for(url)
         defaults: dict[str, Any] = {
             # As text, requests would send them in Latin-1.
@@ -63,13 +64,13 @@ class Web:
         if response.status_code in (401, 403):
             raise KilnError(
                 "login-refused",
-                f"{bare(url)} answered {response.status_code} {response.reason}.",
+                f"{without_credentials(url)} answered {response.status_code} {response.reason}.",
                 "Check that host's entry under `credentials` in the settings file.",
             )
         if not response.ok:
             raise KilnError(
                 "download-failed",
-                f"{bare(url)} answered {response.status_code} {response.reason}.",
+                f"{without_credentials(url)} answered {response.status_code} {response.reason}.",
                 "Check the mirror in the settings file. If the file was withdrawn, use --upgrade.",
             )
         return response

@@ -1,19 +1,11 @@
-"""Undoing what a web page or a terminal adds to a file, and taking credentials out of it."""
+"""Undoing what a web page or a terminal adds to a file."""
 
 import re
 
-# The user that ssh logs in as is no secret.
-_LOGIN = re.compile(r"(?<=://)(?!git@)[^/\s'\"]{1,2000}@")
-_CONDA_TOKEN = re.compile(r"(://[^/\s]{1,200}(?:/api/repo)?)/t/[^/\s]{1,200}(?=/)")
-_QUERY = re.compile(r"(https?://[^\s?'\"]{1,2000})\?[^\s#'\"]+")
 _PROMPT = re.compile(
     r"(?:\([^()]{1,80}\) ?)?(?:[$%\u276f]|>>>|PS .{1,200}>|[A-Z]:\\.{0,200}>|\[?[\w.-]+@[\w.-]+[: ].{0,200}?[$#%]) ?"
 )
 _NUMBERED = re.compile(r" *([0-9]{1,5})(?:[:|]?[ \t]|$)")
-
-
-def without_credentials(text: str) -> str:
-    return _QUERY.sub(r"\1", _CONDA_TOKEN.sub(r"\1", _LOGIN.sub("", text)))
 
 
 def unframed(text: str) -> str:

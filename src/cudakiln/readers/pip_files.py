@@ -10,8 +10,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from cudakiln.model.errors import Refusal
 from cudakiln.model.spec import FRAMEWORKS
+from cudakiln.readers.credentials import without_possible_credentials
 from cudakiln.readers.packages import Contents, Package
-from cudakiln.readers.pastes import unframed, without_credentials
+from cudakiln.readers.pastes import unframed
 
 Include = Callable[[str], str | None]
 
@@ -133,7 +134,7 @@ class PipReader:
 
 
 def cleaned(text: str, contents: Contents) -> str:
-    safe = without_credentials(text)
+    safe = without_possible_credentials(text)
     if safe != text:
         contents.changes.append("Removed credentials from a URL: give them in the host's pip or conda settings.")
     return safe

@@ -4,17 +4,13 @@ import dataclasses
 import re
 from typing import Any
 
+import yaml
+
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Lock
 from cudakiln.model.spec import Spec
+from cudakiln.readers.credentials import without_credentials
 from cudakiln.readers.documents import dump_yaml, load_yaml, validate
-
-_CREDENTIALS = re.compile(r"(://)(?!git@)[^/\s]*@|(://[^/\s@]+/)t/[\w-]{12,}/")
-
-
-def without_credentials(text: str) -> str:
-    """Drop the user, password or conda token from each URL."""
-    return _CREDENTIALS.sub(r"\1\2", text)
 
 
 def read_spec(text: str, source: str) -> Spec:
@@ -50,8 +46,6 @@ def read_lock(text: str, source: str) -> Lock:
 
 
 def lock_text(lock: Lock) -> str:
-    import yaml
-
     data = _tidy(dataclasses.asdict(lock))
     packages = data.pop("packages", [])
     # One package a line, so that a diff shows what changed.

@@ -20,6 +20,7 @@ from cudakiln.host.files import missing, tree_digest, walk
 from cudakiln.host.site import bare
 from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import Package, digest_of
+from cudakiln.readers.credentials import without_credentials
 from cudakiln.resolve.context import Context
 
 _DIRECT = re.compile(r"(?:(?P<name>[\w.-]+)(?P<extras>\[[\w, .-]*\])?\s*@\s*)?(?P<place>(?:[a-z+]+://|/).*)")
@@ -51,7 +52,7 @@ class Direct:
         """Changes when the lock has to."""
         if self.place.startswith("/"):
             return f"{self.name} {tree_digest(Path(self.place), _CLUTTER)}"
-        return f"{self.name} {bare(self.place.removeprefix('git+'))}"
+        return f"{self.name} {bare(without_credentials(self.place.removeprefix('git+')))}"
 
     @property
     def origin(self) -> str:
