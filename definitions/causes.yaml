@@ -667,3 +667,33 @@ squashfs-compression-unsupported:
     - https://github.com/RosettaCommons/RFdiffusion2/issues/42
     - https://github.com/apptainer/singularity/issues/5466
     - https://github.com/NVIDIA/enroot/issues/6
+
+# Only test_cuda reports these, so they have no patterns.
+
+wrong-result:
+  summary: A computation or a round trip ended with other numbers than the CPU's.
+  fix: Try another node. If it is wrong there too, build with another release of the framework.
+
+gpu-busy:
+  summary: The GPU is out of memory, or another process has it in exclusive mode.
+  fix: Free the GPU, or choose another with CUDA_VISIBLE_DEVICES.
+
+ranks-unreachable:
+  summary: The ranks of a job did not all meet for the all-reduce.
+  fix: Run test_cuda on every rank, and check MASTER_ADDR, MASTER_PORT and GLOO_SOCKET_IFNAME.
+
+nccl-tcp-fallback:
+  summary: NCCL used TCP, although the node has an active InfiniBand port and the image has its libraries.
+  fix: Pass /dev/infiniband into the container, lift `ulimit -l`, and check NCCL_IB_HCA.
+
+check-crashed:
+  summary: A check's process died, and its output names no known cause.
+  fix: Run the check alone with --only. If it was killed, give the job more memory.
+
+check-timed-out:
+  summary: A check did not end within its limit.
+  fix: Run the check alone with --only and a longer --timeout.
+
+check-failed:
+  summary: A check failed, and its output names no known cause.
+  fix: Save this output and give it to `cudakiln explain`, or run `cudakiln doctor --image IMAGE`.

@@ -3,10 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from cudakiln import smoke
 from cudakiln.catalog import Catalog
 from cudakiln.diagnose.causes import causes, fixes, root_first
 from cudakiln.diagnose.troubleshooting import REGENERATE, page
 from cudakiln.model.finding import Finding
+from cudakiln.smoke.causes import _PATTERNS, UNKNOWN
 
 ENTRIES = causes(Catalog())
 
@@ -23,8 +25,14 @@ def test_every_fix_is_one_plain_line(catalog):
 @pytest.mark.parametrize("cause", ENTRIES)
 def test_every_entry_is_complete(cause):
     entry = ENTRIES[cause]
-    assert all(entry.get(key) for key in ("examples", "patterns", "sources"))
+    assert len({bool(entry.get(key)) for key in ("examples", "patterns", "sources")}) == 1
     assert set(entry.get("leads_to", ())) <= set(ENTRIES)
+
+
+def test_test_cuda_names_no_cause_outside_the_list():
+    source = "".join(path.read_text() for path in Path(smoke.__file__).parent.rglob("*.py"))
+    named = set(re.findall(r'Failure\(.*, "([a-z]+(?:-[a-z]+)+)"[,)]', source)) | {name for name, _ in _PATTERNS}
+    assert "ranks-unreachable" in named and named | {UNKNOWN} <= set(ENTRIES)
 
 
 def ordered(names, catalog):

@@ -8,7 +8,7 @@ from cudakiln.diagnose.causes import causes
 from cudakiln.diagnose.explain import explain
 
 CATALOG = Catalog()
-EXAMPLES = [(cause, example) for cause, entry in causes(CATALOG).items() for example in entry["examples"]]
+EXAMPLES = [(cause, example) for cause, entry in causes(CATALOG).items() for example in entry.get("examples", ())]
 NO_LIBAIO = "[WARNING] async_io requires the dev libaio .so object and headers but these were not found.\n"
 FROM_HOME = 'File "/home/ann/.local/lib/python3.10/site-packages/numpy/__init__.py", line 9, in <module>\n'
 

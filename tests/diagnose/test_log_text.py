@@ -16,7 +16,7 @@ from cudakiln.diagnose.explain import explain
 from cudakiln.diagnose.log_rules import Pattern
 
 CATALOG = Catalog()
-EXAMPLES = [(cause, example) for cause, entry in causes(CATALOG).items() for example in entry["examples"]]
+EXAMPLES = [(cause, example) for cause, entry in causes(CATALOG).items() for example in entry.get("examples", ())]
 PREFIXES = ["", "[rank3]: ", "12: ", "node07: ", "2025-01-02T03:04:05.678Z ", "#9 1.25 ", "> ", "│ ", "(Worker pid=7) "]
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
 

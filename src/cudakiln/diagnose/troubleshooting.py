@@ -15,8 +15,9 @@ _INTRODUCTION = f"""\
 `ds_report`; `-` reads standard input. It prints the root cause first, with its evidence and a fix that uses the
 versions in the text. The exit status is 1 when it finds a cause. A log may be of any size.
 
-It knows the causes below and no others. It says nothing of faults in the program itself, such as running out of GPU
-memory, or of the start-up warnings around them. `cudakiln doctor` looks for the same causes in a live environment.
+It knows the causes below that have a sample message; the last few come from `test_cuda` alone. It says nothing of
+faults in the program itself, such as running out of GPU memory, or of the start-up warnings around them.
+`cudakiln doctor` looks for the same causes in a live environment.
 
 To add a cause or a message, give `--overlay` a folder with a `definitions/causes.yaml`. The top of
 [ours](../definitions/causes.yaml) describes the format. An overlay's `patterns` replace ours for that cause.

@@ -38,14 +38,8 @@ _PATTERNS = (
     ("gpu-busy", r"CUDA.{0,12}out.of.memory|ALLOC_FAILED|DEVICES?_UNAVAILABLE|busy or unavailable"),
 )
 
-_FIXES = {
-    UNKNOWN: "Save this output and give it to `cudakiln explain`, or run `cudakiln doctor --image IMAGE`.",
-    "check-crashed": "Run the check alone with --only. If it was killed, give the job more memory.",
-    "check-timed-out": "Run the check alone with --only and a longer --timeout.",
-    "gpu-busy": "Free the GPU, or choose another with CUDA_VISIBLE_DEVICES.",
-    "no-space": "Set TMPDIR to a folder that has room and allows programs to run, and bind it into the container.",
-    "wrong-result": "Try another node. If it is wrong there too, build with another release of the framework.",
-}
+# The fixes come from definitions/causes.yaml, through image.json. Its one for a full disk is about builds.
+_NO_SPACE_FIX = "Set TMPDIR to a folder that has room and allows programs to run, and bind it into the container."
 
 
 def recognise(text: str) -> str:
@@ -53,4 +47,5 @@ def recognise(text: str) -> str:
 
 
 def fix_for(cause: str, image: dict[str, Any]) -> str:
-    return str(_FIXES.get(cause) or (image.get("fixes") or {}).get(cause) or _FIXES[UNKNOWN])
+    fixes = {**(image.get("fixes") or {}), "no-space": _NO_SPACE_FIX}
+    return str(fixes.get(cause) or fixes.get(UNKNOWN) or "Give this output to `cudakiln explain`.")
