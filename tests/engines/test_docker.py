@@ -13,7 +13,8 @@ import pytest
 from support.building import SMALL, cudakiln, cudakiln_environment, write_spec
 from support.docker_daemon import docker_build, docker_command, docker_daemon  # noqa: F401
 
-from cudakiln.build import docker_image, history
+from cudakiln.build import history
+from cudakiln.build.docker_image import DockerBuilder
 from cudakiln.catalog import SHIPPED
 from cudakiln.engines.docker import DockerRunner, connect
 from cudakiln.model.errors import Refusal
@@ -43,7 +44,7 @@ def rebuild(small, tmp_path):
     yield build
     docker_command("rmi", build.tag, check=False)
     for each in history.builds(tmp_path / "images"):
-        docker_image.forget(each)
+        DockerBuilder().forget(each)
 
 
 def inspect(image):
@@ -122,14 +123,14 @@ class TestBuild:
         assert not json.loads(rebuild().stdout)["built"]
         older, newer = history.builds(tmp_path / "images")
         assert inspect(rebuild.tag)["Id"] == inspect(newer.record["docker_tag"])["Id"] != first["Id"]
-        docker_image.make_current(older)
+        DockerBuilder().make_current(older)
         assert inspect(rebuild.tag)["Id"] == first["Id"]
 
-        docker_image.forget(newer)
-        assert not docker_image.still_there(newer)
+        DockerBuilder().forget(newer)
+        assert not DockerBuilder().still_has(newer)
         assert all(map(inspect, newer.record["docker_steps"]))
         with pytest.raises(Refusal, match="no longer has"):
-            docker_image.make_current(newer)
+            DockerBuilder().make_current(newer)
         assert json.loads(rebuild().stdout)["built"]
 
     @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import tarfile
-from collections.abc import Callable
 from typing import Any
 
 from docker.errors import APIError
@@ -23,23 +22,25 @@ from cudakiln.engines.docker import (
 )
 from cudakiln.host.process import Output
 from cudakiln.model.errors import Refusal
-from cudakiln.resolve.context import Context
 
 # `cudakiln:NAME` moves from build to build. Each build also has a tag of its own here, which keeps it for a rollback.
 _BUILDS_REPOSITORY = "cudakiln-build"
 _LAST_LINES = "# `cudakiln build --engine docker`"
 
 
-def prepare(context: Context) -> Callable[[Job], Assembled]:
-    client = connect()
+class DockerBuilder:
+    compression = None
 
-    def assemble(job: Job) -> Assembled:
-        layers = DockerLayers(job, client)
+    def __init__(self) -> None:
+        self.client = connect()
+
+    def assemble(self, job: Job) -> Assembled:
+        client, layers = self.client, DockerLayers(job, self.client)
         with daemon_errors():
             clear_abandoned(client)
             parent = layers.up_to_last()
         job.staging.stage(job.steps["smoke"].inputs)
-        with context.progress.step("records") as output, daemon_errors():
+        with job.context.progress.step("records") as output, daemon_errors():
             image = _configure(client, layers.run("smoke", parent, output), job, output)
 
         def keep() -> dict[str, Any]:
@@ -62,41 +63,36 @@ def prepare(context: Context) -> Callable[[Job], Assembled]:
             lambda: _remove(client, image),
         )
 
-    return assemble
+    def still_has(self, build: Build) -> bool:
+        """If so `cudakiln:NAME`, which another folder's build may have taken, becomes this build's again."""
+        with daemon_errors():
+            if inspect(self.client, build.record["docker_tag"]) is None:
+                return False
+        self.make_current(build)
+        return True
 
+    def make_current(self, build: Build) -> None:
+        tag = build.record["docker_tag"]
+        with daemon_errors():
+            if inspect(self.client, tag) is None:
+                fix = f"Build from {build.folder / 'spec.yaml'}."
+                raise Refusal("file-missing", f"Docker no longer has {tag}.", fix)
+            self.client.api.tag(tag, "cudakiln", build.link_name.removesuffix("-docker"), force=True)
 
-def still_there(build: Build) -> bool:
-    """Whether the daemon has this build. If so `cudakiln:NAME`, which another folder's build may have taken, is its."""
-    client = connect()
-    with daemon_errors():
-        if inspect(client, build.record["docker_tag"]) is None:
-            return False
-    make_current(build)
-    return True
+    def forget(self, build: Build) -> None:
+        """Remove a build's tag, and those of its cached steps that no other build stands on."""
+        client = self.client
 
+        def layers_of(image: str) -> list[str]:
+            return list(found["RootFS"]["Layers"]) if (found := inspect(client, image)) else []
 
-def make_current(build: Build) -> None:
-    client, tag = connect(), build.record["docker_tag"]
-    with daemon_errors():
-        if inspect(client, tag) is None:
-            raise Refusal("file-missing", f"Docker no longer has {tag}.", f"Build from {build.folder / 'spec.yaml'}.")
-        client.api.tag(tag, "cudakiln", build.link_name.removesuffix("-docker"), force=True)
-
-
-def forget(build: Build) -> None:
-    """Remove a build's tag, and those of its cached steps that no other build stands on."""
-    client = connect()
-
-    def layers_of(image: str) -> list[str]:
-        return list(found["RootFS"]["Layers"]) if (found := inspect(client, image)) else []
-
-    with daemon_errors():
-        _remove(client, build.record["docker_tag"])
-        others = [layers_of(image) for image in client.api.images(_BUILDS_REPOSITORY, quiet=True)]
-        for tag in reversed(build.record.get("docker_steps", ())):
-            layers = layers_of(tag)
-            if not any(other[: len(layers)] == layers for other in others):
-                _remove(client, tag)
+        with daemon_errors():
+            _remove(client, build.record["docker_tag"])
+            others = [layers_of(image) for image in client.api.images(_BUILDS_REPOSITORY, quiet=True)]
+            for tag in reversed(build.record.get("docker_steps", ())):
+                layers = layers_of(tag)
+                if not any(other[: len(layers)] == layers for other in others):
+                    _remove(client, tag)
 
 
 def _configure(client: Client, parent: str, job: Job, output: Output) -> str:

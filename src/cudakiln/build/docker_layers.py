@@ -12,12 +12,12 @@ from datetime import datetime
 from pathlib import Path
 
 from cudakiln.build.job import SYSTEM_STEPS, Job
+from cudakiln.build.library_audit import audit_stack
 from cudakiln.build.wheels import cached_wheels
-from cudakiln.diagnose.audit import audit_tree
 from cudakiln.engines.docker import Client, bind, container, daemon_errors, follow, inspect, own_user, root_shell
 from cudakiln.engines.docker_base import load_base
 from cudakiln.host.process import TAIL_LINES, CommandFailed, Output
-from cudakiln.model.errors import KilnError, Refusal
+from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import digest_of
 
 CACHE_REPOSITORY = "cudakiln-cache"
@@ -124,12 +124,7 @@ class DockerLayers:
                 self.job.context.progress.say("The library audit is skipped: the daemon's processes are hidden here.")
                 return
             output("checking the libraries")
-            findings = audit_tree({"/": root}, ["/stack"], ["/stack/cuda/lib64"], self.job.plan.release.major)
-        if findings:
-            evidence = "\n    ".join(finding.evidence for finding in findings[:8])
-            raise KilnError(
-                findings[0].cause, f"The installed libraries don't fit together.\n    {evidence}", findings[0].fix
-            )
+            audit_stack({"/": root}, self.job.plan)
 
 
 def _ignore(_: str) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cudakiln.host.files import owner_tag, remove_tree, replacing
+from cudakiln.model.errors import Refusal
 
 BUILDS = ".builds"
 _STAMPED = re.compile(r"(?P<link>.+)@\d{8}-\d{6}-[0-9a-f]{4}")
@@ -50,6 +51,13 @@ def builds(output: Path, link_name: str | None = None) -> list[Build]:
 
 def current(output: Path, link_name: str) -> Build | None:
     return next((build for build in builds(output, link_name) if build.is_current), None)
+
+
+def require_free(link: Path) -> None:
+    if link.exists() and not link.is_symlink():
+        raise Refusal(
+            "invalid-input", f"{link} is in the way, and is not one of our links.", "Move it, or use another name."
+        )
 
 
 def publish(partial: Path, link_name: str, record: dict[str, Any]) -> Build:

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
+from cudakiln.build.history import Build
 from cudakiln.build.staging import Staging
 from cudakiln.engines.running import Runner
 from cudakiln.model.errors import Refusal
@@ -57,6 +59,22 @@ class Assembled:
     keep: Callable[[], dict[str, str]] = dict
     # Called if the image is not published.
     discard: Callable[[], object] = contextlib.nullcontext
+
+
+class Builder(Protocol):
+    """An engine's share of the pipeline."""
+
+    @property
+    def compression(self) -> str | None:
+        """None where the engine offers no choice."""
+
+    def assemble(self, job: Job) -> Assembled: ...
+
+    def still_has(self, build: Build) -> bool:
+        """Whether the image of an earlier build is there to be used."""
+
+    def forget(self, build: Build) -> None:
+        """Remove what a dropped build has outside its folder."""
 
 
 def source_date() -> int | None:

@@ -12,14 +12,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from cudakiln.build.job import Job
+from cudakiln.build.library_audit import audit_stack
 from cudakiln.build.wheels import cached_wheels
-from cudakiln.diagnose.audit import audit_tree
 from cudakiln.engines.apptainer import Apptainer
 from cudakiln.engines.base_root import make_sandbox
 from cudakiln.engines.squashfs import COMPRESSIONS, Squashfs
 from cudakiln.host.files import remove_tree
-from cudakiln.host.process import Output
-from cudakiln.model.errors import KilnError, Refusal
+from cudakiln.host.process import CommandFailed, Output
+from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import digest_of
 from cudakiln.render.recipes import FILE_TIME
 
@@ -27,6 +27,10 @@ FROZEN = ("toolkit", "stack")
 SMALL = ("extras", "compiled")
 # What the interpreter itself may load. To install wheels it is enough, and a hundredth of the stack.
 _PYTHON_LIBRARIES = ("python", "z", "bz2", "lzma", "ffi", "ssl", "crypt", "expat", "uuid", "mpdec", "gcc_s", "stdc++")
+
+
+class NeedsPlainBuild(Exception):
+    """One of the spec's commands writes into a cached layer."""
 
 
 class LayerCache:
@@ -82,7 +86,7 @@ class LayerCache:
             base = self._bare_base(output)
             self._run("stack", base, output, own=True, binds=[f"{self.trees}/toolkit:/toolkit:ro"])
             output("checking the libraries")
-            self._audit(base)
+            audit_stack({"/": base, **{f"/{name}": self.trees / name for name in FROZEN}}, self.job.plan)
             output("packing")
             shutil.copyfile(self._archives["toolkit"], file)
             self._pack_frozen("stack", file, output)
@@ -119,7 +123,12 @@ class LayerCache:
             return self.final_step("user")
 
         def make(file: Path, output: Output) -> None:
-            self._run("user", self.root, output, binds=self._read_only_layers(output))
+            try:
+                self._run("user", self.root, output, binds=self._read_only_layers(output))
+            except CommandFailed as failure:
+                if any("Read-only file system" in line for line in failure.tail):
+                    raise NeedsPlainBuild from failure
+                raise
             self.squashfs.pack(self.root, file, "quick", output)
             ran.append(True)
 
@@ -246,14 +255,6 @@ class LayerCache:
                 if point.name not in ("mnt", "tmp"):
                     os.rmdir(point)
             remove_tree(temporary)
-
-    def _audit(self, base: Path) -> None:
-        mounts = {"/": base, **{f"/{name}": self.trees / name for name in FROZEN}}
-        if findings := audit_tree(mounts, ["/stack"], ["/stack/cuda/lib64"], self.job.plan.release.major):
-            evidence = "\n    ".join(finding.evidence for finding in findings[:8])
-            raise KilnError(
-                findings[0].cause, f"The installed libraries don't fit together.\n    {evidence}", findings[0].fix
-            )
 
     @staticmethod
     def _quiet(_: str) -> None:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cudakiln.build import history
 from cudakiln.build.changes import lock_changes
 from cudakiln.build.lock_files import read_lock_file, save_lock
 from cudakiln.build.recipes import output_folder, recipe_folder, write_recipes
@@ -157,8 +158,7 @@ class MatrixRun:
 def _share(built: Plan, other: Plan) -> None:
     """Give a build the other cell's name too. The link leads to the first cell's link, so it follows a rollback."""
     link = output_folder(other) / other.link_name
-    if link.exists() and not link.is_symlink():
-        raise Refusal("invalid-input", f"{link} is in the way, and is not one of our links.", "Move it.")
+    history.require_free(link)
     with replacing(link) as partial:
         partial.symlink_to(built.link_name)
     if other.spec.engine == "docker":

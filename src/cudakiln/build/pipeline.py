@@ -3,25 +3,23 @@
 import contextlib
 import json
 import platform
-import shutil
 import sys
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cudakiln.build import cached_sif, history, plain_sif
+from cudakiln.build import history
 from cudakiln.build.changes import describe, lock_changes, system_changes
 from cudakiln.build.checking import check_build, failures, summary
-from cudakiln.build.job import Assembled, Freshness, Job, build_time, source_date
+from cudakiln.build.job import Assembled, Builder, Freshness, Job, build_time, source_date
 from cudakiln.build.keys import step_keys
 from cudakiln.build.lock_files import previous_lock, save_lock
 from cudakiln.build.recipes import output_folder, write_recipes
+from cudakiln.build.sif_image import SifBuilder
 from cudakiln.build.staging import Staging, records
 from cudakiln.catalog import Catalog
 from cudakiln.engines import preflight
-from cudakiln.engines.apptainer import find_apptainer, get_apptainer
+from cudakiln.engines.apptainer import find_apptainer
 from cudakiln.engines.session import open_context, open_scratch
-from cudakiln.engines.squashfs import get_squashfs
 from cudakiln.host import process
 from cudakiln.host.files import remove_tree, write_files
 from cudakiln.host.leftovers import clear_leftovers, owned_folder
@@ -82,10 +80,7 @@ def build(plan: Plan, catalog: Catalog, options: Options) -> Outcome:
     _check_host(plan)
     output = output_folder(plan)
     link, failed = output / plan.link_name, output / history.BUILDS / f"{plan.link_name}.failed"
-    if link.exists() and not link.is_symlink():
-        raise Refusal(
-            "invalid-input", f"{link} is in the way, and is not one of our links.", "Move it, or use another --name."
-        )
+    history.require_free(link)
     process.resume()
     with owned_folder(output / history.BUILDS) as folder:
         clear_leftovers(output)
@@ -114,6 +109,14 @@ def _check_host(plan: Plan) -> None:
         )
     if plan.spec.engine == "apptainer":
         preflight.uses_own_namespace(find_apptainer())
+
+
+def _builder(plan: Plan, context: Context) -> Builder:
+    if plan.spec.engine == "docker":
+        from cudakiln.build.docker_image import DockerBuilder
+
+        return DockerBuilder()
+    return SifBuilder(plan, context)
 
 
 def _explain_failure(error: KilnError, folder: Path, failed: Path, catalog: Catalog) -> None:
@@ -150,11 +153,11 @@ class _Pipeline:
             if error.cause == "registry-unreachable":
                 context.progress.say(f"The recipes are in {write_recipes(plan, context.catalog)}.")
             raise
-        assemble, packing = self._engine()
+        builder = _builder(plan, context)
         recipes, files = render_recipes(plan, context.catalog, lock), records(plan, lock, context)
         keys = step_keys(plan, lock, recipes)
-        identity = digest_of(keys, recipes, files, packing, source_date())
-        same = self._last_is(identity)
+        identity = digest_of(keys, recipes, files, builder.compression, source_date())
+        same = self._last_is(identity, builder)
         if same and not (options.freshness.everything or options.freshness.system):
             return self._unchanged(lock)
 
@@ -167,8 +170,8 @@ class _Pipeline:
             write_site_folder(staging.folder / "site", context.settings)
             steps = {step.name: step for step in steps_of(plan)}
             job = Job(plan, lock, context, steps, keys, options.freshness, staging, work, self.folder.absolute(), time)
-            with _stopping_on_failure(), contextlib.ExitStack() as unless_published:
-                assembled = assemble(job)
+            with process.stopping_on_failure(), contextlib.ExitStack() as unless_published:
+                assembled = builder.assemble(job)
                 unless_published.callback(assembled.discard)
                 packages = assembled.read("/cudakiln/packages.txt")
                 if (
@@ -184,50 +187,18 @@ class _Pipeline:
                     recipes | kept | {"packages.txt": packages, "sbom.json": assembled.read("/cudakiln/sbom.json")},
                 )
                 self._test(job, assembled, packages)
-                outcome = self._publish(
-                    lock, packages, {"identity": identity, "compression": packing} | assembled.keep()
-                )
+                record = {"identity": identity, "compression": builder.compression} | assembled.keep()
+                outcome = self._publish(lock, packages, record)
                 unless_published.pop_all()
-                return outcome
+        for dropped in history.drop_old(output_folder(plan), plan.link_name, context.settings.keep_builds):
+            builder.forget(dropped)
+        return outcome
 
-    def _engine(self) -> tuple[Callable[[Job], Assembled], str | None]:
-        plan, context = self.plan, self.context
-        if plan.spec.engine == "docker":
-            from cudakiln.build import docker_image
-
-            return docker_image.prepare(context), None
-        engine = get_apptainer(context)
-        compression = plan.compression or preflight.host_compression(engine)
-        cached = not plan.spec.plain and preflight.uses_own_namespace(engine)
-
-        def assemble(job: Job) -> Assembled:
-            squashfs = get_squashfs(engine, context)
-            if cached:
-                try:
-                    return cached_sif.assemble(job, engine, squashfs, compression)
-                except KilnError as error:
-                    if not (error.message.startswith("The step `user`") and "Read-only file system" in error.message):
-                        raise
-                process.resume()
-                context.progress.say(
-                    "A command writes into a cached layer, so this is a plain build. `plain: true` goes straight to it."
-                )
-                (job.folder / "image.sif").unlink(missing_ok=True)
-                shutil.rmtree(job.work / "trees", ignore_errors=True)
-            return plain_sif.assemble(job, engine, squashfs, compression)
-
-        return assemble, compression
-
-    def _last_is(self, identity: str) -> bool:
+    def _last_is(self, identity: str, builder: Builder) -> bool:
         last = self.last
         if last is None or last.record["identity"] != identity or (self.options.smoke and not last.record["tested"]):
             return False
-        if self.plan.spec.engine == "docker":
-            from cudakiln.build import docker_image
-
-            return docker_image.still_there(last)
-        image = last.folder / "image.sif"
-        return image.exists() and image.stat().st_size == last.record["size"]
+        return builder.still_has(last)
 
     def _unchanged(self, lock: Lock) -> Outcome:
         assert self.last
@@ -267,23 +238,8 @@ class _Pipeline:
         size = {"size": image.stat().st_size} if image.exists() else {}
         published = history.publish(self.folder, plan.link_name, facts | size | record | {"tested": self.options.smoke})
         self._save(lock)
-        for dropped in history.drop_old(output_folder(plan), plan.link_name, self.context.settings.keep_builds):
-            if plan.spec.engine == "docker":
-                from cudakiln.build import docker_image
-
-                docker_image.forget(dropped)
         return Outcome(published, built=True, changes=tuple(changes))
 
     def _save(self, lock: Lock) -> None:
         if self.options.lock_file and self.options.lock_file.exists():
             save_lock(lock, self.options.lock_file)
-
-
-@contextlib.contextmanager
-def _stopping_on_failure() -> Iterator[None]:
-    """Downloads and layers in other threads must end before their folders are removed."""
-    try:
-        yield
-    except BaseException:
-        process.stop_all()
-        raise

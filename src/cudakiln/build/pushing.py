@@ -11,7 +11,7 @@ from cudakiln.host import process
 from cudakiln.host.process import Output
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.settings import Login
-from cudakiln.readers.spec_file import without_credentials
+from cudakiln.readers.credentials import without_credentials
 from cudakiln.resolve.base import registry_address
 from cudakiln.resolve.context import Context
 

@@ -22,12 +22,8 @@ from cudakiln.resolve.context import Context
 def write_with_inputs(plan: Plan, lock: Lock, context: Context) -> Path:
     folder = recipe_folder(plan)
     with owned_folder(folder) as partial:
-        with Staging(plan, lock, context, partial, build_time()) as staging:
-            try:
-                staging.download("inputs", [name for step in steps_of(plan) for name in step.inputs])
-            except BaseException:
-                process.stop_all()
-                raise
+        with Staging(plan, lock, context, partial, build_time()) as staging, process.stopping_on_failure():
+            staging.download("inputs", [name for step in steps_of(plan) for name in step.inputs])
         assert lock.base
         if lock.base.kind != "registry":
             _stage_base(plan, lock, context, partial / "inputs")

@@ -39,7 +39,7 @@ def _as_spec(environment: "Environment") -> dict[str, Any]:
 
 COMMAND = Command(
     "import",
-    "turn an environment file into a spec, on stdout",
+    "Turn an environment file into a spec, on stdout.",
     run,
     (Option("file", "environment.yml, requirements.txt, pyproject.toml, a package list, or - for stdin", "argument"),),
 )

@@ -7,6 +7,7 @@ from cudakiln.commands.table import Command, Option, catalog_of, print_json
 def run(args: argparse.Namespace) -> int:
     from cudakiln.build.history import builds
     from cudakiln.host.targets import saved_names
+    from cudakiln.render.columns import columns
 
     catalog, output = catalog_of(args), Path(args.output or "images").expanduser()
     found = [build for build in builds(output, args.name) if args.name or args.all or build.is_current]
@@ -29,10 +30,7 @@ def run(args: argparse.Namespace) -> int:
         frameworks = " ".join(f"{name}=={version}" for name, version in record["frameworks"].items()) or "none"
         size = f"{int(record['size']) / 1e9:.2f} GB"
         rows.append((name, size, f">= {record['min_driver']}", "yes" if record["tested"] else "untested", frameworks))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows if found else ():
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
-    print("" if found else f"There is no image in {output}.\n")
+    print(columns(rows) if found else f"There is no image in {output}.", end="\n\n")
     print(f"Bases: {', '.join(choices['bases'])}\nCUDA releases: {', '.join(choices['cuda'])}")
     if choices["targets"]:
         print(f"Saved targets: {', '.join(choices['targets'])}")

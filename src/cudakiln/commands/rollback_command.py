@@ -28,9 +28,9 @@ def run(args: argparse.Namespace) -> int:
             )
         chosen = builds[place - 1]
     if chosen.record["engine"] == "docker":
-        from cudakiln.build import docker_image
+        from cudakiln.build.docker_image import DockerBuilder
 
-        docker_image.make_current(chosen)
+        DockerBuilder().make_current(chosen)
     history.make_current(chosen)
     if args.json:
         print_json({"name": args.name, "build": chosen.folder.name})

@@ -53,8 +53,7 @@ _EVERYWHERE = (
 
 
 def commands() -> list[Command]:
-    present = [name for name in NAMES if Path(__file__).with_name(f"{name}_command.py").exists()]
-    return [importlib.import_module(f"cudakiln.commands.{name}_command").COMMAND for name in present]
+    return [importlib.import_module(f"cudakiln.commands.{name}_command").COMMAND for name in NAMES]
 
 
 def catalog_of(args: argparse.Namespace) -> "Catalog":

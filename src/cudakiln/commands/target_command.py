@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 
 COMMAND = Command(
     "target",
-    "read a driver and its GPUs from pasted text, or from this host",
+    "Read a driver and its GPUs from pasted text, or from this host.",
     run,
     (
         Option("file", "nvidia-smi's output, a target file, a saved name, or - for stdin", "optional-argument"),

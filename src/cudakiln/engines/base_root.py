@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cudakiln.engines.apptainer import Apptainer
 from cudakiln.engines.bootstrap import bootstrap
-from cudakiln.engines.namespace import AS_ROOT, obstacle
+from cudakiln.engines.namespace import obstacle, root_if_possible
 from cudakiln.host import process
 from cudakiln.host.files import remove_tree
 from cudakiln.host.process import Output
@@ -53,9 +53,7 @@ def make_sandbox(
                 "--exclude=./dev/*",
                 "--exclude=dev/*",
             ]
-            process.stream(
-                [*(() if obstacle() else AS_ROOT), *untar, "--file", path, "--directory", unpacked], output, label="tar"
-            )
+            process.stream([*root_if_possible(), *untar, "--file", path, "--directory", unpacked], output, label="tar")
         elif kind:
             path = _plain_tar(path, unpacked)
         source = str(unpacked) if kind == "root" else f"{kind}:{path}" if kind else str(path)

@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from cudakiln.engines.namespace import AS_ROOT, obstacle
+from cudakiln.engines.namespace import obstacle, root_if_possible
 from cudakiln.host import process
 from cudakiln.host.files import remove_tree
 from cudakiln.host.process import Output
@@ -62,7 +62,7 @@ def bootstrap(base: BaseImage, context: Context, output: Output, force: bool = F
         folder, tar = Path(tempfile.mkdtemp(dir=context.scratch)), context.store.temporary()
         variables = _configure(folder, archive, base.reference, context)
         command = [
-            *(() if obstacle() else AS_ROOT),
+            *root_if_possible(),
             "unshare",
             "--mount",
             "sh",

@@ -19,7 +19,7 @@ import requests
 from docker.errors import APIError, DockerException, NotFound
 from docker.types import DeviceRequest, LogConfig, Mount
 
-from cudakiln.engines.running import _NOTHING, _PASSED_IN
+from cudakiln.engines.running import NOTHING, with_passed_in
 from cudakiln.host.files import owner_tag
 from cudakiln.host.process import TAIL_LINES, Output, Result
 from cudakiln.host.site import PROXY_VARIABLES, bare
@@ -220,8 +220,8 @@ class DockerRunner:
         self,
         argv: Sequence[str],
         *,
-        binds: Mapping[Path, str] = _NOTHING,
-        env: Mapping[str, str] = _NOTHING,
+        binds: Mapping[Path, str] = NOTHING,
+        env: Mapping[str, str] = NOTHING,
         gpus: bool = False,
         timeout: float | None = None,
         errors: Output | None = None,
@@ -229,7 +229,7 @@ class DockerRunner:
         found = require_image(self.client, self.image)
         # As with `apptainer exec`, someone else's entrypoint is left out: it may print a banner, or start a server.
         command = [ENTRYPOINT, *argv] if found["Config"].get("Entrypoint") == [ENTRYPOINT] else list(argv)
-        variables = {name: os.environ[name] for name in _PASSED_IN if name in os.environ} | dict(env)
+        variables = with_passed_in(env)
         mounts = [bind(source, target.removesuffix(":ro"), target.endswith(":ro")) for source, target in binds.items()]
 
         def attempt(**host: object) -> Result:

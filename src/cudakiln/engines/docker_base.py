@@ -12,7 +12,7 @@ from cudakiln.engines.apptainer import find_apptainer, get_apptainer
 from cudakiln.engines.base_root import archive_kind, make_sandbox
 from cudakiln.engines.bootstrap import bootstrap
 from cudakiln.engines.docker import Client, follow, last_match, read_messages, root_shell
-from cudakiln.engines.namespace import AS_ROOT, obstacle
+from cudakiln.engines.namespace import root_if_possible
 from cudakiln.engines.squashfs import get_squashfs
 from cudakiln.host import process
 from cudakiln.host.files import remove_tree
@@ -55,7 +55,7 @@ def load_base(
 def pack_tar(tree: Path, tar: Path, output: Output) -> None:
     """As in a SIF, every file is root's."""
     options = ["--create", "--numeric-owner", "--owner=0", "--group=0", "--anchored", "--exclude=./dev/*"]
-    prefix = () if obstacle() else AS_ROOT
+    prefix = root_if_possible()
     process.stream([*prefix, "tar", *options, "--file", tar.absolute(), "--directory", tree, "."], output, label="tar")
 
 

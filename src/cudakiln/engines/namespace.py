@@ -15,3 +15,8 @@ def obstacle() -> str | None:
     """Why this user can't be root of a namespace here. Ubuntu 24.04 lets one be made, but gives it no rights."""
     result = process.capture([*AS_ROOT, "true"], timeout=30)
     return (result.stderr.strip().splitlines() or ["unknown"])[-1] if result.code else None
+
+
+def root_if_possible() -> tuple[str, ...]:
+    """Goes before a command that can also do without, such as tar."""
+    return () if obstacle() else AS_ROOT

@@ -19,7 +19,7 @@ from cudakiln.host.files import missing
 from cudakiln.host.process import Output, Result
 from cudakiln.model.errors import Refusal
 
-_NOTHING: Mapping = {}  # type: ignore[type-arg]
+NOTHING: Mapping = {}  # type: ignore[type-arg]
 # test_cuda reads these, and a clean environment would drop them.
 _PASSED_IN = ("CUDA_VISIBLE_DEVICES",)
 
@@ -29,8 +29,8 @@ class Runner(Protocol):
         self,
         argv: Sequence[str],
         *,
-        binds: Mapping[Path, str] = _NOTHING,
-        env: Mapping[str, str] = _NOTHING,
+        binds: Mapping[Path, str] = NOTHING,
+        env: Mapping[str, str] = NOTHING,
         gpus: bool = False,
         timeout: float | None = None,
         errors: Output | None = None,
@@ -48,8 +48,8 @@ class ApptainerRunner:
         self,
         argv: Sequence[str],
         *,
-        binds: Mapping[Path, str] = _NOTHING,
-        env: Mapping[str, str] = _NOTHING,
+        binds: Mapping[Path, str] = NOTHING,
+        env: Mapping[str, str] = NOTHING,
         gpus: bool = False,
         timeout: float | None = None,
         errors: Output | None = None,
@@ -63,10 +63,14 @@ class ApptainerRunner:
             *(["--nv"] if gpus else []),
         ]
         flags += [word for source, target in binds.items() for word in ("--bind", f"{source}:{target}")]
-        variables = {name: os.environ[name] for name in _PASSED_IN if name in os.environ} | dict(env)
+        variables = with_passed_in(env)
         prefix = ["env", *(f"{name}={value}" for name, value in variables.items())] if variables else []
         command = [str(self.engine.program), "--quiet", "exec", *flags, str(self.image), *prefix, *argv]
         return process.capture(command, env=self.engine.environment(), timeout=timeout, errors=errors)
+
+
+def with_passed_in(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: os.environ[name] for name in _PASSED_IN if name in os.environ} | dict(env)
 
 
 def locate(image: str) -> Path | str:

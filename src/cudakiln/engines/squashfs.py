@@ -86,7 +86,7 @@ class Squashfs:
 
     def _run(self, words: Sequence[str | Path], output: Output, variables: dict[str, str]) -> None:
         # A distribution's root has files that not even their owner may read, such as Rocky's /etc/shadow.
-        prefix = () if namespace.obstacle() else namespace.AS_ROOT
+        prefix = namespace.root_if_possible()
         environment = {"PATH": os.defpath, "LC_ALL": "C.UTF-8", **variables}
         process.stream([*prefix, self.folder / words[0], *words[1:]], output, env=environment, label=str(words[0]))
 

@@ -44,6 +44,7 @@ class CommandFailed(KilnError):
     def __init__(self, program: str, code: int, tail: Sequence[str]) -> None:
         ending = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
         super().__init__("build-failed", "\n    ".join([f"{program} {ending}. Its last lines:", *tail]))
+        self.tail = tuple(tail)
 
 
 def capture(
@@ -102,6 +103,16 @@ def stop_all() -> None:
     _stopping.set()
     for pipe in list(_guards):
         pipe.close()
+
+
+@contextlib.contextmanager
+def stopping_on_failure() -> Iterator[None]:
+    """Downloads and programs in other threads must end before their folders are removed."""
+    try:
+        yield
+    except BaseException:
+        stop_all()
+        raise
 
 
 def resume() -> None:

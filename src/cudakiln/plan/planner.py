@@ -133,7 +133,7 @@ def _cudnn(choice: Candidate) -> str | None:
 
 def _architectures(choice: Candidate, catalog: Catalog) -> tuple[str, ...]:
     known = {gpu.capability for gpu in choice.setting.gpus if gpu.capability}
-    if len(known) < 1 or not all(gpu.capability for gpu in choice.setting.gpus):
+    if not known or not all(gpu.capability for gpu in choice.setting.gpus):
         torch = choice.selection.builds.get("torch")
         known |= {
             capability

@@ -7,16 +7,12 @@ from typing import Any
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal
 from cudakiln.model.matrix import Planned
+from cudakiln.render.columns import columns
 from cudakiln.render.recipes import template_environment
 
 _GITHUB_JOBS = 256
 # Slurm's default MaxArraySize allows no higher index. With more builds than this, a task takes several.
 _SLURM_TASKS = 1000
-
-
-def columns(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def grid(planned: Planned) -> str:

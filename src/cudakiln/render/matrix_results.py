@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from cudakiln.model.errors import KilnError
 from cudakiln.model.matrix import CellResult
-from cudakiln.render.matrix_plans import columns
+from cudakiln.render.columns import columns
 
 _MOST_CHANGES = 25
 

@@ -14,7 +14,7 @@ from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import BaseImage
 from cudakiln.model.plan import Plan
 from cudakiln.model.settings import Login
-from cudakiln.readers.spec_file import without_credentials
+from cudakiln.readers.credentials import without_credentials
 from cudakiln.resolve.context import Context
 
 DEBIAN_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")

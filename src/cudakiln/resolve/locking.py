@@ -9,7 +9,8 @@ from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Lock, Package, digest_of
 from cudakiln.model.plan import Plan
 from cudakiln.model.versions import major, number
-from cudakiln.readers.spec_file import read_lock, without_credentials
+from cudakiln.readers.credentials import without_credentials
+from cudakiln.readers.spec_file import read_lock
 from cudakiln.render.steps import needs_separate_headers
 from cudakiln.resolve.audit import audit
 from cudakiln.resolve.base import lock_base

@@ -75,8 +75,7 @@ def across_ranks(context: Context) -> str:
         torch.distributed.init_process_group("gloo", rank=rank.index, world_size=rank.count, timeout=_patience(context))
     except (RuntimeError, TimeoutError) as error:
         detail = f"rank {rank.index} of {rank.count} did not meet the rest at {rank.address}:{rank.port}: {error}"
-        fix = "Run test_cuda on every rank, and check MASTER_ADDR, MASTER_PORT and GLOO_SOCKET_IFNAME."
-        raise Failure(detail[:600], "ranks-unreachable", fix) from None
+        raise Failure(detail[:600], "ranks-unreachable") from None
     _reduce(torch, "cpu")
     gpu = rank.local_index % len(context.gpus) if context.gpus else 0
     places = _gather(torch, (socket.gethostname(), context.gpus[gpu]["id"] if context.gpus else None))
@@ -95,8 +94,7 @@ def across_ranks(context: Context) -> str:
     if "NET/Socket" in used and has_active_infiniband() and not chosen:
         detail += ", though this node has InfiniBand"
         if context.image.get("infiniband"):
-            fix = "Pass /dev/infiniband into the container, lift `ulimit -l`, and check NCCL_IB_HCA."
-            raise Failure(detail, "nccl-tcp-fallback", fix)
+            raise Failure(detail, "nccl-tcp-fallback")
         detail += "; build the image with InfiniBand to use it"
     return detail
 
