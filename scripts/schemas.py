@@ -15,13 +15,25 @@ MODELS = {"spec": Spec, "matrix": Matrix, "target": Target, "settings": Settings
 
 
 def schema_text(name: str) -> str:
-    schema = _as_people_write(TypeAdapter(MODELS[name]).json_schema())
-    properties = {key.replace("from_image", "from"): value for key, value in schema["properties"].items()}
+    schema = _schema_of(MODELS[name])
+    properties = schema["properties"]
+    if name == "matrix":
+        spec, reference = _schema_of(Spec), {"$ref": "#/$defs/Spec"}
+        schema["$defs"] = spec.pop("$defs") | {"Spec": spec}
+        properties["defaults"] = reference
+        properties["include"] = _as_people_write({"type": "array", "items": reference})
+        properties["variant"]["additionalProperties"] = {"anyOf": [reference, {"type": "null"}]}
     if name == "target":
         gpus = properties["gpus"]["anyOf"][0]
         gpus["items"] = {"anyOf": [gpus["items"], {"type": ["string", "number"]}]}
     header = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": f"cudakiln {name}, version 1"}
-    return json.dumps(header | schema | {"properties": properties}, indent=1) + "\n"
+    return json.dumps(header | schema, indent=1) + "\n"
+
+
+def _schema_of(model: type) -> dict[str, Any]:
+    schema = _as_people_write(TypeAdapter(model).json_schema())
+    properties = {key.replace("from_image", "from"): value for key, value in schema["properties"].items()}
+    return schema | {"properties": properties}
 
 
 def _as_people_write(node: Any) -> Any:

@@ -78,3 +78,11 @@ def test_a_published_schema_is_current_and_tells_good_from_bad(name):
     jsonschema.validate(sample, json.loads(text))
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(sample | {"misspelt": 1}, json.loads(text))
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"defaults": {"pipp": []}}, {"include": [{"cudda": 12}]}, {"variant": {"a": {"b": 1}}}]
+)
+def test_the_matrixs_schema_knows_the_specs_keys(wrong):
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(wrong, json.loads((ROOT / "schemas/matrix.schema.json").read_text()))
