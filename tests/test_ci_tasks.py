@@ -6,7 +6,6 @@ import json
 import re
 import shutil
 import subprocess
-import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +13,7 @@ import pytest
 import yaml
 from invoke import Context, Exit
 from support.building import ROOT, SHARED_CACHE, SMALL_NAME, SMALL_SPEC, need_program
+from support.loopback import serving
 from support.registry import registry  # noqa: F401
 
 WORKFLOWS = sorted((ROOT / ".github/workflows").glob("*.yml"))
@@ -139,13 +139,11 @@ def publish_index(tmp_path, monkeypatch):
             (tmp_path / "index" / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / "index" / name).write_text(text)
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
+    with serving(handler) as server:
+        url = server.url
         (tmp_path / "settings.yaml").write_text(json.dumps({"mirrors": {"conda": url, "pypi": f"{url}/simple"}}))
         monkeypatch.setenv("CUDAKILN_SETTINGS", str(tmp_path / "settings.yaml"))
         yield publish
-        server.shutdown()
 
 
 def test_definitions_trail_only_a_final_release_that_is_newer(ci, publish_index):

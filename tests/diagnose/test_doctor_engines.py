@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.building import apptainer
 from tiny_libraries import cublas, library, write
 
 from cudakiln.engines import preflight
@@ -29,8 +30,8 @@ def test_an_image_that_is_not_there_is_refused(kiln):
 
 
 @pytest.mark.image
-@pytest.mark.skipif(not shutil.which("apptainer"), reason="Apptainer is not on PATH")
-def test_a_sandbox_of_a_shell_and_two_libraries(kiln, tmp_path):
+def test_a_sandbox_of_a_shell_and_two_libraries(small_build, kiln, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(apptainer().program.parent), prepend=":")
     root = tmp_path / "sandbox"
     for tool in ("sh", "readlink", "ls", "dd", "base64"):
         program = shutil.which(tool)

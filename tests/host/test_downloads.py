@@ -1,8 +1,8 @@
 import hashlib
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
+from support.loopback import serving
 
 from cudakiln.engines.session import open_context
 from cudakiln.host.store import entries
@@ -31,10 +31,8 @@ def serve():
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield lambda *more: (ways.extend(more), (f"http://127.0.0.1:{server.server_port}/a.whl", starts))[1]
-        server.shutdown()
+    with serving(Handler) as server:
+        yield lambda *more: (ways.extend(more), (f"{server.url}/a.whl", starts))[1]
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from support import mirror as site
 from support.building import need
+from support.loopback import serving
 
 from cudakiln.engines.session import load_settings
 from cudakiln.host.site import PROXY_VARIABLES, debian_archive
@@ -135,7 +136,7 @@ def test_each_distribution_gets_its_own_apt_mirror(settings, tmp_path, distribut
 
 @pytest.mark.parametrize("form", ["pem", "der", "utf-16", "with-key", "pip", "conda"])
 def test_a_private_authority_is_trusted_once_named(settings, tmp_path, form):
-    with site.serving(Files, site.private_authority(tmp_path)) as server:
+    with serving(Files, site.private_authority(tmp_path)) as server:
         with pytest.raises(KilnError) as untrusted:
             Web(settings()).get(server.url)
         assert untrusted.value.cause == "certificate-untrusted"
@@ -169,7 +170,7 @@ def test_a_password_does_not_follow_a_redirect_to_another_server(settings):
             self.server.served.append(self.headers.get("Authorization"))
             self.answer(302, headers={"Location": self.server.to})
 
-    with site.serving(Files) as other, site.serving(Redirect, to=other.url) as first:
+    with serving(Files) as other, serving(Redirect, to=other.url) as first:
         found = settings(f"mirrors: {{nvidia: '{first.url.replace('//', '//ann:paß€@')}'}}")
         assert Web(found).get(first.url).content == b"contents"
     assert (first.served, other.served) == (["Basic " + base64.b64encode("ann:paß€".encode()).decode()], [None])
@@ -179,7 +180,7 @@ def test_a_password_does_not_follow_a_redirect_to_another_server(settings):
 def test_apt_sends_the_password_as_it_is(settings, tmp_path, password):
     helper = "/usr/lib/apt/apt-helper"
     need(os.path.exists(helper), "this host has no apt")
-    with site.serving(Files) as server:
+    with serving(Files) as server:
         logins = {"127.0.0.1": "other", server.url: password, "127.0.0.0": "other"}
         credentials = {host: {"username": "ann", "password": each} for host, each in logins.items()}
         found = settings(json.dumps({"mirrors": {"apt": server.url}, "credentials": credentials}))
@@ -196,6 +197,6 @@ def test_a_password_that_apt_can_not_send_is_refused(settings, tmp_path):
 
 
 def test_offline_asks_nobody(settings):
-    with site.serving(Files) as server, pytest.raises(Refusal, match="not in the cache"):
+    with serving(Files) as server, pytest.raises(Refusal, match="not in the cache"):
         Web(settings(), offline=True).get(server.url)
     assert not server.served

@@ -11,7 +11,8 @@ from support import mirror as site
 from support.building import SHARED_CACHE, SMALL, apptainer, cudakiln, write_spec
 from support.docker_daemon import daemon_address, docker_build, docker_command
 
-from cudakiln.build import docker_image, history
+from cudakiln.build import history
+from cudakiln.build.docker_image import DockerBuilder
 from cudakiln.engines.sif import squashfs_offset
 from cudakiln.engines.squashfs import find_squashfs
 from cudakiln.host.files import link_or_copy
@@ -76,7 +77,7 @@ def place(request, tmp_path, monkeypatch, small_build):
     yield Site(tmp_path, request.param)
     for build in history.builds(tmp_path / "images", f"{NAME}-docker"):
         docker_command("rmi", f"cudakiln:{NAME}", check=False)
-        docker_image.forget(build)
+        DockerBuilder().forget(build)
     shutil.rmtree(tmp_path)
 
 

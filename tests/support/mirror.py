@@ -10,12 +10,12 @@ import select
 import socket
 import ssl
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import quote, urlsplit
 
 import requests
 from support.building import need, need_program
+from support.loopback import serving
 
 from cudakiln.engines.session import load_settings
 from cudakiln.host.site import debian_archive
@@ -122,22 +122,6 @@ class _Proxy(Handler):
                 if not (data := ready[0].recv(2**16)):
                     break
                 other[ready[0]].sendall(data)
-
-
-@contextlib.contextmanager
-def serving(handler, tls=None, **facts):
-    """The server has `url`, and `served`: the client and the path of each request that it passed on."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
-    if tls:
-        server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
-    url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
-    vars(server).update(facts, url=url, served=[], handle_error=lambda *_: None)
-    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-    try:
-        yield server
-    finally:
-        server.shutdown()
-        server.server_close()
 
 
 def mirror(folder):

@@ -4,13 +4,13 @@ import base64
 import contextlib
 import subprocess
 import tempfile
-import threading
 from dataclasses import dataclass
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
 from support.building import need_program
+from support.loopback import serving
 
 # With the characters that mean something to a URL, to sed and to the shell.
 USER, PASSWORD = "site", "hunter2-&,#$/%@:x"
@@ -53,12 +53,8 @@ class _Handler(SimpleHTTPRequestHandler):
 
 @contextlib.contextmanager
 def running_mirror(folder):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield Mirror(folder, f"127.0.0.1:{server.server_port}")
-        finally:
-            server.shutdown()
+    with serving(partial(_Handler, directory=folder)) as server:
+        yield Mirror(folder, server.url.removeprefix("http://"))
 
 
 @dataclass(frozen=True)
