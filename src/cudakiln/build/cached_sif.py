@@ -16,7 +16,6 @@ from cudakiln.engines import sif
 from cudakiln.engines.apptainer import Apptainer
 from cudakiln.engines.running import ApptainerRunner, Runner
 from cudakiln.engines.squashfs import Squashfs
-from cudakiln.host.files import remove_tree
 from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import digest_of
 from cudakiln.render.environment import labels
@@ -37,11 +36,9 @@ def assemble(job: Job, engine: Apptainer, squashfs: Squashfs, compression: str) 
         if "user" in job.steps:
             layers.user_step()
         layers.final_step("smoke")
-        if engine.can_mount:
-            for name in FROZEN:
-                remove_tree(layers.trees / name)
+        layers.drop_frozen_trees()
 
-    side_by_side(small_layers, lambda: sif.start(image, layers.frozen()))
+    side_by_side(lambda: layers.frozen(lambda frozen: sif.start(image, frozen)), small_layers)
     with job.context.progress.step("pack") as output:
         attributes = _write_metadata(layers.root, job)
         for name in SMALL:

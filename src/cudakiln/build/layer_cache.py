@@ -10,9 +10,11 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 from cudakiln.build.job import Job
 from cudakiln.build.library_audit import audit_stack
+from cudakiln.build.parallel import side_by_side
 from cudakiln.build.wheels import cached_wheels
 from cudakiln.engines.apptainer import Apptainer
 from cudakiln.engines.base_root import make_sandbox
@@ -75,7 +77,9 @@ class LayerCache:
         self._archives["root"] = archive
         self._ensure_root(archive, self._quiet)
 
-    def frozen(self) -> Path:
+    def frozen(self, use: Callable[[BinaryIO], object] = id) -> None:
+        """Give the frozen squashfs to `use`. A new one is given while it is still being hashed for the cache."""
+
         def make_toolkit(file: Path, output: Output) -> None:
             self._run("toolkit", self._bare_base(output), output, own=True)
             self._pack_frozen("toolkit", file, output)
@@ -91,17 +95,27 @@ class LayerCache:
             shutil.copyfile(self._archives["toolkit"], file)
             self._pack_frozen("stack", file, output)
 
-        keys = {name: digest_of(self.job.keys[name], COMPRESSIONS[self.compression]) for name in FROZEN}
-        if not self._is_cached("stack", keys["stack"]):
-            self._cached("toolkit", keys["toolkit"], make_toolkit, before=self.base)
-        return self._cached("stack", keys["stack"], make_stack, before=self.base)
+        def use_new(archive: BinaryIO) -> None:
+            # Deleted now, much of a tree never has to reach the disk.
+            side_by_side(lambda: use(archive), self._drop_idle_trees)
+            used.append(True)
+
+        used: list[bool] = []
+        if not self._is_cached("stack", self._frozen_key("stack")):
+            self._cached("toolkit", self._frozen_key("toolkit"), make_toolkit, before=self.base)
+        kept = self._cached("stack", self._frozen_key("stack"), make_stack, before=self.base, meanwhile=use_new)
+        if not used:
+            with kept.open("rb") as archive:
+                use(archive)
 
     def prefetch(self) -> None:
-        """Start the downloads of the frozen steps that are not cached, while the base is still being made."""
-        for name in reversed(FROZEN):
-            if self._is_cached(name, digest_of(self.job.keys[name], COMPRESSIONS[self.compression])):
-                return self._start_downloads(FROZEN[FROZEN.index(name) + 1 :])
-        return self._start_downloads(FROZEN)
+        """Start the downloads of the steps that will run, while the base is still being made."""
+        steps: list[str] = []
+        if not self._is_cached("stack", self._frozen_key("stack")):
+            steps += ["stack"] if self._is_cached("toolkit", self._frozen_key("toolkit")) else FROZEN
+        if "extras" in self.job.steps and not self._is_cached("extras", self.job.keys["extras"]):
+            steps.append("extras")
+        self.job.staging.start(folder for name in steps for folder in self.job.steps[name].inputs)
 
     def small_step(self, name: str) -> None:
         """Leaves the step's folder under `trees`."""
@@ -149,14 +163,30 @@ class LayerCache:
             output("unpacking the stack")
             self.squashfs.unpack(self._archives["stack"], self.trees, output, only=missing)
 
-    def _start_downloads(self, steps: Sequence[str]) -> None:
-        self.job.staging.start(folder for name in steps for folder in self.job.steps[name].inputs)
+    def drop_frozen_trees(self) -> None:
+        """Unless the checks must run on them, as for a user who can't mount the SIF."""
+        if self.engine.can_mount:
+            for name in FROZEN:
+                remove_tree(self.trees / name)
+
+    def _drop_idle_trees(self) -> None:
+        job = self.job
+        if not (job.plan.spec.commands or "compiled" in job.steps or job.lock.of("extras-build")):
+            self.drop_frozen_trees()
+
+    def _frozen_key(self, name: str) -> str:
+        return digest_of(self.job.keys[name], COMPRESSIONS[self.compression])
 
     def _is_cached(self, name: str, key: str) -> bool:
         return self.job.context.store.get("layers", f"{name}-{key}", self.job.freshness.of(name)) is not None
 
     def _cached(
-        self, name: str, key: str, make: Callable[[Path, Output], None], before: Callable[[], object] = str
+        self,
+        name: str,
+        key: str,
+        make: Callable[[Path, Output], None],
+        before: Callable[[], object] = str,
+        meanwhile: Callable[[BinaryIO], object] = id,
     ) -> Path:
         job, store, key = self.job, self.job.context.store, f"{name}-{key}"
         with self._once(name), store.turn(key):
@@ -167,7 +197,9 @@ class LayerCache:
                 with job.context.progress.step(name) as output:
                     file = store.temporary()
                     make(file, output)
-                    archive = store.put("layers", key, file)
+                    # Opened first, as the store renames it. The store keeps it even if `meanwhile` fails.
+                    with file.open("rb") as made:
+                        archive = side_by_side(lambda: store.put("layers", key, file), lambda: meanwhile(made))
             elif name not in self._archives:
                 job.context.progress.done(name, "cached")
             self._archives[name] = archive

@@ -13,6 +13,7 @@ from cudakiln.build.checking import check_build, failures, summary
 from cudakiln.build.job import Assembled, Builder, Freshness, Job, build_time, source_date
 from cudakiln.build.keys import step_keys
 from cudakiln.build.lock_files import previous_lock, save_lock
+from cudakiln.build.parallel import side_by_side
 from cudakiln.build.recipes import output_folder, write_recipes
 from cudakiln.build.sif_image import SifBuilder
 from cudakiln.build.staging import Staging, records
@@ -190,8 +191,12 @@ class _Pipeline:
                 record = {"identity": identity, "compression": builder.compression} | assembled.keep()
                 outcome = self._publish(lock, packages, record)
                 unless_published.pop_all()
-        for dropped in history.drop_old(output_folder(plan), plan.link_name, context.settings.keep_builds):
-            builder.forget(dropped)
+            dropped = side_by_side(
+                lambda: history.drop_old(output_folder(plan), plan.link_name, context.settings.keep_builds),
+                lambda: remove_tree(work),
+            )
+        for old in dropped:
+            builder.forget(old)
         return outcome
 
     def _last_is(self, identity: str, builder: Builder) -> bool:

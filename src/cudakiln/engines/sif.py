@@ -10,8 +10,9 @@ import struct
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
+from cudakiln.host.large_copy import copy_into
 from cudakiln.model.errors import Refusal
 
 DATA_OFFSET = 32768
@@ -23,16 +24,9 @@ _SQUASHFS, _PRIMARY, _FIRST_GROUP = 1, 2, 0xF0000001
 _ARCHITECTURES = {"x86_64": b"02", "aarch64": b"04"}
 
 
-def start(sif: Path, squashfs: Path) -> None:
-    """Copy a squashfs to where a SIF holds it. The kernel does it, and shares the blocks where it can."""
-    with squashfs.open("rb") as source, sif.open("wb") as target:
-        size, done = os.fstat(source.fileno()).st_size, 0
-        target.seek(DATA_OFFSET)
-        while done < size:
-            try:
-                done += os.copy_file_range(source.fileno(), target.fileno(), 2**28, done, DATA_OFFSET + done)
-            except (OSError, AttributeError):
-                done += os.pwrite(target.fileno(), os.pread(source.fileno(), 2**24, done), DATA_OFFSET + done)
+def start(sif: Path, squashfs: BinaryIO) -> None:
+    """Copy a squashfs to where a SIF holds it."""
+    copy_into(squashfs, sif, DATA_OFFSET)
 
 
 def finish(sif: Path, arch: str, identity: str, time: int, attributes: Mapping[str, Any]) -> None:
