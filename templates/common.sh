@@ -40,11 +40,15 @@ UV_NO_INSTALLER_METADATA=1 /mnt/inputs/tools/uv pip install --no-config --offlin
 {%- endmacro %}
 
 {% macro finish_python(folder) -%}
-rm -rf "$work"
+rm -rf "$work" &
+removal=$!
 # A SIF is read-only, so what is not compiled now is compiled at every import. Bytecode holds its source's time, which
 # is why that is the time that the packed image gives every file. Some packages ship files that are not valid Python.
-find {{ folder }} -name __pycache__ -type d -prune -exec rm -rf {} + -o -name '*.py' -type f -exec touch -d @{{ file_time }} {} +
+for folder in {{ folder }}/*; do
+    find "$folder" -name __pycache__ -type d -prune -exec rm -rf {} + -o -name '*.py' -type f -exec touch -d @{{ file_time }} {} +
+done
 /stack/bin/python -I -B -W ignore -m compileall -qq -j "$(nproc)" --invalidation-mode timestamp -x '/tests?/' {{ folder }}/lib/python{{ plan.python }} || true
+wait "$removal"
 {%- endmacro %}
 
 {% macro exports() -%}

@@ -44,6 +44,8 @@ class Job:
     staging: Staging
     # Private, on a local disk, and gone after the build.
     work: Path
+    # Deletes a tree of `work` in the background.
+    throw_away: Callable[[Path], None]
     # Becomes the finished build's folder.
     folder: Path
     time: int

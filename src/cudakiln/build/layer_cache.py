@@ -91,13 +91,16 @@ class LayerCache:
             self._run("stack", base, output, own=True, binds=[f"{self.trees}/toolkit:/toolkit:ro"])
             output("checking the libraries")
             audit_stack({"/": base, **{f"/{name}": self.trees / name for name in FROZEN}}, self.job.plan)
+            self.job.throw_away(base)
             output("packing")
             shutil.copyfile(self._archives["toolkit"], file)
             self._pack_frozen("stack", file, output)
 
         def use_new(archive: BinaryIO) -> None:
             # Deleted now, much of a tree never has to reach the disk.
-            side_by_side(lambda: use(archive), self._drop_idle_trees)
+            if not (self.job.plan.spec.commands or "compiled" in self.job.steps or self.job.lock.of("extras-build")):
+                self.drop_frozen_trees()
+            use(archive)
             used.append(True)
 
         used: list[bool] = []
@@ -167,12 +170,7 @@ class LayerCache:
         """Unless the checks must run on them, as for a user who can't mount the SIF."""
         if self.engine.can_mount:
             for name in FROZEN:
-                remove_tree(self.trees / name)
-
-    def _drop_idle_trees(self) -> None:
-        job = self.job
-        if not (job.plan.spec.commands or "compiled" in job.steps or job.lock.of("extras-build")):
-            self.drop_frozen_trees()
+                self.job.throw_away(self.trees / name)
 
     def _frozen_key(self, name: str) -> str:
         return digest_of(self.job.keys[name], COMPRESSIONS[self.compression])

@@ -13,7 +13,6 @@ from cudakiln.build.checking import check_build, failures, summary
 from cudakiln.build.job import Assembled, Builder, Freshness, Job, build_time, source_date
 from cudakiln.build.keys import step_keys
 from cudakiln.build.lock_files import previous_lock, save_lock
-from cudakiln.build.parallel import side_by_side
 from cudakiln.build.recipes import output_folder, write_recipes
 from cudakiln.build.sif_image import SifBuilder
 from cudakiln.build.staging import Staging, records
@@ -23,7 +22,7 @@ from cudakiln.engines.apptainer import find_apptainer
 from cudakiln.engines.session import open_context, open_scratch
 from cudakiln.host import process
 from cudakiln.host.files import remove_tree, write_files
-from cudakiln.host.leftovers import clear_leftovers, owned_folder
+from cudakiln.host.leftovers import clear_leftovers, open_trash, owned_folder
 from cudakiln.host.site_files import write_site_folder
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Lock, digest_of
@@ -162,15 +161,18 @@ class _Pipeline:
         if same and not (options.freshness.everything or options.freshness.system):
             return self._unchanged(lock)
 
-        time = build_time()
+        time, scratch = build_time(), preflight.choose_scratch(space_needed(lock))
         with (
-            open_scratch(preflight.choose_scratch(space_needed(lock))) as work,
+            open_scratch(scratch) as trash,
+            open_trash(trash) as throw_away,
+            open_scratch(scratch) as work,
             Staging(plan, lock, context, work / "recipe", time) as staging,
         ):
             write_files(staging.folder, recipes)
             write_site_folder(staging.folder / "site", context.settings)
             steps = {step.name: step for step in steps_of(plan)}
-            job = Job(plan, lock, context, steps, keys, options.freshness, staging, work, self.folder.absolute(), time)
+            folder = self.folder.absolute()
+            job = Job(plan, lock, context, steps, keys, options.freshness, staging, work, throw_away, folder, time)
             with process.stopping_on_failure(), contextlib.ExitStack() as unless_published:
                 assembled = builder.assemble(job)
                 unless_published.callback(assembled.discard)
@@ -191,12 +193,9 @@ class _Pipeline:
                 record = {"identity": identity, "compression": builder.compression} | assembled.keep()
                 outcome = self._publish(lock, packages, record)
                 unless_published.pop_all()
-            dropped = side_by_side(
-                lambda: history.drop_old(output_folder(plan), plan.link_name, context.settings.keep_builds),
-                lambda: remove_tree(work),
-            )
-        for old in dropped:
-            builder.forget(old)
+            throw_away(work)
+            for dropped in history.drop_old(output_folder(plan), plan.link_name, context.settings.keep_builds):
+                builder.forget(dropped)
         return outcome
 
     def _last_is(self, identity: str, builder: Builder) -> bool:

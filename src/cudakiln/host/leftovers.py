@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from cudakiln.host.files import owner_tag, remove_tree
@@ -23,6 +23,21 @@ def owned_folder(parent: Path, prefix: str = ".partial", mode: int = 0o777) -> I
         yield folder
     finally:
         remove_tree(folder)
+
+
+@contextlib.contextmanager
+def open_trash(folder: Path) -> Iterator[Callable[[Path], None]]:
+    """Gives a way to delete a tree without waiting, which for a stack takes seconds. It first moves into `folder`."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def throw_away(tree: Path) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            # To move a folder is to write to it.
+            tree.chmod(0o700)
+            pool.submit(remove_tree, tree.rename(folder / owner_tag()))
+
+    with ThreadPoolExecutor(4) as pool:
+        yield throw_away
 
 
 def clear_leftovers(parent: Path, prefix: str = ".partial") -> None:
