@@ -86,7 +86,7 @@ class Bench:
             print(*re.findall(r"^  \w[\w ]+ [\d.]+ s$", output, re.M), f"  = {seconds:.1f} s\n", sep="\n", flush=True)
         return Run(seconds, memory, disk)
 
-    def median(self, command: list, times: int = 5) -> float:
+    def median(self, command: list, times: int) -> float:
         return statistics.median(self.run(command).seconds for _ in range(times))
 
     def ours(self, *flags: str, command: str = "build", **keys: object) -> Run:
@@ -152,13 +152,7 @@ class Bench:
         floor = self.floor()
         self.rebuilds = {"Cold build, with the lock": locking.seconds + cold.seconds}
         self.measure_rebuilds()
-        smoke = self.run(
-            [
-                *CUDAKILN,
-                "smoke",
-                self.image,
-            ]
-        ).seconds
+        smoke = self.run([*CUDAKILN, "smoke", self.image]).seconds
         remove_tree(self.folder / "cache")
         tuned = self.peer("tuned", tuned=True).seconds
         tuned_size = (self.folder / "tuned.sif").stat().st_size
@@ -171,7 +165,7 @@ class Bench:
         self.compare("Cold build, against the tuned peer", locking.seconds + cold.seconds, tuned)
         self.rows.append(("Floor of a cold build", f"{floor:.1f} s", "", ""))
         for name, theirs in (("Image size", peer_size), ("Image size, against the tuned peer", tuned_size)):
-            self.rows.append((name, f"{size / 1e9:.2f} GB", f"{theirs / 1e9:.2f} GB", f"{size / theirs:.2f} of it"))
+            self.rows.append((name, f"{size / 1e9:.2f} GB", f"{theirs / 1e9:.2f} GB", f"{size / theirs:.3f} of it"))
         self.rows.append(("The whole smoke test", f"{smoke:.1f} s", "none", ""))
         if self.case == "torch":
             self.measure_torch()
@@ -192,7 +186,9 @@ class Bench:
 
     def measure_torch(self) -> None:
         images = (self.image, self.folder / "peer.sif")
-        ours, theirs = (self.median(self.inside(image, "python", "-c", "import torch")) for image in images)
+        # In turns, so that a slow minute of the machine's falls on both.
+        rounds = [[self.run(self.inside(image, "python", "-c", "import torch")) for image in images] for _ in range(7)]
+        ours, theirs = (statistics.median(run.seconds for run in runs) for runs in zip(*rounds, strict=True))
         self.compare('`python -c "import torch"`', ours, theirs)
         check = self.run(self.inside(self.image, "test_cuda", "--only", "aio-op")).seconds
         jit = self.inside(self.image, "python", "-c", DEEPSPEED_JIT)
