@@ -31,7 +31,7 @@ def copy(tmp_path, monkeypatch):
 
 
 # A direct write refuses an odd size or offset.
-@pytest.mark.parametrize("size", [1, CHUNK, 9 * CHUNK + 4096, 9 * CHUNK + 7])
+@pytest.mark.parametrize("size", [1, CHUNK, 20 * CHUNK + 4096, 4 * CHUNK + 7, 7 * CHUNK + 7])
 @pytest.mark.parametrize("offset", [32768, 5])
 @pytest.mark.parametrize("kernel", ["copies", "refuses", "copies nothing", "absent"])
 def test_every_way_gives_the_same_bytes(copy, monkeypatch, size, offset, kernel):

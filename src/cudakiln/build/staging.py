@@ -101,14 +101,22 @@ class Staging:
         # The base may have nothing to unpack these with, so they are staged as bare programs.
         program = target / package.name
         if package.kind == "conda":
-            unpacked = Path(tempfile.mkdtemp(dir=self.context.scratch)) / "package"
-            conda.extract(archive, package.file_name, unpacked)
-            shutil.move(unpacked / "bin" / package.name, program)
+            shutil.copyfile(self._conda_program(package, archive), program)
         else:
             with zipfile.ZipFile(archive) as wheel, program.open("wb") as copy:
                 member = next(name for name in wheel.namelist() if name.endswith(f"/scripts/{package.name}"))
                 shutil.copyfileobj(wheel.open(member), copy)
         return program.chmod(0o755)
+
+    def _conda_program(self, package: Package, archive: Path) -> Path:
+        """Cached, because unpacking it takes a second in which no other thread runs."""
+        store, key = self.context.store, f"{package.name}-{package.sha256}"
+        if cached := store.get("layers", key):
+            return cached
+        unpacked = Path(tempfile.mkdtemp(dir=self.context.scratch)) / "package"
+        conda.extract(archive, package.file_name, unpacked)
+        shutil.move(unpacked / "bin" / package.name, file := store.temporary())
+        return store.put("layers", key, file)
 
     def _user_files(self, target: Path) -> None:
         for number, source in enumerate(map(Path, self.plan.spec.files.values()), 1):
