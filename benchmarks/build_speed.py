@@ -191,12 +191,10 @@ class Bench:
         ours, theirs = (statistics.median(run.seconds for run in runs) for runs in zip(*rounds, strict=True))
         self.compare('`python -c "import torch"`', ours, theirs)
         check = self.run(self.inside(self.image, "test_cuda", "--only", "aio-op")).seconds
-        jit = self.inside(self.image, "python", "-c", DEEPSPEED_JIT)
-        self.compare(
-            "`aio-op`, against DeepSpeed's JIT",
-            check,
-            self.run(jit, TORCH_EXTENSIONS_DIR=str(self.folder / "jit")).seconds,
-        )
+        # Set inside, as the image's own value would win over the host's, and find an earlier run's build.
+        empty = f"TORCH_EXTENSIONS_DIR={self.folder / 'jit'}"
+        jit = self.run(self.inside(self.image, "env", empty, "python", "-c", DEEPSPEED_JIT)).seconds
+        self.compare("`aio-op`, against DeepSpeed's JIT", check, jit)
 
     def measure_start_up(self) -> None:
         imports = self.median([sys.executable, "-c", "import invoke, jinja2, yaml"], 9)
