@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import fmean
 from typing import BinaryIO
 
 from cudakiln.host import process
@@ -32,7 +32,7 @@ class _Way:
     def next_turn(self) -> float:
         """A way that is twice as quick gets eight times the turns. One stall does not count against it."""
         turns = len(self.seconds)
-        return turns * median(self.seconds[-9:]) ** 3 if turns >= 3 else 0
+        return turns * fmean(sorted(self.seconds[-9:])[:-1]) ** 3 if turns >= 3 else 0
 
 
 def copy_into(source: BinaryIO, target: Path, offset: int) -> None:
