@@ -6,7 +6,7 @@ import time
 import pytest
 
 from cudakiln.host import upkeep
-from cudakiln.host.leftovers import clear_leftovers
+from cudakiln.host.leftovers import clear_leftovers, open_trash
 from cudakiln.host.store import entries, open_store
 
 
@@ -82,6 +82,20 @@ def test_an_entry_from_before_an_upgrade_is_a_miss(store):
     put(store, "a")
     assert store.get("layers", "a", written_after=time.time() - 60)
     assert store.get("layers", "a", written_after=time.time() + 60) is None
+
+
+def test_a_tree_thrown_away_frees_its_name_at_once_and_is_gone_by_the_end(tmp_path):
+    tree, trash = tmp_path / "tree", tmp_path / "trash"
+    (tree / "locked").mkdir(parents=True)
+    (tree / "locked/file").touch()
+    for folder in (tree / "locked", tree):
+        folder.chmod(0o555)
+    trash.mkdir()
+    with open_trash(trash) as throw_away:
+        throw_away(tree)
+        assert not tree.exists()
+        throw_away(tmp_path / "absent")
+    assert not list(trash.iterdir())
 
 
 def test_only_a_dead_processes_leftovers_are_cleared(tmp_path):

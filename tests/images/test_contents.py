@@ -93,6 +93,11 @@ def test_nothing_of_the_build_is_left(image):
     assert not image.file("/stack/.work").exists
 
 
+def test_translations_and_manuals_are_left_out_and_licences_stay(image):
+    assert image.check_output("find /usr/share/locale /usr/share/man -name '*.mo' -o -name 'gcc*.gz'") == ""
+    assert image.file("/usr/share/doc/libc6/copyright").size > 0
+
+
 def test_anyone_can_read_it(image):
     assert image.check_output("find /stack /toolkit /cudakiln ! -type l ! -perm -o=r") == ""
 

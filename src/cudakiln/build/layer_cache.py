@@ -9,12 +9,12 @@ import os
 import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
 
 from cudakiln.build.job import Job
 from cudakiln.build.library_audit import audit_stack
-from cudakiln.build.parallel import side_by_side
 from cudakiln.build.wheels import cached_wheels
 from cudakiln.engines.apptainer import Apptainer
 from cudakiln.engines.base_root import make_sandbox
@@ -196,8 +196,10 @@ class LayerCache:
                     file = store.temporary()
                     make(file, output)
                     # Opened first, as the store renames it. The store keeps it even if `meanwhile` fails.
-                    with file.open("rb") as made:
-                        archive = side_by_side(lambda: store.put("layers", key, file), lambda: meanwhile(made))
+                    with file.open("rb") as made, ThreadPoolExecutor(1) as pool:
+                        storing = pool.submit(store.put, "layers", key, file)
+                        meanwhile(made)
+                    archive = storing.result()
             elif name not in self._archives:
                 job.context.progress.done(name, "cached")
             self._archives[name] = archive

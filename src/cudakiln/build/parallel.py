@@ -1,18 +1,14 @@
 """Steps that run side by side, and stop together."""
 
 from collections.abc import Callable
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 from cudakiln.host import process
 
-T = TypeVar("T")
 
-
-def side_by_side(task: Callable[[], T], other: Callable[[], object]) -> T:
-    """Returns what `task` does. The first failure ends the other, and is the one raised."""
-    with ThreadPoolExecutor(2) as pool, process.stopping_on_failure():
-        futures: list[Future[Any]] = [first := pool.submit(task), pool.submit(other)]
+def side_by_side(*tasks: Callable[[], object]) -> None:
+    """The first failure ends the others, and is the one raised."""
+    with ThreadPoolExecutor(len(tasks)) as pool, process.stopping_on_failure():
+        futures = [pool.submit(task) for task in tasks]
         for future in wait(futures, return_when=FIRST_EXCEPTION).done:
             future.result()
-        return first.result()
