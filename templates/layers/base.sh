@@ -14,7 +14,7 @@ fi
 
 # The image has no man and no locale to show these with, and lto-dump is for GCC's developers. Licences stay, and the
 # spec's own packages come later, whole.
-rm -f /usr/share/locale/*/LC_MESSAGES/*.mo /usr/share/man/man*/*.gz /usr/share/man/*/man*/*.gz /usr/share/info/*.gz \
+rm -f /usr/share/locale/*/LC_*/*.mo /usr/share/man/man*/*.gz /usr/share/man/*/man*/*.gz /usr/share/info/*.gz \
     /usr/share/doc/*/changelog*.gz /usr/bin/*lto-dump*
 
 {% for name, compiler in [("gcc", "gcc"), ("cc", "gcc"), ("g++", "g++"), ("c++", "g++")] %}
