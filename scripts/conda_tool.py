@@ -1,4 +1,4 @@
-"""Fetch a program from conda-forge into the cache, and print the folder that it is in."""
+"""Fetch a program from conda-forge, as NAME or NAME=VERSION, into the cache, and print the folder that it is in."""
 
 import sys
 
@@ -8,4 +8,4 @@ from cudakiln.engines.session import open_context
 
 if __name__ == "__main__":
     with open_context(Catalog()) as context:
-        print(fetch_tool(sys.argv[1], context))
+        print(fetch_tool(sys.argv[1].partition("=")[0], context, sys.argv[1]))

@@ -92,7 +92,7 @@ wait "$removal"
 # shellcheck disable=SC1003,SC2016
 source={{ ("/mnt/inputs/" ~ source) | quote }} destination={{ destination | quote }}
 if [ -d "$source" ]; then
-    mkdir -p "$destination" && cp -r "$source/." "$destination"
+    mkdir -p "$destination" && cp -R "$source/." "$destination"
 else
     mkdir -p "${destination%/*}/" && cp --remove-destination "$source" "$destination"
 fi

@@ -7,12 +7,14 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
 from invoke import Context, Exit
+from packaging.requirements import Requirement
 from support.building import ROOT, SHARED_CACHE, SMALL_NAME, SMALL_SPEC, need_program
 from support.loopback import serving
 from support.registry import registry  # noqa: F401
@@ -184,3 +186,13 @@ def test_definitions_trail_only_a_final_release_that_is_newer(ci, publish_index)
     publish_index("12.8", {"openmm": '<a href="openmm-99.0rc1.tar.gz"></a>'})
     with pytest.raises(Exit, match="no release of openmm"):
         ci("outdated")
+
+
+def test_every_tool_that_ci_installs_is_pinned_with_no_address():
+    pins = [line for line in (ROOT / ".ci/pins.txt").read_text().splitlines() if not line.startswith("#")]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    needed = {
+        Requirement(line).name.lower() for line in project["dependencies"] + project["optional-dependencies"]["dev"]
+    }
+    assert all(re.fullmatch(r"[a-z0-9-]+==[\w.]+", pin) for pin in pins)
+    assert needed <= {pin.partition("==")[0] for pin in pins}

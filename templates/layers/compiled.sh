@@ -40,7 +40,7 @@ for archive in /mnt/inputs/compiled/*; do
     if [ ! -d "$wheels" ]; then
         python -B -m pip wheel --verbose --no-index --no-deps --no-build-isolation --no-cache-dir --wheel-dir "$work/wheels" "$archive"
         mkdir -p /mnt/wheels
-        cp -r "$work/wheels" "$wheels.partial" && mv "$wheels.partial" "$wheels" && rm -r "$work/wheels"
+        cp -R "$work/wheels" "$wheels.partial" && mv "$wheels.partial" "$wheels" && rm -r "$work/wheels"
     fi
     {{ common.pip_install("compiled", '"$wheels"/*.whl', "/compiled") | indent }}
 done

@@ -3,14 +3,14 @@
 home=/stack/cuda
 packages=/stack/lib/python{{ plan.python }}/site-packages
 mkdir "$home"
-cp -rs /toolkit/. "$home"
+cp -Rs /toolkit/. "$home"
 
 # Compilers follow links to find their neighbours, so nvcc and the headers are copies. squashfs stores them once.
 rm -r "$home/include" "$home/bin/nvcc"
-cp -r /toolkit/include "$home"
+cp -R /toolkit/include "$home"
 cp /toolkit/bin/nvcc "$home/bin"
 for headers in "$packages"/nvidia/*/include; do
-    if [ -d "$headers" ]; then cp -rn "$headers/." "$home/include" || true; fi
+    if [ -d "$headers" ]; then cp -Rn "$headers/." "$home/include" || true; fi
 done
 find "$home/include" \( -name __pycache__ -o -name __init__.py \) -prune -exec rm -rf {} +
 

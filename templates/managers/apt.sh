@@ -5,7 +5,7 @@
 configure_apt() (
     mkdir -p /var/cache/cudakiln && cd /var/cache/cudakiln
     rm -rf sources && mkdir -p lists/partial archives/partial sources
-    cp -rL /etc/apt/sources.list.d/. sources/
+    cp -RL /etc/apt/sources.list.d/. sources/
     if [ -f /etc/apt/sources.list ]; then cp /etc/apt/sources.list sources/base.list; fi
     if [ -n "${CUDAKILN_APT_MIRROR:-}" ]; then
         # The distribution's own files alone: a PPA's address ends in /ubuntu too.
