@@ -11,8 +11,9 @@ from cudakiln.build.parallel import Tasks
 from cudakiln.build.secrets import write_secrets
 from cudakiln.build.user_files import list_user_files
 from cudakiln.host import upkeep
+from cudakiln.host.cache_marks import entries
 from cudakiln.host.process import Children
-from cudakiln.host.store import entries, open_store
+from cudakiln.host.store import open_store
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Lock, Package
 from cudakiln.model.spec import Spec

@@ -7,7 +7,7 @@ import pytest
 from support.loopback import serving
 
 from cudakiln.engines.session import open_context
-from cudakiln.host.store import entries
+from cudakiln.host.cache_marks import entries
 from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import Package
 from cudakiln.resolve.fetch import download

@@ -6,8 +6,9 @@ import time
 import pytest
 
 from cudakiln.host import upkeep
+from cudakiln.host.cache_marks import entries
 from cudakiln.host.leftovers import clear_leftovers, open_trash
-from cudakiln.host.store import entries, open_store
+from cudakiln.host.store import open_store
 
 
 @pytest.fixture

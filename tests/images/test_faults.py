@@ -17,7 +17,7 @@ import pytest
 from support.building import SHARED_CACHE, SMALL_NAME, cudakiln, cudakiln_environment, in_sif, write_spec
 from support.loopback import serving
 
-from cudakiln.host.files import link_or_copy
+from cudakiln.host.files import link_or_copy, sha256
 
 pytestmark = pytest.mark.image
 
@@ -165,6 +165,26 @@ def test_commands_that_ran_again_with_another_result_are_checked_again(project):
     assert failed.returncode == 1 and "error (libaio-missing)" in failed.stderr
 
 
+def damage(entry):
+    """A copy, as the entry is a link to the shared cache's. Its size and time stay, so only its bytes can tell."""
+    times, data = entry.stat(), bytearray(entry.read_bytes())
+    data[len(data) // 2] ^= 4
+    entry.unlink()
+    entry.write_bytes(data)
+    os.utime(entry, ns=(times.st_atime_ns, times.st_mtime_ns))
+
+
+def test_no_damaged_piece_or_program_goes_into_an_image(project):
+    project.build()
+    made_from = (project.link / "pieces.txt").read_text().split()
+    pieces = [path for path in project.cache.glob("layers/stack-*") if path.name[-64:] in made_from]
+    piece = min(pieces, key=lambda path: path.stat().st_size)
+    for entry in (piece, *project.cache.glob("layers/uv-*")):
+        damage(entry)
+    assert project.build(labels={"after": "damage"}).stderr.count("is damaged, and is made again") == 2
+    assert sha256(piece) in (project.link / "pieces.txt").read_text().split()
+
+
 def test_an_image_made_from_a_damaged_entry_is_made_again(small_build, tmp_path):
     project = Project(tmp_path)
     project.build()
@@ -173,12 +193,7 @@ def test_an_image_made_from_a_damaged_entry_is_made_again(small_build, tmp_path)
     for other in project.cache.glob("*/*"):
         if other.parent.name != "tools" and other.name[-64:] not in made_from:
             other.unlink()
-    # A copy, as the entry is a link to the shared cache's. Its size and time stay, so only a hash can tell.
-    times, data = entry.stat(), bytearray(entry.read_bytes())
-    data[len(data) // 2] ^= 4
-    entry.unlink()
-    entry.write_bytes(data)
-    os.utime(entry, ns=(times.st_atime_ns, times.st_mtime_ns))
+    damage(entry)
     assert "up to date" in project.build().stderr
     assert entry.name in cudakiln("cache", "verify", cwd=tmp_path, check=False, **project.variables).stdout
     # The toolkit is made again here, and a private umask must not close it to those who run the image.

@@ -5,12 +5,15 @@ import os
 import pwd
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
-from support.building import SMALL, SMALL_NAME, apptainer, cudakiln, in_sif, need
+from support.building import ROOT, SMALL, SMALL_NAME, cudakiln, in_sif, need
 from support.docker_daemon import docker_build, docker_command, docker_daemon, docker_run  # noqa: F401
+
+from cudakiln.engines.apptainer import Apptainer
 
 pytestmark = pytest.mark.image
 
@@ -46,13 +49,14 @@ def test_docker_build(recipe, docker_daemon):  # noqa: F811
 def test_apptainer_build_with_fakeroot(recipe):
     name = os.environ.get("CUDAKILN_TEST_USER") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid()).pw_name
     need(name and f"{name}:" in Path("/etc/subuid").read_text(), "CUDAKILN_TEST_USER names no user with a subuid range")
-    user, engine = pwd.getpwnam(name), apptainer()
+    user = pwd.getpwnam(name)
     as_user = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []} if os.geteuid() == 0 else {}
-    usable = subprocess.run(["test", "-x", engine.program], **as_user).returncode == 0
-    need(usable, f"{name} can't run {engine.program}; put an Apptainer that all can read on PATH")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as temporary:
-        # A copy, as the inputs are links to the cache's files.
         folder = shutil.copytree(recipe, Path(temporary) / SMALL_NAME)
+        # The one in our cache is private, so that user gets an engine of their own.
+        fetching = [sys.executable, ROOT / "scripts/conda_tool.py", "apptainer"]
+        fetched = subprocess.check_output(fetching, env=os.environ | {"CUDAKILN_CACHE_DIR": temporary}, text=True)
+        engine = Apptainer(Path(fetched.strip()) / "apptainer")
         subprocess.run(["chown", "-R", f"{user.pw_uid}:{user.pw_gid}", temporary], check=True)
         variables = engine.environment(Path(temporary)) | {"HOME": temporary, "USER": name}
         command = [engine.program, "build", "--fakeroot", "image.sif", "image.def"]

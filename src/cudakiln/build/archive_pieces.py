@@ -55,18 +55,22 @@ class ArchivePieces:
 
     def parts(self) -> list[Future[Folder]]:
         """Each archive's own tree, in about the order in which `tree` gets them. They stay unset if it fails."""
+        return [self._trees[package] for package in self._in_copying_order()]
+
+    def _in_copying_order(self) -> list[Package]:
         largest = max(self._packages, key=lambda package: package.size, default=None)
 
         def turn(package: Package) -> tuple[object, ...]:
             # The largest starts first, but the other large ones overtake it.
             return (is_source(package), package.size < _BATCH_BYTES, package is largest, -package.size)
 
-        return [self._trees[package] for package in sorted(self._packages, key=turn)]
+        return sorted(self._packages, key=turn)
 
     def tree(self) -> Folder:
         job, step = self._job, self._step
         with job.context.store.turn(f"{step.name}-{job.keys.of_step(step, None)}"):
-            for package in self._packages:
+            # Each piece is read to be checked. In this order the next is checked while the last is copied.
+            for package in self._in_copying_order():
                 if piece := self._results.pieces.get(step.name, self._key(package), job.freshness.of(step)):
                     self._trees[package].set_result(piece.tree)
             if missing := [package for package in self._packages if not self._trees[package].done()]:

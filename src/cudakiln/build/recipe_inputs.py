@@ -27,7 +27,8 @@ def write_with_inputs(plan: Plan, lock: Lock, context: Context) -> Path:
     folder, own = recipe_folder(plan), OwnInputs(plan, lock, context)
     own.say_what_is_left_out()
     with owned_folder(folder) as partial:
-        with Staging(plan, lock, context, partial, own) as staging, context.children.stopping_on_failure():
+        # The folder is the user's to edit and to hand on, so nothing in it is the cache's own file.
+        with Staging(plan, lock, context, partial, own, links=False) as staging, context.children.stopping_on_failure():
             staging.download("inputs", [name for step in steps_of(plan, lock) for name in step.inputs])
             stage_sbom(staging, None, build_time())
         assert lock.base

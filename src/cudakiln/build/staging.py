@@ -27,7 +27,11 @@ _PARALLEL_DOWNLOADS = 4
 class Staging:
     """Files are staged when first asked for, so what is cached costs no download."""
 
-    def __init__(self, plan: Plan, lock: Lock, context: Context, folder: Path, own: OwnInputs) -> None:
+    def __init__(
+        self, plan: Plan, lock: Lock, context: Context, folder: Path, own: OwnInputs, links: bool = True
+    ) -> None:
+        """A link is the cache's own file, and as private. Without `links` each archive is copied."""
+        self._place = link_or_copy if links else shutil.copyfile
         self.plan, self.lock, self.context, self.folder, self.own = plan, lock, context, folder, own
         self._indexes = Indexes(plan, context)
         self._pool = ThreadPoolExecutor(_PARALLEL_DOWNLOADS)
@@ -103,7 +107,7 @@ class Staging:
         self.context.children.check()
         archive = fetch(package, self._indexes)
         if package.layer != "tools":
-            link_or_copy(archive, self.path_of(package))
+            self._place(archive, self.path_of(package))
             return
         # The base may have nothing to unpack these with, so they are staged as bare programs.
         program = self.inputs("tools") / package.name

@@ -89,11 +89,14 @@ def enter(args: argparse.Namespace, command: list[str]) -> int:
 
 def _udev_binds(paths: list[Path]) -> "list[Bind]":
     from cudakiln.host import udev
+    from cudakiln.host.cache_access import access_of
     from cudakiln.host.folders import cache_folder
     from cudakiln.render.mounts import Bind
 
     # Nothing of ours is left running to remove a temporary folder.
-    made = udev.udev_folder(paths, cache_folder() / "hosts" / os.uname().nodename)
+    folder = cache_folder() / "hosts" / f"{os.uname().nodename}-{os.geteuid()}"
+    access_of(cache_folder()).make_folder(folder)
+    made = udev.udev_folder(paths, folder, private=True)
     if made.remark is None:
         return []
     tell(f"warning (cufile-no-udev): {udev.HANG_WARNING}")

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from cudakiln.engines.host_tools import fetch_tool, fetched, which
 from cudakiln.engines.namespace import AS_ROOT, REAPING
+from cudakiln.host.own_files import in_the_way
 from cudakiln.host.process import Children, Output
 from cudakiln.host.site import PROXY_VARIABLES, exported
 from cudakiln.model.errors import KilnError
@@ -164,7 +165,13 @@ def find_apptainer(children: Children | None = None) -> Apptainer | None:
 
 def get_apptainer(context: "Context") -> Apptainer:
     found = find_apptainer(context.children)
-    return found or Apptainer(fetch_tool("apptainer", context) / "apptainer", context.children)
+    # The one in the cache writes into images too, so it is checked like all else there.
+    if found and found.program.parent != fetched("apptainer"):
+        return found
+    folder = fetch_tool("apptainer", context)
+    if not which("apptainer", folder):
+        raise in_the_way(folder.parent, "set CUDAKILN_CACHE_DIR to another folder")
+    return Apptainer(folder / "apptainer", context.children)
 
 
 def limited_root() -> bool:

@@ -49,8 +49,8 @@ def open_context(
     settings = load_settings(other_urls)
     children = Children(site.site_variables(settings))
     with (
-        open_store(cache_folder(), children.check) as store,
-        open_scratch(choose_scratch(_SOLVER_SPACE)) as scratch,
         Progress(log, settings.redact) as progress,
+        open_store(cache_folder(), children.check, progress.say) as store,
+        open_scratch(choose_scratch(_SOLVER_SPACE)) as scratch,
     ):
         yield Context(catalog, Web(settings, offline, children), store, progress, scratch)

@@ -8,7 +8,8 @@ import shutil
 import stat
 import sys
 import uuid
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -70,7 +71,7 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
-def write_files(folder: Path, files: dict[str, str]) -> None:
+def write_files(folder: Path, files: Mapping[str, str]) -> None:
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
@@ -86,8 +87,26 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def checksum(path: Path) -> str:
+    """Its size and CRC-32. That shows damage or an edit, though no forgery, and takes little longer than a read."""
+    from isal import isal_zlib
+
+    size, crc, buffer = 0, 0, memoryview(bytearray(2**20))
+    with path.open("rb", buffering=0) as stream:
+        while count := stream.readinto(buffer):
+            size, crc = size + count, isal_zlib.crc32(buffer[:count], crc)
+    return f"{size}:{crc:08x}"
+
+
+def checksum_of(data: bytes) -> str:
+    return f"{len(data)}:{zlib.crc32(data):08x}"
+
+
 def remove_tree(path: Path) -> None:
-    """Delete a tree, also one with the read-only folders that a distribution's root has."""
+    """Delete a tree, also one with the read-only folders that a distribution's root has. No link is followed."""
+    if path.is_symlink():
+        path.unlink()
+        return
     shutil.rmtree(path, ignore_errors=True)
     if not path.exists():
         return

@@ -61,12 +61,16 @@ def unlink_without_waiting(file: Path) -> None:
 def clear_leftovers(parent: Path, prefix: str = ".partial") -> None:
     for path in parent.glob(f"{prefix}-*"):
         with contextlib.suppress(OSError):
-            if _abandoned(path):
-                remove_tree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+            if not _abandoned(path, prefix):
+                continue
+            if path.is_dir():
+                remove_tree(path)
+            else:
+                path.unlink()
 
 
-def _abandoned(path: Path) -> bool:
-    owner = re.search(r"-[0-9a-f]{8}-(\d+)@(.+)$", path.name)
+def _abandoned(path: Path, prefix: str) -> bool:
+    owner = re.fullmatch(r"-[0-9a-f]{8}-([0-9]{1,9})@(.+)", path.name.removeprefix(prefix))
     status = path.lstat()
     if owner is None or status.st_uid != os.geteuid():
         return False

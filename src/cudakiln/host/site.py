@@ -4,7 +4,6 @@ import base64
 import configparser
 import contextlib
 import dataclasses
-import hashlib
 import json
 import netrc
 import os
@@ -17,7 +16,9 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from cudakiln.host import process
-from cudakiln.host.files import read_input, write_text
+from cudakiln.host.cache_access import write_in_cache
+from cudakiln.host.cache_marks import certificates_name
+from cudakiln.host.files import read_input
 from cudakiln.host.folders import cache_folder
 from cudakiln.model.errors import Refusal
 from cudakiln.model.settings import Login, Mirror, Settings
@@ -148,9 +149,9 @@ def certificates(private: str | None) -> str | None:
     if not extra:
         return host
     text = "\n".join([public, *extra])
-    joined = cache_folder() / f"certificates-{hashlib.sha256(text.encode()).hexdigest()[:12]}.pem"
-    if not joined.exists():
-        write_text(joined, text)
+    joined = cache_folder() / certificates_name(text)
+    if not os.access(joined, os.R_OK):
+        write_in_cache(joined, text)
     return str(joined)
 
 

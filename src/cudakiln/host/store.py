@@ -1,67 +1,66 @@
 """The cache: downloads, layers and check results, one file each.
 
-An entry is written under a temporary name and renamed, so no lock is needed for safety. Its name ends in its SHA-256.
-Its modification time is a seal made from its size: a write breaks the seal, and only then is the file hashed again.
-Its access time says when it was last used.
+An entry is written under a temporary name and renamed, so no lock is needed for safety. Its name ends in its SHA-256,
+and its bytes are checked each time that it is handed out. cache_marks.py says which files are entries at all.
 """
 
 import contextlib
+import errno
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from cudakiln.host.files import owner_tag, sha256
+from cudakiln.host.cache_access import access_of
+from cudakiln.host.cache_marks import (
+    DAMAGED,
+    LOCKS,
+    is_own_entry,
+    is_plain_file,
+    key_of,
+    read_receipt,
+    receipt_path,
+    seal,
+)
+from cudakiln.host.files import checksum, owner_tag, sha256
 from cudakiln.host.leftovers import owned_folder
-
-KINDS = ("downloads", "layers", "checks")
-DAMAGED = "damaged"
-_SEAL = 1_000_000_000
-
-
-@dataclass(frozen=True)
-class Entry:
-    path: Path
-    size: int
-    used: float
-
-    @property
-    def sha256(self) -> str:
-        return self.path.name[-64:]
+from cudakiln.host.process import Output
 
 
 class Store:
-    def __init__(self, root: Path, pins: Path, check: Callable[[], None] | None = None) -> None:
-        self.root = root
+    def __init__(self, root: Path, pins: Path, check: Callable[[], None] | None, say: Output | None) -> None:
+        self.root, self.access = root, access_of(root)
         # Raises if the run has been stopped.
         self._check = check
-        self._pins = pins
+        self._pins, self._say = pins, say
+        # By kind and key, the entries that last for this run alone, as another's file has their name.
+        self._unplaced: dict[tuple[str, str], Path] = {}
 
     def get(self, kind: str, key: str, written_after: float = 0) -> Path | None:
         """An undamaged entry, as a link that lasts for this run even if the cache is pruned meanwhile."""
         for path in self._paths(kind, key):
-            with contextlib.suppress(FileNotFoundError):
-                status = path.stat()
-                if written_after and not self._written_after(path, written_after):
+            # It may be pruned under us, or be another user's private one.
+            with contextlib.suppress(FileNotFoundError, PermissionError):
+                receipt = read_receipt(receipt_path(path))
+                if written_after > (receipt.time if receipt else 0):
                     continue
-                if int(status.st_mtime) != _seal(status.st_size) and sha256(path) != path.name[-64:]:
-                    note_damage(self.root, path)
-                    path.unlink()
-                    continue
-                _mark_used(path)
-                return self._pin(path)
-        return None
+                pinned = self._pin(path)
+                if self._is_intact(path, pinned):
+                    self._mark_used(path)
+                    return pinned
+                self._discard_damaged(path)
+        return self._unplaced.get((kind, key))
 
     def has(self, kind: str, key: str) -> bool:
-        return any(path.exists() for path in self._paths(kind, key))
+        return bool(self._paths(kind, key))
 
     def drop(self, kind: str, key: str) -> None:
         """Give its room back now. Another run that is using it keeps its own link."""
         for path in self._paths(kind, key):
             with contextlib.suppress(OSError):
-                path.unlink()
+                remove_entry(path)
             (self._pins / path.name).unlink(missing_ok=True)
+        self._unplaced.pop((kind, key), None)
 
     def found_damaged(self, digests: Iterable[str], since: float) -> bool:
         """Whether an entry with one of these hashes has been found damaged after that time."""
@@ -76,18 +75,21 @@ class Store:
         """Take a file from `temporary` in, and return its pinned name. A download's key is its hash."""
         digest = digest or sha256(file)
         path = self.root / kind / (digest if kind == "downloads" else f"{key}.{digest}")
-        path.parent.mkdir(exist_ok=True)
-        _mark_used(file)
+        # Most downloads are dropped once they are installed, and never read again.
+        quick_sum = "" if kind == "downloads" else checksum(file)
+        self.access.make_folder(path.parent)
+        self.access.apply_to(file)
+        seal(file)
         pinned = self._pins / path.name
         with contextlib.suppress(OSError):
             os.link(file, pinned)
-        file.replace(path)
-        if kind != "downloads":
-            for older in set(self._paths(kind, key)) - {path}:
-                older.unlink(missing_ok=True)
-        if kind == "layers":
-            (self.root / "locks").mkdir(exist_ok=True)
-            self._stamp(path).touch()
+        if not self._place(file, path):
+            self._unplaced[kind, key_of(path)] = file.replace(pinned)
+            return pinned
+        for older in set(self._paths(kind, key_of(path))) - {path}:
+            with contextlib.suppress(PermissionError):
+                remove_entry(older)
+        self._write_receipt(path, quick_sum, time.time())
         return pinned if pinned.exists() else path
 
     @contextlib.contextmanager
@@ -96,8 +98,9 @@ class Store:
         import filelock
 
         # A soft lock would outlive a killed build.
-        lock = filelock.UnixFileLock(self.root / "locks" / key, fallback_to_soft=False)
+        lock = filelock.UnixFileLock(self.root / LOCKS / key, mode=self.access.file_mode, fallback_to_soft=False)
         with contextlib.suppress(OSError, NotImplementedError):
+            self.access.make_folder(self.root / LOCKS)
             while not lock.is_locked:
                 if self._check:
                     self._check()
@@ -109,19 +112,64 @@ class Store:
             lock.release()
 
     def _paths(self, kind: str, key: str) -> list[Path]:
+        """Also a file that we can't tell to be ours. It may be read, if it has the hash that its name says."""
         folder = self.root / kind
-        if kind == "downloads":
-            return [folder / key]
         try:
-            return sorted(folder / name for name in os.listdir(folder) if name[:-65] == key)
-        except FileNotFoundError:
+            names = [key] if kind == "downloads" else [name for name in os.listdir(folder) if name[:-65] == key]
+        except (FileNotFoundError, NotADirectoryError):
             return []
+        return sorted(folder / name for name in names if is_plain_file(folder / name))
 
-    def _stamp(self, path: Path) -> Path:
-        return self.root / "locks" / f"{path.name[:-65]}.written"
+    def _is_intact(self, path: Path, pinned: Path) -> bool:
+        """The receipt's checksum is five times as quick as the hash. The hash has the last word."""
+        receipt = read_receipt(receipt_path(path))
+        try:
+            quick_sum = checksum(pinned)
+            if receipt and (receipt.sha256, receipt.checksum) == (path.name[-64:], quick_sum):
+                return True
+            if sha256(pinned) != path.name[-64:]:
+                return False
+        except OSError as error:
+            if error.errno == errno.EIO:
+                return False
+            raise
+        if is_own_entry(path):
+            self._write_receipt(path, quick_sum, receipt.time if receipt else 0)
+        return True
 
-    def _written_after(self, path: Path, moment: float) -> bool:
-        return self._stamp(path).stat().st_mtime >= moment
+    def _discard_damaged(self, path: Path) -> None:
+        (self._pins / path.name).unlink(missing_ok=True)
+        if is_own_entry(path):
+            if self._say:
+                self._say(f"The cache's entry {key_of(path)} is damaged, and is made again.")
+            note_damage(path)
+            remove_entry(path)
+
+    def _place(self, file: Path, path: Path) -> bool:
+        if os.path.lexists(path) and not is_own_entry(path):
+            return False
+        try:
+            file.replace(path)
+        except PermissionError:
+            return False
+        return True
+
+    def _write_receipt(self, entry: Path, quick_sum: str, made: float) -> None:
+        partial = self.temporary()
+        partial.write_text(f"{entry.name[-64:]} {quick_sum}\n")
+        self.access.apply_to(partial)
+        os.utime(partial, (made, made))
+        # In a cache that several users share, it may be another's.
+        with contextlib.suppress(PermissionError):
+            self.access.make_folder(self.root / LOCKS)
+            partial.replace(receipt_path(entry))
+
+    @staticmethod
+    def _mark_used(path: Path) -> None:
+        # In a cache that several users share, only the owner may do this.
+        with contextlib.suppress(PermissionError, FileNotFoundError):
+            if is_own_entry(path):
+                seal(path)
 
     def _pin(self, path: Path) -> Path:
         pinned = self._pins / path.name
@@ -137,31 +185,23 @@ class Store:
 
 
 @contextlib.contextmanager
-def open_store(root: Path, check: Callable[[], None] | None = None) -> Iterator[Store]:
-    with owned_folder(root) as pins:
-        yield Store(root, pins, check)
+def open_store(root: Path, check: Callable[[], None] | None = None, say: Output | None = None) -> Iterator[Store]:
+    access_of(root).make_folder(root)
+    with owned_folder(root, mode=0o700) as pins:
+        yield Store(root, pins, check, say)
 
 
-def note_damage(root: Path, entry: Path) -> None:
+def remove_entry(path: Path) -> None:
+    """With its receipt. A file that we can't tell to be ours stays."""
+    if is_own_entry(path):
+        path.unlink(missing_ok=True)
+        receipt_path(path).unlink(missing_ok=True)
+
+
+def note_damage(entry: Path) -> None:
     """So that an image that was made from it is no longer taken to be up to date."""
-    (root / DAMAGED).mkdir(exist_ok=True)
-    (root / DAMAGED / entry.name[-64:]).touch()
-
-
-def entries(root: Path, kind: str) -> list[Entry]:
-    found = []
-    for path in (root / kind).glob("*"):
-        with contextlib.suppress(FileNotFoundError):
-            status = path.stat()
-            found.append(Entry(path, status.st_size, status.st_atime))
-    return found
-
-
-def _seal(size: int) -> int:
-    return _SEAL + size % 100_000_000
-
-
-def _mark_used(path: Path) -> None:
-    # In a cache that several users share, only the owner may do this.
-    with contextlib.suppress(PermissionError):
-        os.utime(path, (time.time(), _seal(path.stat().st_size)))
+    access = access_of(entry.parent.parent)
+    note = access.root / DAMAGED / entry.name[-64:]
+    access.make_folder(note.parent)
+    note.touch(0o600)
+    access.apply_to(note)

@@ -51,13 +51,14 @@ def has_record(path: Path, udev: Path = HOST_FOLDER) -> bool:
         return False
 
 
-def udev_folder(paths: Iterable[Path], scratch: Path, udev: Path = HOST_FOLDER) -> UdevFolder:
+def udev_folder(paths: Iterable[Path], scratch: Path, udev: Path = HOST_FOLDER, private: bool = False) -> UdevFolder:
     """The host's own folder if it serves all of `paths`, and otherwise one that is made under `scratch`."""
     lacking = [path for path in paths if not has_record(path, udev)]
     if not lacking:
         return UdevFolder(udev if udev.is_dir() else None)
     made = scratch / "udev"
-    result = process.capture(["bash", "-c", f'{SHELL_FUNCTION}\nmake_udev_records "$@"', "bash", made, udev])
+    script = f'{SHELL_FUNCTION}\n{"umask 077" if private else ""}\nmake_udev_records "$@"'
+    result = process.capture(["bash", "-c", script, "bash", made, udev])
     if result.code:
         raise KilnError(
             "no-space",

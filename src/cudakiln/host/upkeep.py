@@ -1,4 +1,7 @@
-"""Measuring, pruning and verifying the cache. All of it is safe beside running builds, which pin what they use."""
+"""Measuring, pruning and verifying the cache. All of it is safe beside running builds, which pin what they use.
+
+Each goes through what we can tell that we wrote, and leaves all else, folders included, as it is.
+"""
 
 import contextlib
 import math
@@ -6,9 +9,11 @@ import os
 import time
 from pathlib import Path
 
-from cudakiln.host.files import owner_tag, remove_tree, sha256
+from cudakiln.host.cache_marks import KINDS, LOCKS, Entry, entries, key_of, own_small_files
+from cudakiln.host.files import sha256
 from cudakiln.host.leftovers import clear_leftovers
-from cudakiln.host.store import DAMAGED, KINDS, Entry, entries, note_damage
+from cudakiln.host.store import note_damage, remove_entry
+from cudakiln.host.tool_folders import own_tools
 
 
 def all_entries(root: Path) -> list[Entry]:
@@ -17,9 +22,7 @@ def all_entries(root: Path) -> list[Entry]:
 
 def sizes(root: Path) -> dict[str, dict[str, int]]:
     found = {kind: [entry.size for entry in entries(root, kind)] for kind in KINDS}
-    found["tools"] = [
-        os.lstat(f"{parent}/{name}").st_size for parent, _, names in os.walk(root / "tools") for name in names
-    ]
+    found["tools"] = [path.lstat().st_size for tool in own_tools(root) for path in tool.own_files]
     return {kind: {"files": len(each), "bytes": sum(each)} for kind, each in found.items()}
 
 
@@ -38,41 +41,53 @@ def prune(
         entry = remaining.pop()
         if entry.used >= spare_since:
             break
-        _remove(root, entry)
+        remove_entry(entry.path)
+        _remove_lock(root, key_of(entry.path))
         total -= entry.size
         removed.append(entry)
     return removed
 
 
-def verify(root: Path) -> list[Entry]:
-    """Hash every entry, and remove the damaged ones, which the next build makes again."""
+def verify(root: Path) -> list[Path]:
+    """Hash every entry and tool, and remove the damaged ones, which the next build makes again."""
     damaged = []
     for entry in all_entries(root):
-        with contextlib.suppress(FileNotFoundError):
+        # It may be pruned under us, or be another user's.
+        with contextlib.suppress(FileNotFoundError, PermissionError):
             times = entry.path.stat()
-            if sha256(entry.path) != entry.sha256:
-                note_damage(root, entry.path)
-                _remove(root, entry)
-                damaged.append(entry)
-                continue
-            # Being verified is not being used.
-            with contextlib.suppress(PermissionError):
+            if sha256(entry.path) == entry.sha256:
+                # Being verified is not being used.
                 os.utime(entry.path, ns=(times.st_atime_ns, times.st_mtime_ns))
+            else:
+                damaged.append(entry.path)
+                note_damage(entry.path)
+                remove_entry(entry.path)
+    for tool in own_tools(root):
+        if tool.is_damaged:
+            damaged.append(tool.folder)
+            tool.remove()
     return damaged
 
 
-def clear(root: Path) -> None:
-    """Only what we put there, in case the cache was pointed at a folder that holds other things."""
-    clear_leftovers(root)
-    for name in (*KINDS, DAMAGED, "locks", "tools"):
-        with contextlib.suppress(FileNotFoundError):
-            remove_tree((root / name).rename(root / f".partial-{owner_tag()}"))
-    for bundle in root.glob("certificates-*.pem"):
-        bundle.unlink(missing_ok=True)
+def clear(root: Path) -> list[Path]:
+    """Returns the tools that stay, as the user has changed something in them."""
+    for folder in (root, root / "tools", root / "project-metadata"):
+        clear_leftovers(folder)
+    for entry in all_entries(root):
+        remove_entry(entry.path)
+    for path in list(own_small_files(root)):
+        path.unlink(missing_ok=True)
+    changed = []
+    for tool in own_tools(root):
+        if tool.has_users_changes:
+            changed.append(tool.folder)
+        else:
+            tool.remove()
+            _remove_lock(root, f"tool-{tool.folder.name}")
+    return changed
 
 
-def _remove(root: Path, entry: Entry) -> None:
-    entry.path.unlink(missing_ok=True)
-    key = entry.path.name[:-65]
-    for note in (key, f"{key}.written") if key else ():
-        (root / "locks" / note).unlink(missing_ok=True)
+def _remove_lock(root: Path, key: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        if (root / LOCKS / key).lstat().st_size == 0:
+            (root / LOCKS / key).unlink()
