@@ -92,9 +92,10 @@ wait "$removal"
 # shellcheck disable=SC1003,SC2016
 source={{ ("/mnt/inputs/" ~ source) | quote }} destination={{ destination | quote }}
 if [ -d "$source" ]; then
-    mkdir -p "$destination" && cp -R "$source/." "$destination"
+    # With no mask, each copy gets its source's mode, and a folder that is there keeps its own.
+    mkdir -p "$destination" && (umask 0 && cp -R --remove-destination "$source/." "$destination")
 else
-    mkdir -p "${destination%/*}/" && cp --remove-destination "$source" "$destination"
+    mkdir -p "${destination%/*}/" && (umask 0 && cp --remove-destination "$source" "$destination")
 fi
 {% endfor %}
 {%- endmacro %}

@@ -57,7 +57,7 @@ def ci(kiln, monkeypatch, tmp_path):
 
 def test_the_workflows_pass_actionlint():
     done = subprocess.run([need_program("actionlint"), *WORKFLOWS], cwd=ROOT, capture_output=True, text=True)
-    assert (len(WORKFLOWS), done.returncode) == (2, 0), done.stdout + done.stderr
+    assert (len(WORKFLOWS), done.returncode) == (3, 0), done.stdout + done.stderr
 
 
 def test_the_workflows_call_tasks_that_exist_and_keep_their_text_out_of_the_shell(ci):
@@ -76,7 +76,8 @@ def test_the_headline_build_runs_on_every_push_and_the_scripts_pass_shellcheck()
     assert workflow[True]["push"] is None
     builds = workflow["jobs"]["image"]["strategy"]["matrix"]["include"]
     assert {"base": "rocky9", "cuda": "11.8", "frameworks": ""} in builds
-    subprocess.run([Path(sys.executable).with_name("shellcheck"), *(ROOT / ".ci").iterdir()], check=True)
+    scripts = [path for path in (ROOT / ".ci").iterdir() if not path.suffix]
+    subprocess.run([Path(sys.executable).with_name("shellcheck"), *scripts], check=True)
 
 
 def test_a_host_that_is_not_debian_is_told_of_its_archive(tmp_path, monkeypatch):

@@ -41,6 +41,7 @@ def every_key(base):
         output="elsewhere",
         env="environment.yml",
         infiniband=True,
+        mounts={"sources": "/data/sources"},
         system_packages=("git", "g++"),
         repositories=(vendor, *(("crb", "epel") if base.startswith("rocky") else ())),
         conda=("openbabel",),

@@ -10,6 +10,7 @@ import pytest
 
 from cudakiln.commands.environments import load_environment
 from cudakiln.model.errors import Refusal
+from cudakiln.model.spec import Copy
 from cudakiln.readers.environment import read_environment
 from cudakiln.readers.packages import Options
 
@@ -503,12 +504,15 @@ def test_a_dockerfile(read):
         ("torch==2.1.2",),
     )
     assert found.pip == ("numpy<2", "rich", "ext @ git+https://example.org/ext.git@v1")
-    assert (found.system_packages, found.files) == (("ffmpeg",), {"/app/needs.txt": "./needs.txt"})
+    assert (found.system_packages, found.files) == (("ffmpeg",), {"/app/needs.txt": Copy("./needs.txt", ".")})
     assert found.variables == {"HF_HOME": "/data/hf", "PATH": "/opt/tool/bin"}
-    assert (
-        found.commands[0]
-        == 'TORCH=2.1.2\nmkdir -p /app && cd /app\nif [ -f a ]; then echo "a && b"; fi\ntouch ready-$TORCH'
-    )
+    assert found.commands[0].splitlines() == [
+        "export TORCH=2.1.2",
+        "mkdir -p /app && cd /app",
+        "set +e",
+        'if [ -f a ]; then echo "a && b"; fi',
+        "touch ready-$TORCH",
+    ]
     assert said(found, "COPY --from=tools") and said(found, "CMD") and "go build" not in json.dumps(found.commands)
 
 
@@ -520,7 +524,9 @@ def test_a_definition_file(read):
         ("ffmpeg",),
         {"HF_HOME": "/data/hf"},
     )
-    assert [" ".join(command.split()) for command in found.commands] == ["for name in a b; do touch /opt/$name done"]
+    assert [" ".join(command.split()) for command in found.commands] == [
+        "unset HF_HOME for name in a b; do touch /opt/$name done"
+    ]
     assert said(found, "%runscript") and said(found, "apex")
 
 
@@ -554,3 +560,18 @@ def test_a_damaged_file_is_read_or_refused(catalog, text):
         ]
         with contextlib.suppress(Refusal):
             read_environment("".join(damaged), "file", catalog, options=Options(2))
+
+
+def test_pixis_platform_with_cuda_is_taken_under_its_own_name(read):
+    described = """platforms:
+- {name: linux-64}
+- {name: p1, subdir: linux-64, virtual-packages: [__cuda=12]}
+environments:"""
+    lock = PIXI_LOCK.replace("environments:", described, 1).replace("linux-64:", "linux-64: []\n      p1:", 1)
+    manifest = """[workspace]
+platforms = ["linux-64", {name = "gpu", platform = "linux-64", cuda = "12"}]
+[target.gpu.dependencies]
+scipy = "*"
+"""
+    found = read({"pixi.toml": manifest, "pixi.lock": lock})
+    assert (found.conda, found.tested_requests) == (("scipy",), {"torch": "torch==2.2.2"})

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cudakiln.build.smoke_files import smoke_files
-from cudakiln.build.user_files import list_user_files
+from cudakiln.build.user_files import list_mounts, list_user_files
 from cudakiln.host.files import read_input, write_files
 from cudakiln.model.lock import Lock, digest_of
 from cudakiln.model.plan import Plan
@@ -22,7 +22,7 @@ class OwnInputs:
         self._local_keys = {
             each.name: read_input(each.key) for each in self._repositories if each.key and each.key.startswith("/")
         }
-        self.user_files = list_user_files(plan.spec)
+        self.user_files, self._mounts = list_user_files(plan.spec), list_mounts(plan.spec)
         image_id = digest_of(plan.base.name, plan.architectures, sorted(each.sha256 for each in lock.installed))[:12]
         # The files under /cudakiln.
         self.records = {
@@ -35,19 +35,22 @@ class OwnInputs:
         self.digests = {
             "packages": digest_of(self._repositories, self._local_keys),
             "files": self.user_files.digest(),
+            "mounts": self._mounts.digest(),
             "smoke": digest_of(self.records, _LAUNCHER),
         }
 
     def say_what_is_left_out(self) -> None:
-        if left_out := self.user_files.left_out:
-            more = f", and {len(left_out) - _MOST_NAMED} more" if len(left_out) > _MOST_NAMED else ""
-            self._context.progress.say(f"Left out of `files`: {', '.join(left_out[:_MOST_NAMED])}{more}.")
+        for key, left_out in (("files", self.user_files.left_out), ("mounts", self._mounts.left_out)):
+            if left_out:
+                more = f", and {len(left_out) - _MOST_NAMED} more" if len(left_out) > _MOST_NAMED else ""
+                self._context.progress.say(f"Left out of `{key}`: {', '.join(left_out[:_MOST_NAMED])}{more}.")
 
     def write(self, name: str, folder: Path) -> None:
         if name == "packages":
             self._write_signing_keys(folder)
-        elif name == "files":
-            self.digests[name] = self.user_files.copy_to(folder, self._context.children.check)
+        elif name in ("files", "mounts"):
+            listed = self.user_files if name == "files" else self._mounts
+            self.digests[name] = listed.copy_to(folder, self._context.children.check)
         elif name == "smoke":
             write_files(folder / "cudakiln", self.records)
             write_files(folder, {"test_cuda": _LAUNCHER})

@@ -7,6 +7,7 @@ from pathlib import Path
 from cudakiln.catalog import Catalog
 from cudakiln.commands.request import Backend
 from cudakiln.commands.table import tell
+from cudakiln.host.credential_files import start_of_file
 from cudakiln.host.files import MAX_INPUT_BYTES, open_input, read_input
 from cudakiln.model.errors import Refusal
 from cudakiln.readers.environment import Environment, read_environment, read_project_folder
@@ -43,7 +44,10 @@ def load_environment(
 
         return list(SourceFolder.scan((folder / name).resolve(), as_project=True).files)
 
-    files = Files(read, names, lambda name: os.path.exists(folder / name), ask_backend, packed)
+    def start_of(name: str) -> str:
+        return start_of_file(folder / name)
+
+    files = Files(read, names, lambda name: os.path.exists(folder / name), ask_backend, packed, start_of)
     if os.path.isdir(Path(path).expanduser()):
         return read_project_folder(f"The folder {folder.resolve()}", catalog, files, options)
     return read_environment(_text(path), "The input" if str(path) == "-" else str(path), catalog, files, options)

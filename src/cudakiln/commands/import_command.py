@@ -49,6 +49,7 @@ def _as_written(environment: "Environment", folder: Path) -> dict[str, Any]:
     from cudakiln.commands.environment_plans import as_spec, with_tested
     from cudakiln.commands.request import anchored
     from cudakiln.readers.environment import SPEC_LISTS, SPEC_MAPPINGS
+    from cudakiln.readers.spec_file import as_written
 
     spec = anchored(as_spec(environment), Path(os.path.relpath(folder)))
     written: dict[str, Any] = {
@@ -59,9 +60,7 @@ def _as_written(environment: "Environment", folder: Path) -> dict[str, Any]:
         "python_range": environment.python_range,
         "frameworks": list(with_tested(spec.frameworks or (), environment, tuple(environment.tested_requests))),
     }
-    written |= {key: getattr(spec, key) for key in SPEC_MAPPINGS} | {
-        key: list(getattr(spec, key)) for key in SPEC_LISTS
-    }
+    written |= {key: as_written(getattr(spec, key)) for key in (*SPEC_MAPPINGS, *SPEC_LISTS)}
     return {key: value for key, value in written.items() if value}
 
 

@@ -163,12 +163,14 @@ def plan_spec(spec: "Spec", catalog: "Catalog", reading: Reading = Reading()) ->
     """Read the files that a spec names, and plan it."""
     from cudakiln.host.files import missing
     from cudakiln.model.errors import Refusal
+    from cudakiln.model.spec import as_copy
     from cudakiln.plan.planner import make_plan
     from cudakiln.readers.spec_file import refuse_stored_logins
 
     refuse_stored_logins(spec)
     local_base = [spec.from_image] if spec.from_image and spec.from_image.startswith("/") else []
-    for path in (*spec.files.values(), *local_base):
+    copies = [*(copy for _, copy in spec.copies), *map(as_copy, spec.mounts.values())]
+    for path in (*(copy.source for copy in copies), *local_base):
         if not os.path.exists(path):
             raise missing(Path(path))
     targets: Sequence[Target] = ()
@@ -192,7 +194,7 @@ def plan_spec(spec: "Spec", catalog: "Catalog", reading: Reading = Reading()) ->
 
 def anchored(spec: "Spec", folder: Path) -> "Spec":
     """The spec with its relative paths taken from `folder`. `output` stays relative to the working folder."""
-    from cudakiln.model.spec import AS_PROJECT
+    from cudakiln.model.spec import AS_PROJECT, Copy, as_copy, as_files
 
     def place(path: str) -> str:
         placed = os.path.normpath(folder / os.path.expanduser(path))
@@ -205,6 +207,10 @@ def anchored(spec: "Spec", folder: Path) -> "Spec":
         found = re.fullmatch(rf"([\w.-]+(?:\[[^]]*\])?\s*@\s*)?([.~/].*?)({AS_PROJECT})?", line)
         return f"{found[1] or ''}{place(found[2])}{found[3] or ''}" if found else line
 
+    def place_copy(copy: Copy) -> Copy:
+        paths = {key: getattr(copy, key) for key in ("source", "context", "ignore_file")}
+        return dataclasses.replace(copy, **{key: place(path) for key, path in paths.items() if path})  # type: ignore[arg-type]
+
     def place_target(name: str) -> str:
         return place(name) if os.path.isfile(place(name)) else name
 
@@ -216,7 +222,8 @@ def anchored(spec: "Spec", folder: Path) -> "Spec":
         spec,
         env=spec.env if spec.env in (None, "-") else place(str(spec.env)),
         from_image=place_if_local(spec.from_image),
-        files={destination: place(source) for destination, source in spec.files.items()},
+        files=as_files((destination, place_copy(copy)) for destination, copy in spec.copies),
+        mounts={name: place_copy(as_copy(source)) for name, source in spec.mounts.items()},
         pip=tuple(map(place_requirement, spec.pip)),
         compiled=tuple(map(place_requirement, spec.compiled)),
         secrets=tuple(each if re.fullmatch(r"[A-Za-z_]\w*", each, re.ASCII) else place(each) for each in spec.secrets),

@@ -1,5 +1,8 @@
 """What the user asks for. docs/spec.md describes each key."""
 
+import posixpath
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
@@ -13,6 +16,33 @@ AS_PROJECT = "#project"
 ARCH_NAMES = {"amd64": "x86_64", "x86-64": "x86_64", "x64": "x86_64", "arm64": "aarch64"}
 
 DeepSpeedOp = Literal["async_io", "gds", "cpu_adam", "fused_adam"]
+# Where `commands` find each entry of `mounts`.
+MOUNTS_FOLDER = "/mnt/inputs/mounts"
+# As chmod takes it: 755, or u+x,go-w.
+MODE = re.compile(r"0?[0-7]{3}|[ugoa]*[-+=][rwxX]*(?:,[ugoa]*[-+=][rwxX]*)*")
+
+_RESERVED = re.compile(r"/(?:(?:toolkit|stack|extras|compiled|cudakiln|mnt|tmp|proc|sys|dev|usr/local/cuda)(?:/.*)?)?")
+
+
+def is_reserved(place: str) -> bool:
+    """Whether a path in the image is ours or the engine's, so that none of the user's files can go there."""
+    return bool(_RESERVED.fullmatch("/" + posixpath.normpath(place).lstrip("/")))
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A file or folder of this host."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    source: str
+    # With a context it is copied as Docker would: less what the context's .dockerignore names, and links as links.
+    context: str | None = None
+    # In place of that .dockerignore.
+    ignore_file: str | None = None
+    # As for COPY: patterns from the top of `source`, and a mode for all that is copied.
+    exclude: tuple[str, ...] = ()
+    chmod: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,8 +115,10 @@ class Spec:
     mpi: Literal["openmpi", "mpich"] | None = None
     deepspeed_ops: tuple[DeepSpeedOp, ...] = ()
     cpu_baseline: Literal["x86-64-v2", "x86-64-v3", "x86-64-v4"] = "x86-64-v3"
-    # The path in the image, then the file or folder on the host.
-    files: dict[str, str] = field(default_factory=dict)
+    # The path in the image, then what is copied there.
+    files: dict[str, str | Copy | tuple[str | Copy, ...]] = field(default_factory=dict)
+    # By name, what `commands` can read and the image does not keep.
+    mounts: dict[str, str | Copy] = field(default_factory=dict)
     # Patterns, as in .gitignore, for what `files` leaves out.
     exclude: tuple[str, ...] = ()
     variables: dict[str, str] = field(default_factory=dict)
@@ -98,3 +130,21 @@ class Spec:
     tests: tuple[str, ...] = ()
     gpu_tests: tuple[str, ...] = ()
     skip_checks: tuple[str, ...] = ()
+
+    @property
+    def copies(self) -> list[tuple[str, Copy]]:
+        """Each entry of `files`, with its path in the image."""
+        listed = {place: each if isinstance(each, tuple) else (each,) for place, each in self.files.items()}
+        return [(place, as_copy(source)) for place, sources in listed.items() for source in sources]
+
+
+def as_copy(source: str | Copy) -> Copy:
+    return Copy(source) if isinstance(source, str) else source
+
+
+def as_files(copies: Iterable[tuple[str, Copy]]) -> dict[str, str | Copy | tuple[str | Copy, ...]]:
+    """The reverse of `Spec.copies`, in the shortest form. A later copy stays after the earlier ones."""
+    by_place: dict[str, list[str | Copy]] = {}
+    for place, copy in copies:
+        by_place[place] = [*by_place.pop(place, ()), copy.source if copy == Copy(copy.source) else copy]
+    return {place: sources[0] if len(sources) == 1 else tuple(sources) for place, sources in by_place.items()}

@@ -1,18 +1,16 @@
 """Checks on the user's own text, so that it can only ever be text in a recipe."""
 
-import posixpath
 import re
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal, unknown
 from cudakiln.model.facts import Base
-from cudakiln.model.spec import Repository, Spec
+from cudakiln.model.spec import MODE, Repository, Spec, is_reserved
 from cudakiln.readers.credentials import without_credentials
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 _LINE = r"[^\x00-\x1f\x7f\x85\u2028\u2029]*"
 _URL = r"(https?|file)://[^\s\"'\\`]+"
-_RESERVED_FOLDERS = ("toolkit", "stack", "extras", "compiled", "cudakiln", "mnt", "tmp", "proc", "sys", "dev")
 
 
 def check_additions(spec: Spec, base: Base, catalog: Catalog) -> None:
@@ -41,16 +39,20 @@ def check_additions(spec: Spec, base: Base, catalog: Catalog) -> None:
     for repository in spec.repositories:
         _check_repository(Repository(repository) if isinstance(repository, str) else repository, base)
     _check_variables_and_labels(spec)
-    for destination in spec.files:
-        _require("file destination", destination, rf"/{_LINE}", "Give an absolute path in the image.")
-        normal = "/" + posixpath.normpath(destination).lstrip("/") + "/"
-        taken = (*(f"/{folder}/" for folder in _RESERVED_FOLDERS), "/usr/local/cuda/")
-        if normal == "//" or normal.startswith(taken) or ".." in destination.split("/"):
-            raise Refusal(
-                "invalid-input", f"Files can't be put at {destination}.", "Use a path under /opt or /usr/local."
-            )
+    _check_files(spec)
     for command in spec.commands:
         _require("command", command, r"[^\x00]*", "Remove the NUL character.")
+
+
+def _check_files(spec: Spec) -> None:
+    for destination, copy in spec.copies:
+        _require("file destination", destination, rf"/{_LINE}", "Give an absolute path in the image.")
+        _require("mode", copy.chmod or "644", MODE.pattern, "Write it as for chmod, such as 755 or a+x.")
+        if is_reserved(destination) or ".." in destination.split("/"):
+            fix = "Use a path under /opt or /usr/local."
+            raise Refusal("invalid-input", f"Files can't be put at {destination}.", fix)
+    for name in spec.mounts:
+        _require("name of a mount", name, _NAME, "Use letters, digits, dots and dashes.")
 
 
 def _check_variables_and_labels(spec: Spec) -> None:

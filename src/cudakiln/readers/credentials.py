@@ -1,4 +1,4 @@
-"""Finding credentials in the URLs of a text, and taking them out."""
+"""Finding credentials in a text, in its URLs and in its variables, and taking them out."""
 
 import re
 
@@ -15,6 +15,82 @@ _SECRET_PARAMETER = re.compile(r"(?:.*[_-])?(?:token|sig|signature|secret|passwo
 # These also name harmless things, so their value decides.
 _DOUBTFUL_PARAMETER = re.compile(r"(?:.*[_-])?(?:key|auth)", re.I)
 _RANDOM_LOOKING = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w%+=-]*[A-Za-z0-9]{16}[\w%+=-]*")
+
+
+# What the services that people use on a cluster begin their tokens with.
+_TOKEN = re.compile(
+    r"(?<![A-Za-z0-9_-])(?:(?:hf|api_org|gh[pousr]|gsk|r8|npm)_[A-Za-z0-9]{20,}|(?:github_pat|wandb_v1)_\w{30,}"
+    r"|(?:glpat|xox[abprs]|nvapi)-[\w-]{18,}|pypi-Ag[\w-]{40,}|sk-(?=[\w-]{0,60}[A-Za-z0-9]{16})[\w-]{24,}"
+    r"|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|eyJ[\w-]{10,2000}\.eyJ[\w-]{10,4000}\.[\w-]+"
+    r"|-----BEGIN [A-Z ]{0,30}PRIVATE KEY|hooks\.slack\.com/services/[\w/]{20,})"
+)
+_SECRET_NAME = re.compile(
+    r"(?:^|_)(?:\w*TOKEN|\w*SECRET|\w*PASSW(?:OR)?D|PASS|PASSPHRASE|(?:API|ACCESS|SECRET|PRIVATE|LICENSE)_?KEY"
+    r"|CREDENTIALS?|AUTHORIZATION)$"
+)
+_DOUBTFUL_NAME = re.compile(r"(?:^|_)(?:KEYS?|AUTH|PAT|PWD|TOKENS?|SECRETS?|PASSWORD|DSN)(?:_|$)")
+_HARMLESS_NAME = re.compile(r"(?:^|_)(?:EOS|BOS|PAD|UNK|SEP|CLS|MASK|STOP|END|START|GPG|PUB|PUBLIC|CACHE|SORT)(?:_|$)")
+# A switch, a count, a path, an address, a model's special token, a reference, or a hint to fill one in.
+_HARMLESS_VALUE = re.compile(
+    r"(?i)|[0-9]{1,3}|true|false|yes|no|on|off|none|null|empty|auto|(?:\.{0,2}|~)/[\w.~/-]*|\w+://[^@?]*|<.*>|\[.*\]"
+    r"|[$`{].*|[\w-]+\.(?:txt|json|pem|key|ya?ml)|(?:your|my)[\w -]*(?:token|key|password|here)|[x*.]+"
+)
+_ASSIGNMENT = re.compile(r"""(?<![\w-])(?:--)?([A-Za-z_][\w-]{0,80})=("[^"\n]{0,500}"|'[^'\n]{0,500}'|[^\s;&|)]+)""")
+_OPTION = re.compile(r"""(?<!\S)--([a-z-]{0,30}(?:token|password|api-key)) +("[^"\n]{0,500}"|[^-\s][^\s;&|)]*)""")
+_HEADER = re.compile(r"(?i)(authorization): *(?:bearer|basic|token) +([\w.+/=-]{12,})")
+_SETTING = re.compile(r"""([A-Za-z_][\w-]{0,80})["']?[ \t]*[=:][ \t]*("[^"\n]{0,500}"|[^\s,]+)""")
+
+
+def names_a_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(_as_variable(name)))
+
+
+def is_secret(name: str, value: str) -> bool:
+    """By the value as well as the name: MAX_TOKENS=512, HF_TOKEN_PATH=/run/token and PAD_TOKEN=<pad> are none."""
+    if _TOKEN.search(value) or find_login(value):
+        return True
+    variable, value = _as_variable(name), value.strip("\"' ")[:500]
+    if _HARMLESS_VALUE.fullmatch(value) or _HARMLESS_NAME.search(variable):
+        return False
+    if variable.endswith("TOKEN"):
+        return bool(re.fullmatch(r"[\w.+/=~:-]{8,}", value))
+    return bool(_SECRET_NAME.search(variable) or (_DOUBTFUL_NAME.search(variable) and _looks_random(value)))
+
+
+def find_secret(text: str) -> str | None:
+    """The kind of credential that a command spells out. It never quotes the secret."""
+    if kind := find_login(text):
+        return kind
+    if _TOKEN.search(text):
+        return "a token"
+    pairs = (pair for form in (_ASSIGNMENT, _OPTION, _HEADER) for pair in form.findall(text))
+    return next((f"the value of {name}" for name, value in pairs if is_secret(name, value)), None)
+
+
+def is_secret_text(text: str) -> bool:
+    """For a file of settings, or one that holds a key and nothing else."""
+    if find_login(text) or _TOKEN.search(text) or _HEADER.search(text) or _looks_random(text.strip()):
+        return True
+    return any(names_a_secret(name) and is_secret(name, value) for name, value in _SETTING.findall(text))
+
+
+def without_secrets(text: str) -> str:
+    """For a message that quotes the user's text."""
+
+    def hidden(found: re.Match[str]) -> str:
+        return found[0].replace(found[2], "***") if is_secret(found[1], found[2]) else found[0]
+
+    for form in (_ASSIGNMENT, _OPTION, _HEADER):
+        text = form.sub(hidden, text)
+    return _TOKEN.sub("***", without_credentials(text) if find_login(text) else text)
+
+
+def _looks_random(value: str) -> bool:
+    return len(value) <= 500 and bool(_RANDOM_LOOKING.fullmatch(value.replace("/", "")))
+
+
+def _as_variable(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[-.]", "_", name[-100:]).upper()
 
 
 def find_login(text: str) -> str | None:

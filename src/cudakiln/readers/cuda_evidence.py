@@ -57,9 +57,15 @@ _LIBRARIES = re.compile(r"nvidia-[a-z-]+-cu1[0-9]")
 
 
 def infer_cuda(
-    frameworks: Sequence[Package], others: Sequence[Package], sources: Iterable[str], torch_from_pip: bool
+    frameworks: Sequence[Package],
+    others: Sequence[Package],
+    sources: Iterable[str],
+    signs: Iterable[tuple[str, str]],
+    torch_from_pip: bool,
 ) -> Inferred:
-    clues = [clue for package in frameworks for clue in _clues(package, Rank.FRAMEWORK_BUILD)]
+    """`signs` are releases that a base image or the like speaks for, each with what that is."""
+    clues = [_Clue(Rank.RUNTIME if "." in release else Rank.TOOLKIT, release, text) for release, text in signs]
+    clues += [clue for package in frameworks for clue in _clues(package, Rank.FRAMEWORK_BUILD)]
     for package in others:
         if package.key == "pytorch-cuda":
             clues += _versioned(package, Rank.RUNTIME if torch_from_pip else Rank.FRAMEWORK_BUILD)

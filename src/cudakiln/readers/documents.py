@@ -123,9 +123,17 @@ def _written_tag(node: yaml.Node, lines: list[str]) -> str:
     return found[0] if found else ""
 
 
+class _Dumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style="|" if "\n" in data else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
 def dump_yaml(data: Any) -> str:
     """Accents are written as they are, unless there is an invisible character that would not read back."""
-    text = yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=1000)
+    text = yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1000)
     return text if text.replace("\n", "").isprintable() else yaml.safe_dump(data, sort_keys=False, width=1000)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from cudakiln.catalog import Catalog
+from cudakiln.model.spec import Copy, as_files
 from cudakiln.readers import framework_pins
 from cudakiln.readers.cuda_evidence import Inferred, infer_cuda
 from cudakiln.readers.formats import FormatReader, needs_version_2
@@ -23,7 +24,7 @@ SPEC_LISTS = (
     *("system_packages", "channels", "conda", "indexes", "find_links", "pip", "compiled"),
     *("constraints", "overrides", "commands", "prefer", "prefer_conda", "moved_pins"),
 )
-SPEC_MAPPINGS = ("files", "variables", "labels")
+SPEC_MAPPINGS = ("files", "mounts", "variables", "labels")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Environment:
     # The nearest base to a container file's own.
     base: str | None = None
     system_packages: tuple[str, ...] = ()
-    files: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str | Copy | tuple[str | Copy, ...]] = field(default_factory=dict)
+    mounts: dict[str, Copy] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     commands: tuple[str, ...] = ()
@@ -147,7 +149,8 @@ def _environment(contents: Contents, rules: Rules) -> Environment:
         overrides=_limits(_overrides(contents, rules), rules, changes),
         base=contents.base,
         system_packages=_unique(contents.system_packages),
-        files=contents.copies,
+        files=as_files(contents.copies),
+        mounts=contents.mounts,
         variables=contents.variables,
         labels=contents.labels,
         commands=tuple(contents.commands),
@@ -250,6 +253,7 @@ def _cuda(
         [*builds, *filter(rules.framework_of, contents.tested)],
         [*(package for package in packages if package not in builds), *contents.tested],
         [*contents.indexes, *contents.main_indexes, *contents.find_links, *contents.channels],
+        contents.cuda_signs,
         kinds.get("torch") == "pip",
     )
 

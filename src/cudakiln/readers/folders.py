@@ -3,7 +3,8 @@
 import posixpath
 import re
 
-from cudakiln.readers.container_files import is_container_file
+from cudakiln.readers.definition_files import is_definition_file
+from cudakiln.readers.dockerfiles import is_dockerfile
 from cudakiln.readers.layouts import declares_no_package
 from cudakiln.readers.packages import Contents, Files, key_of
 from cudakiln.readers.setup_files import stated_name
@@ -32,6 +33,10 @@ def conda_files(files: Files) -> list[str]:
 
 def requirements_files(files: Files) -> list[str]:
     return _ranked(files, r"requirements?.*\.txt|.*requirements\.txt|requirements/.*\.txt|requirements\.in|Pipfile")
+
+
+def is_container_file(text: str) -> bool:
+    return is_definition_file(text) or is_dockerfile(text)
 
 
 def container_files(files: Files) -> list[str]:

@@ -6,8 +6,10 @@ import re
 from cudakiln.model.errors import Refusal, suggest
 from cudakiln.readers import folders
 from cudakiln.readers.conda_files import read_conda_list, read_environment_yml
-from cudakiln.readers.container_files import is_container_file, read_container_file
 from cudakiln.readers.credentials import find_login, without_credentials
+from cudakiln.readers.definition_files import is_definition_file, read_definition_file
+from cudakiln.readers.dockerfiles import read_dockerfile
+from cudakiln.readers.folders import is_container_file
 from cudakiln.readers.framework_pins import admits
 from cudakiln.readers.import_rules import Rules
 from cudakiln.readers.package_tables import is_table, read_table
@@ -157,7 +159,8 @@ class FormatReader:
         """Read a file that lists packages, and say of which kind it was."""
         contents, pip = self.contents, self.pip
         if contents.modern and is_container_file(unframed(text)) and not is_setup_py(text):
-            read_container_file(_without_logins(unframed(text, holds_shell=True), contents), contents, pip, self.rules)
+            read = read_definition_file if is_definition_file(unframed(text)) else read_dockerfile
+            read(_without_logins(unframed(text, holds_shell=True), contents), contents, pip, self.rules)
             return "container"
         text = unframed(cleaned(text, contents))
         if contents.modern and (is_setup_py(text) or is_setup_cfg(text)):

@@ -91,6 +91,12 @@ class Rules:
                 return package.name or name
         return None
 
+    def package_of(self, repository: str) -> str:
+        """The name of the package that a repository holds, such as torchvision for vision."""
+        known = {each: name for name, each in self._table.compiled.items()}
+        known |= {"pytorch": "torch", "vision": "torchvision", "audio": "torchaudio"}
+        return known.get(key_of(repository), repository)
+
     def is_cpu_variant(self, package: Package) -> bool:
         return _in_groups(self._table.cpu_variants, package.key)
 

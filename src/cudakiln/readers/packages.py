@@ -6,9 +6,12 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from cudakiln.model.errors import Refusal
+from cudakiln.model.spec import Copy
+from cudakiln.readers.credentials import without_secrets
 from cudakiln.readers.setup_files import Metadata
 
 MAX_PACKAGES = 10_000
@@ -59,6 +62,19 @@ class Files:
     ask_backend: Callable[[str], Metadata | None] = lambda _: None
     # The files of a folder that would be packed to install it, relative to it.
     packed: Callable[[str], list[str]] = lambda _: []
+    # The first few kilobytes of a file of any size.
+    start_of: Callable[[str], str] = lambda _: ""
+
+    def matching(self, folder: str, pattern: str) -> list[str]:
+        """The paths that a pattern with wildcards stands for."""
+        paths = [folder]
+        for part in filter(None, pattern.split("/")):
+            if re.search(r"[*?\[]", part):
+                names = ((path, name) for path in paths for name in self.names(path) or ())
+                paths = [f"{path}/{name}" for path, name in names if fnmatchcase(name, part)]
+            else:
+                paths = [f"{path}/{part}" for path in paths]
+        return list(filter(self.exists, map(posixpath.normpath, paths)))
 
 
 @dataclass(frozen=True)
@@ -118,12 +134,26 @@ class Contents:
     system_packages: list[str] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
-    copies: dict[str, str] = field(default_factory=dict)
+    copies: list[tuple[str, Copy]] = field(default_factory=list)
+    mounts: dict[str, Copy] = field(default_factory=dict)
+    # CUDA releases that something other than a package speaks for, each with what that is.
+    cuda_signs: list[tuple[str, str]] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)
 
     @property
     def modern(self) -> bool:
         return self.options.version >= 2
+
+    def note(self, text: str) -> None:
+        self.changes.append(without_secrets(text))
+
+    def leave_out(self, what: object, reason: str) -> None:
+        """For what the image does not need, or must not have."""
+        self.note(f"Left out {what}: {reason}.")
+
+    def not_carried(self, what: str, reason: str) -> None:
+        """For what the user has to put in the spec themselves."""
+        self.note(f"Could not carry over {what}: {reason}.")
 
     def path(self, name: str) -> str:
         return posixpath.normpath(posixpath.join(self.home, name))

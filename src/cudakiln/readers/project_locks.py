@@ -299,7 +299,12 @@ def _pixi(document: Table, contents: Contents, python: str) -> Iterator[Locked]:
     names = [name for name in environments if name != "default" and contents.chosen(name, "--group")]
     platforms = environments[names[0] if names else "default"]["packages"] or {}
     details = {each.get("pypi") or each.get("url") or each.get("path"): each for each in document["packages"]}
-    for entry in platforms.get(conda_platform(contents.options.arch), ()):
+    # A platform with its own CUDA or libc is filed under a name of its own.
+    subdir = conda_platform(contents.options.arch)
+    described = [each for each in document.get("platforms") or () if each.get("subdir", each["name"]) == subdir]
+    described.sort(key=lambda each: "__cuda" not in str(each.get("virtual-packages")))
+    name = next((each["name"] for each in described if each["name"] in platforms), subdir)
+    for entry in platforms.get(name, ()):
         if "conda" in entry:
             yield from _from_conda(entry["conda"], contents)
         elif "pypi" in entry:

@@ -3,8 +3,6 @@
 import dataclasses
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
 
 from cudakiln.model.errors import Refusal
 from cudakiln.model.spec import AS_PROJECT
@@ -154,6 +152,9 @@ class ProjectReader:
         elif not project:
             return self._setuptools(read)
         optional = table_at(project, "optional-dependencies")
+        for key in ("name", "requires-python"):
+            if not isinstance(project.get(key, ""), str):
+                raise Refusal("invalid-input", f"{source}: `{key}` is not one text.", "Write it as one quoted value.")
         metadata = Metadata(
             name=project.get("name"),
             python=project.get("requires-python"),
@@ -255,11 +256,12 @@ class ProjectReader:
         sources = [
             each
             for each in sources
-            if key_of(each.get("extra", "")) in {"", *extras} and key_of(each.get("group", "")) in {"", *groups}
+            if key_of(str(each.get("extra", ""))) in {"", *extras}
+            if key_of(str(each.get("group", ""))) in {"", *groups}
         ]
         for source in sources:
-            if source.get("index") in self._indexes and _may_be_linux(source):
-                contents.indexes.append(self._indexes[source["index"]])
+            if (index := self._indexes.get(str(source.get("index", "")))) and _may_be_linux(source):
+                contents.indexes.append(index)
         placed = [each for each in sources if each.keys() & {"git", "url", "path", "workspace"} and _may_be_linux(each)]
         if not placed or "://" in head:
             self.pip.read_lines([line])
@@ -280,7 +282,8 @@ class ProjectReader:
             self._indexes.setdefault(str(index.get("name")), str(index["url"]))
             if not index.get("explicit") and top:
                 (contents.find_links if index.get("format") == "flat" else contents.indexes).append(str(index["url"]))
-        for folder in self._matching(items_at(table_at(uv, "workspace"), "members", str)):
+        members = items_at(table_at(uv, "workspace"), "members", str)
+        for folder in (each for pattern in members for each in contents.files.matching(contents.path("."), pattern)):
             with contents.within(folder):
                 if member := stated_name(contents.read):
                     self._members.setdefault(key_of(member), folder)
@@ -307,18 +310,6 @@ class ProjectReader:
         tables = items_at(settings, "find-links", dict)
         for link in (*items_at(settings, "find-links", str), *(each.get("url") or each.get("path") for each in tables)):
             self.pip.read_lines([f'--find-links "{link}"'])
-
-    def _matching(self, patterns: Iterable[str]) -> Iterator[str]:
-        for pattern in patterns:
-            folders = [self.contents.path(".")]
-            for part in filter(None, pattern.split("/")):
-                folders = [
-                    posixpath.normpath(posixpath.join(folder, name))
-                    for folder in folders
-                    for name in (*(self.contents.files.names(folder) or ()), *({part} & {".", ".."}))
-                    if fnmatchcase(name, part)
-                ]
-            yield from folders
 
     def _read_poetry(self, poetry: Table, wanted: set[str], top: bool, only_groups: bool) -> None:
         contents, extras = self.contents, table_at(poetry, "extras")
@@ -357,19 +348,21 @@ class ProjectReader:
         for name in features:
             for line in (*metadata.extras.get(name, ()), *items_at(table_at(document, "dependency-groups"), name, str)):
                 self._requirement(line, set(), set())
+        workspace = table_at(pixi, "project") | table_at(pixi, "workspace")
+        platform = pixi_platform(items_at(workspace, "platforms", dict), contents.options.arch)
         for part in (*([] if alone else [pixi]), *(table_at(pixi, "feature", name) for name in features)):
-            self._read_pixi_feature(part)
-        for holder in (table_at(pixi, "project"), table_at(pixi, "workspace")):
-            self._read_pixi_feature({key: holder[key] for key in ("channels", "pypi-options") if key in holder})
+            self._read_pixi_feature(part, str(platform.get("name", "")))
+        settings = {key: workspace[key] for key in ("channels", "pypi-options") if key in workspace}
+        self._read_pixi_feature(settings | {"system-requirements": platform}, "")
 
-    def _read_pixi_feature(self, feature: Table) -> None:
+    def _read_pixi_feature(self, feature: Table, platform_name: str) -> None:
         contents = self.contents
         contents.channels += items_at(feature, "channels", str)
         contents.channels += [str(each.get("channel")) for each in items_at(feature, "channels", dict)]
         self._read_index_settings(table_at(feature, "pypi-options"))
         with contents.diverted(contents.overrides):
             add_table(table_at(feature, "pypi-options", "dependency-overrides"), contents)
-        platforms = ("unix", "linux", conda_platform(contents.options.arch))
+        platforms = ("unix", "linux", conda_platform(contents.options.arch), platform_name)
         for section in (feature, *(table_at(feature, "target", name) for name in platforms)):
             add_conda_table(table_at(section, "dependencies"), contents)
             from_pypi = table_at(section, "pypi-dependencies")
@@ -379,9 +372,9 @@ class ProjectReader:
                 carry_variable(contents, name, str(value))
             for script in items_at(table_at(section, "activation"), "scripts", str):
                 contents.changes.append(f"Could not carry over the activation script {script}: use `variables`.")
-        if cuda := table_at(feature, "system-requirements").get("cuda"):
+        if cuda := re.search(r"[0-9]+", str(table_at(feature, "system-requirements").get("cuda", ""))):
             # This is what the driver must offer, so it tells the major version alone.
-            contents.add(Package("conda", "cuda-version", f"={str(cuda).partition('.')[0]}"))
+            contents.cuda_signs.append((cuda[0], f"pixi's requirement of a driver for CUDA {cuda[0]}"))
 
     def _read_pipfile(self, document: Table) -> None:
         add_table(table_at(document, "packages"), self.contents)
@@ -393,6 +386,12 @@ class ProjectReader:
 
 def conda_platform(arch: str) -> str:
     return "linux-aarch64" if arch == "aarch64" else "linux-64"
+
+
+def pixi_platform(platforms: list[Table], arch: str) -> Table:
+    """Of the platforms that a manifest describes in full, the one for this CPU; with CUDA if there is such a one."""
+    fitting = [each for each in platforms if each.get("platform", each.get("name")) == conda_platform(arch)]
+    return max(fitting, key=lambda each: "cuda" in each, default={})
 
 
 def _may_be_linux(source: Table) -> bool:

@@ -9,7 +9,7 @@ import yaml
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Lock
 from cudakiln.model.spec import Repository, Spec
-from cudakiln.readers.credentials import find_login, without_credentials
+from cudakiln.readers.credentials import find_login, find_secret, is_secret, without_credentials
 from cudakiln.readers.documents import dump_yaml, load_yaml, validate
 
 # These are stored as they are written, so a credential in one is refused. Elsewhere it is only sent.
@@ -25,13 +25,23 @@ def read_spec(text: str, source: str) -> Spec:
 
 def spec_text(spec: Spec) -> str:
     """Only what differs from the defaults, and never a credential."""
-    defaults = dataclasses.asdict(Spec())
-    data = {
-        "from" if key == "from_image" else key: _tidy(value)
-        for key, value in dataclasses.asdict(spec).items()
-        if key in ("version", "base") or value != defaults[key]
-    }
+    written = {"version": spec.version, "name": spec.name, "base": spec.base} | as_written(spec)
+    data = {"from" if key == "from_image" else key: value for key, value in written.items() if value is not None}
     return dump_yaml({key: _scrubbed(value, stored=key in _STORED_KEYS) for key, value in data.items()})
+
+
+def as_written(value: Any) -> Any:
+    """One of our models as plain lists and mappings, without the keys that have their defaults."""
+    if dataclasses.is_dataclass(value):
+        given = ((field, getattr(value, field.name)) for field in dataclasses.fields(value))
+        return {field.name: as_written(item) for field, item in given if item != _default_of(field)}
+    if isinstance(value, dict):
+        return {key: as_written(item) for key, item in value.items()}
+    return [as_written(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+def _default_of(field: "dataclasses.Field[Any]") -> Any:
+    return field.default_factory() if callable(field.default_factory) else field.default
 
 
 def _scrubbed(value: Any, stored: bool) -> Any:
@@ -47,21 +57,22 @@ def _scrubbed(value: Any, stored: bool) -> Any:
 def refuse_stored_logins(spec: Spec) -> None:
     """Refuse a credential that would reach the image, its recipes or the log."""
     use_secrets = "Put it in a variable of this host, name that under `secrets`, and write $NAME in a command."
-    at_run_time = "Take it out, and give it in a variable when the image runs. For `commands`, use `secrets`."
-    places = [(f"Entry {number} of `commands`", text, use_secrets) for number, text in enumerate(spec.commands, 1)]
-    for key in ("tests", "gpu_tests"):
-        places += [
-            (f"Entry {number} of `{key}`", text, at_run_time) for number, text in enumerate(getattr(spec, key), 1)
-        ]
-    for key in ("labels", "variables"):
-        places += [(f"{name} under `{key}`", text, at_run_time) for name, text in getattr(spec, key).items()]
-    places += [
-        (f"The URL of the repository {each.name}", each.url, "Put it under `credentials` in the settings file.")
-        for each in spec.repositories
-        if isinstance(each, Repository) and each.url
+    at_run_time = "Take it out, and export it when the image runs. For `commands`, name it under `secrets`."
+    found = [
+        (f"Entry {number} of `{key}`", find_secret(text), use_secrets if key == "commands" else at_run_time)
+        for key in ("commands", "tests", "gpu_tests")
+        for number, text in enumerate(getattr(spec, key), 1)
     ]
-    for place, text, fix in places:
-        if kind := find_login(text):
+    for key in ("labels", "variables"):
+        for name, text in getattr(spec, key).items():
+            kind = find_secret(text) or ("its value" if is_secret(name, text) else None)
+            found.append((f"{name} under `{key}`", kind, at_run_time))
+    for each in spec.repositories:
+        if isinstance(each, Repository) and each.url:
+            fix = "Put it under `credentials` in the settings file."
+            found.append((f"The URL of the repository {each.name}", find_login(each.url), fix))
+    for place, kind, fix in found:
+        if kind:
             raise Refusal("invalid-input", f"{place} holds credentials, {kind}, which would stay in the image.", fix)
 
 

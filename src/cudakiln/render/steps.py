@@ -141,7 +141,7 @@ def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
         is_locked("compiled", compiles)
         and Step("compiled", ("compiled",), ("tools", "compiled", "compiled-build"), owns="/compiled", compiles=True),
         spec.files and Step("files", ("files",), ("files",), copies=_file_places(plan)),
-        spec.commands and Step("user", ("user",)),
+        spec.commands and Step("user", ("user",), present(mounts=spec.mounts)),
         Step("smoke", ("smoke",), ("smoke",), copies=_SMOKE_PLACES),
     ]
     return [step for step in steps if isinstance(step, Step)]
@@ -150,6 +150,6 @@ def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
 def _file_places(plan: Plan) -> dict[str, str]:
     """A destination that ends in a slash, or is a folder, takes a file under its own name."""
     return {
-        posixpath.join("files", str(number), posixpath.basename(source) or "root"): destination
-        for number, (destination, source) in enumerate(plan.spec.files.items(), 1)
+        posixpath.join("files", str(number), posixpath.basename(copy.source) or "root"): destination
+        for number, (destination, copy) in enumerate(plan.spec.copies, 1)
     }

@@ -9,7 +9,8 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cudakiln.host.files import sha256, write_text
+from cudakiln.host.cache_access import write_in_cache
+from cudakiln.host.files import sha256
 from cudakiln.host.folders import cache_folder
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import digest_of
@@ -79,7 +80,7 @@ def ask(folder: Path, context: "Context") -> Metadata:
         )
     answer = json.loads((work / "answer/answer.json").read_text())
     read = {name: sha256(folder / name) for name in set(answer["opened"]) & set(names)}
-    write_text(_entry(folder), json.dumps({"read": read, "metadata": answer["metadata"]}))
+    write_in_cache(_entry(folder), json.dumps({"read": read, "metadata": answer["metadata"]}))
     return _metadata(answer["metadata"])
 
 

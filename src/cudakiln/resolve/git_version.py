@@ -8,7 +8,7 @@ import json
 import re
 from pathlib import Path
 
-from cudakiln.resolve.local_source import git_output
+from cudakiln.host.git import git_output
 
 _READS_GIT = re.compile(rb"setuptools[-_]scm|use_scm_version|hatch[-_]vcs|flit[-_]scm|dynamic[-_]versioning|\bpbr\b")
 _DESCRIPTION = re.compile(r"(?:(?P<tag>.+)-(?P<distance>[0-9]+)-g)?(?P<commit>[0-9a-f]{40,64})")

@@ -5,14 +5,14 @@ import hashlib
 import io
 import os
 import re
-import shutil
 import tarfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from cudakiln.host import process
+from cudakiln.host.credential_files import holds_credentials
 from cudakiln.host.files import sha256
+from cudakiln.host.git import GitIgnored, repository_of
 from cudakiln.host.own_output import own_output
 from cudakiln.model.errors import Refusal
 
@@ -42,7 +42,7 @@ class SourceFolder:
     @classmethod
     def scan(cls, root: Path, as_project: bool = False) -> "SourceFolder":
         """People run their work in a project's folder, so what git ignores there is taken for data and results."""
-        ignored = _ignored_by_git(root) if as_project else set()
+        ignored = GitIgnored(root) if as_project else None
         left_out: dict[str, list[str]] = {}
 
         def visit(folder: Path, parents: tuple[Path, ...]) -> Iterator[str]:
@@ -50,7 +50,7 @@ class SourceFolder:
                 name = path.relative_to(root).as_posix()
                 if _is_leftover(path, name):
                     continue
-                reason = _obstacle(path, name in ignored, parents, as_project)
+                reason = "ignored by git" if ignored and ignored.has(path) else _obstacle(path, parents, as_project)
                 if reason:
                     left_out.setdefault(reason, []).append(name)
                 elif path.is_dir():
@@ -111,25 +111,6 @@ def _first_released_paths(root: Path) -> Iterator[Path]:
     return visit(root, ())
 
 
-def git_output(folder: Path, *words: str) -> str | None:
-    """What git prints, or None where there is no git or no repository."""
-    if not shutil.which("git"):
-        return None
-    environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
-    result = process.capture(["git", *words], cwd=folder, env=environment)
-    return None if result.code else result.stdout
-
-
-def _ignored_by_git(root: Path) -> set[str]:
-    """Only by the project's own rules: a user's global ones would give each user another archive."""
-    listing = git_output(
-        root, "ls-files", "-z", "--others", "--ignored", "--exclude-per-directory=.gitignore", "--directory"
-    )
-    names = {name.rstrip("/") for name in (listing or "").split("\0")}
-    # A project that lies in an ignored folder of another repository is not that repository's to judge.
-    return set() if "." in names else names
-
-
 def _is_leftover(path: Path, name: str) -> bool:
     top, _, rest = name.partition("/")
     return bool(
@@ -145,9 +126,9 @@ def _is_package(folder: Path) -> bool:
     return os.path.isfile(folder.parent / "__init__.py")
 
 
-def _obstacle(path: Path, ignored: bool, parents: tuple[Path, ...], as_project: bool) -> str | None:
-    if ignored:
-        return "ignored by git"
+def _obstacle(path: Path, parents: tuple[Path, ...], as_project: bool) -> str | None:
+    if holds_credentials(path):
+        return "credentials"
     if os.path.exists(path) and not os.access(path, os.R_OK | (os.X_OK if path.is_dir() else 0)):
         raise Refusal("invalid-input", f"Can't read {path}, which is in a local package.", "Move it, or allow reading.")
     if own_output(path):
@@ -159,13 +140,9 @@ def _obstacle(path: Path, ignored: bool, parents: tuple[Path, ...], as_project: 
     if path.is_symlink() and path.is_dir():
         if any(parent.is_relative_to(path.resolve()) for parent in parents):
             return "a link to a folder that holds it"
-        if as_project and not path.resolve().is_relative_to(_repository_of(parents[0])):
+        if as_project and not path.resolve().is_relative_to(repository_of(parents[0])):
             return "a link to a folder outside the project"
     return None
-
-
-def _repository_of(folder: Path) -> Path:
-    return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), folder)
 
 
 def _some(names: Iterable[str]) -> str:
