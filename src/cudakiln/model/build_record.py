@@ -31,6 +31,8 @@ class BuildRecord(TypedDict):
     published: str
     # The spec's own `cuda`, or None where it was chosen. The first release did not write this key.
     cuda_asked: NotRequired[str | None]
+    # The folder's name of the build that was current until this one.
+    follows: NotRequired[str]
     # The audit's notes, and the faults that it was told to let pass.
     audit: NotRequired[dict[str, Any]]
     skip_checks: NotRequired[list[str]]
