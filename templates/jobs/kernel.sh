@@ -2,6 +2,9 @@
 {% if job.modules %}
 {{ shared.load_modules() }}
 {% endif %}
+{% if kept %}
+# While this kernel is installed, the build {{ kept.stamp }} is kept.
+{% endif %}
 {{ shared.find_image() }}
 # Jupyter may keep the connection file where the image does not look, such as under /run.
 connection=$(readlink -f -- "$1")

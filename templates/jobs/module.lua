@@ -1,4 +1,7 @@
 -- Written by `cudakiln job`.
+{% if kept %}
+-- While this module is installed, the build {{ kept.stamp }} is kept.
+{% endif %}
 whatis({{ lua("Name: " ~ name) }})
 {% if job.module_version %}
 whatis({{ lua("Version: " ~ job.module_version) }})

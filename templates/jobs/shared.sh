@@ -4,6 +4,11 @@
 # A rebuild moves the image's link. Following it once keeps all of this run on one file.
 link={{ image | quote }}
 image=$(readlink -e -- "$link") || { echo "cudakiln: there is no image at $link" >&2; exit 1; }
+{%- if claim_function +%}
+{{ claim_function }}
+claim_build "${image%/*}" $$
+trap 'rm -f -- "$claim" 2> /dev/null || true' EXIT
+{%- endif %}
 {%- endmacro %}
 
 {% macro load_modules() -%}

@@ -14,6 +14,10 @@
 set -euo pipefail
 
 {{ shared.find_image() }}
+{% if kept %}
+# This script names one build, which is kept for {{ kept.days }} days after each start.
+touch -d '{{ kept.days - 1 }} days' -- {{ kept.claim | string | quote }} 2> /dev/null || true
+{% endif %}
 
 {{ shared.run_in(job.gpus > 0) }}
 

@@ -9,8 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, cast
 
-from cudakiln.host.files import owner_tag, remove_tree, replacing
-from cudakiln.host.leftovers import unlink_without_waiting
+from cudakiln.host.files import owner_tag, replacing
 from cudakiln.model.build_record import BuildRecord
 from cudakiln.model.errors import Refusal
 
@@ -46,29 +45,54 @@ class Build:
 
 
 def builds(output: Path, link_name: str | None = None) -> list[Build]:
-    """Oldest first."""
+    """In the order in which they were last built upon, so one that was rolled back to comes after those rejected."""
     found = []
     for folder in (output / BUILDS).glob("*@*"):
         name = _STAMPED.fullmatch(folder.name)
         if name and link_name in (None, name["link"]):
             with contextlib.suppress(OSError, ValueError):
                 found.append(Build(folder, json.loads((folder / "build.json").read_text())))
-    return sorted(found, key=lambda build: (build.link_name, build.record["published"]))
+    found.sort(key=lambda build: build.record["published"])
+    replaced = {build.record.get("follows"): build.record["published"] for build in found}
+    return sorted(
+        found, key=lambda build: (build.link_name, replaced.get(build.folder.name, build.record["published"]))
+    )
 
 
 def current(output: Path, link_name: str) -> Build | None:
     return next((build for build in builds(output, link_name) if build.is_current), None)
 
 
+def is_own_link(link: Path) -> bool:
+    """It leads to a build of its own name or, as a matrix's may, to another such link beside it."""
+    if not link.is_symlink():
+        return False
+    target = link.parent / link.readlink()
+    if name := _STAMPED.fullmatch(target.name):
+        return name["link"] == link.name and target.parent.resolve() == (link.parent / BUILDS).resolve()
+    return target.parent == link.parent and link.exists() and is_own_link(target)
+
+
+def follows_rebuilds(image: Path) -> bool:
+    """Whether the way to this SIF goes through one of our links, which the next build moves."""
+    if image.is_symlink():
+        return follows_rebuilds(image.parent / image.readlink())
+    folder = image.parent
+    if not folder.is_symlink():
+        return False
+    return is_own_link(folder) or follows_rebuilds(folder.parent / folder.readlink() / image.name)
+
+
 def require_free(link: Path) -> None:
-    if link.exists() and not link.is_symlink():
+    if os.path.lexists(link) and not is_own_link(link):
         raise Refusal(
             "invalid-input", f"{link} is in the way, and is not one of our links.", "Move it, or use another name."
         )
 
 
 def publish(partial: Path, link_name: str, facts: dict[str, Any]) -> Build:
-    now = datetime.now(UTC)
+    now, last = datetime.now(UTC), current(partial.parent.parent, link_name)
+    facts = facts | {"follows": last.folder.name} if last else facts
     record = cast(BuildRecord, {"version": 1, **facts, "published": now.isoformat(timespec="microseconds")})
     (partial / "build.json").write_text(json.dumps(record, indent=1) + "\n")
     build = Build(partial.with_name(f"{link_name}@{now:%Y%m%d-%H%M%S}-{owner_tag()[:4]}"), record)
@@ -79,19 +103,6 @@ def publish(partial: Path, link_name: str, facts: dict[str, Any]) -> Build:
 
 def make_current(build: Build) -> None:
     """A job that has the old image open keeps it: only the link changes."""
+    require_free(build.link)
     with replacing(build.link) as link:
         link.symlink_to(os.path.join(BUILDS, build.folder.name))
-
-
-def drop_old(output: Path, link_name: str, keep: int) -> list[Build]:
-    older = [build for build in builds(output, link_name) if not build.is_current]
-    dropped = older[: max(0, len(older) - max(keep - 1, 1))]
-    for build in dropped:
-        # Renamed first, so that a half-deleted build never looks like a finished one.
-        with contextlib.suppress(FileNotFoundError):
-            folder = build.folder.rename(build.folder.with_name(f".partial-{owner_tag()}"))
-            with contextlib.suppress(OSError):
-                # Moved out, as NFS keeps an open file under another name, and the folder could then not be removed.
-                unlink_without_waiting((folder / "image.sif").rename(folder.with_name(f".partial-{owner_tag()}")))
-            remove_tree(folder)
-    return dropped

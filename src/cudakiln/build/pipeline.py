@@ -18,6 +18,7 @@ from cudakiln.build.job import Assembled, Builder, Freshness, Job, build_time, s
 from cudakiln.build.keys import Keys
 from cudakiln.build.library_audit import audit_image
 from cudakiln.build.lock_files import save_lock, settle
+from cudakiln.build.old_builds import FAILURE_FILES, clear_failure, drop_old
 from cudakiln.build.own_inputs import OwnInputs
 from cudakiln.build.recipes import output_folder, write_recipes
 from cudakiln.build.room import scratch_needed
@@ -29,7 +30,7 @@ from cudakiln.engines import preflight
 from cudakiln.engines.apptainer import find_apptainer
 from cudakiln.engines.session import open_context, open_scratch
 from cudakiln.host import upkeep
-from cudakiln.host.files import remove_tree, write_files
+from cudakiln.host.files import write_files
 from cudakiln.host.leftovers import clear_leftovers, open_trash, owned_folder
 from cudakiln.host.site_files import write_site_folder
 from cudakiln.model.errors import KilnError, Refusal
@@ -94,7 +95,7 @@ def build(plan: Plan, catalog: Catalog, options: Options) -> Outcome:
             if error.exit_code == 1:
                 _explain_failure(error, folder, _failure_folder(plan), catalog)
             raise
-    remove_tree(_failure_folder(plan))
+    clear_failure(_failure_folder(plan))
     return outcome
 
 
@@ -109,7 +110,8 @@ def _lock(plan: Plan, context: Context, options: Options) -> tuple[Plan, Lock]:
             settled, lock = settle(plan, context, options.lock_file, options.policy)
     except KilnError as error:
         if error.cause == "registry-unreachable":
-            context.progress.say(f"The recipes are in {write_recipes(plan, context.catalog)}.")
+            with contextlib.suppress(Refusal):
+                context.progress.say(f"The recipes are in {write_recipes(plan, context.catalog)}.")
         raise
     if settled.link_name != plan.link_name:
         context.progress.say(f"Its name follows that choice: building {settled.link_name}")
@@ -146,9 +148,9 @@ def _explain_failure(error: KilnError, folder: Path, failed: Path, catalog: Cata
             with (folder / "build.log").open("rb") as log:
                 for finding in explain(log, catalog)[:1]:
                     error.cause, error.fix = finding.cause, finding.fix
-        remove_tree(failed)
-        failed.mkdir()
-        for name in ("build.log", "smoke.json"):
+        clear_failure(failed)
+        failed.mkdir(exist_ok=True)
+        for name in FAILURE_FILES:
             if (folder / name).exists():
                 (folder / name).rename(failed / name)
         with (failed / "build.log").open("a", encoding="utf-8") as kept:
@@ -190,7 +192,8 @@ class _Pipeline:
             job = Job(plan, self.lock, context, self.steps, keys, freshness, staging, work, throw_away, folder, now)
             outcome = self._assemble(job, is_same)
             throw_away(work)
-            for dropped in history.drop_old(output_folder(plan), plan.link_name, context.settings.keep_builds):
+            keep = context.settings.keep_builds
+            for dropped in drop_old(output_folder(plan), plan.link_name, keep, context.progress.say):
                 self.builder.forget(dropped)
         self._limit_cache()
         return outcome

@@ -1,6 +1,7 @@
 """Handing an image on, signed or not: a SIF over ORAS or to a file, or a Docker image through its daemon."""
 
 import contextlib
+import filecmp
 import os
 import re
 import shutil
@@ -14,6 +15,7 @@ from cudakiln.engines.preflight import choose_scratch
 from cudakiln.engines.session import open_scratch
 from cudakiln.host import files
 from cudakiln.host.images import locate
+from cudakiln.host.own_files import in_the_way
 from cudakiln.host.process import Output
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.settings import Login
@@ -104,17 +106,29 @@ def push(image: Path | str, destination: Destination, context: Context, key: Pat
 
 
 def copy_sif(image: Path | str, path: Path, context: Context, key: Path | None = None) -> Path:
-    """A job that has the file at `path` open keeps it."""
     if not isinstance(image, Path):
         raise Refusal("invalid-input", "A Docker image can't be pushed to a file.", "Give HOST/REPOSITORY:TAG.")
     if ".builds" in path.resolve().parts:
         raise Refusal("invalid-input", f"{path} is in a finished build, which never changes.", "Give another path.")
+    _require_replaceable(path, image)
     with files.replacing(path) as partial, context.progress.step("sign" if key else "copy"):
         shutil.copyfile(image, partial)
-        partial.chmod(0o755)
+        sif.make_runnable(partial)
         if key:
             signing.sign_sif(partial, key, context)
     return path
+
+
+def _require_replaceable(path: Path, image: Path) -> None:
+    if not os.path.lexists(path):
+        return
+    if path.is_symlink() or not path.is_file():
+        raise in_the_way(path, "give another path")
+    if path.resolve().parent.parent.match("share/cudakiln/images"):
+        raise Refusal("invalid-input", f"{path} is a module's version, which never changes.", "Give another path.")
+    if not (sif.is_as_we_built_it(path) or filecmp.cmp(path, image, shallow=False)):
+        message = f"{path} is in the way, and is not an image as cudakiln built it."
+        raise Refusal("invalid-input", message, "Move it or delete it, or give another path.")
 
 
 def verify(name: str, key: Path, context: Context) -> str:

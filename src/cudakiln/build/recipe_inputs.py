@@ -1,5 +1,6 @@
 """`render --fetch`: a folder that builds with plain `apptainer build` or `docker build`."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -7,13 +8,13 @@ from cudakiln.build.bill import stage_sbom
 from cudakiln.build.job import build_time
 from cudakiln.build.lock_files import save_lock
 from cudakiln.build.own_inputs import OwnInputs
-from cudakiln.build.recipes import recipe_folder, write_recipes
+from cudakiln.build.recipes import OTHER_WAY, own_recipes, recipe_folder, recipe_texts
 from cudakiln.build.staging import Staging
 from cudakiln.engines.apptainer import get_apptainer
 from cudakiln.engines.base_root import make_sandbox
 from cudakiln.engines.docker_base import pack_tar
-from cudakiln.host.files import remove_tree
 from cudakiln.host.leftovers import owned_folder
+from cudakiln.host.own_files import PREFIX, OwnFiles, start_of
 from cudakiln.model.lock import Lock
 from cudakiln.model.plan import Plan
 from cudakiln.packing.archive import Archive
@@ -22,9 +23,17 @@ from cudakiln.packing.pack import Packer
 from cudakiln.render.steps import steps_of
 from cudakiln.resolve.context import Context
 
+_DOCKERIGNORE = f"*.sif\n*.sqfs\ninputs/base.sqfs\n{PREFIX}*\n"
+_EARLIER_INPUTS = ("inputs/base.", "inputs/tools/", "inputs/smoke/", "inputs/files/", "inputs/packages/")
+
 
 def write_with_inputs(plan: Plan, lock: Lock, context: Context) -> Path:
     folder, own = recipe_folder(plan), OwnInputs(plan, lock, context)
+    recipes, inputs = own_recipes(folder), _own_inputs(folder)
+    texts = recipe_texts(plan, context.catalog, lock)
+    # Before the downloads.
+    recipes.check(texts)
+    inputs.check({".dockerignore": _DOCKERIGNORE})
     own.say_what_is_left_out()
     with owned_folder(folder) as partial:
         # The folder is the user's to edit and to hand on, so nothing in it is the cache's own file.
@@ -34,11 +43,22 @@ def write_with_inputs(plan: Plan, lock: Lock, context: Context) -> Path:
         assert lock.base
         if lock.base.kind != "registry":
             _stage_base(plan, lock, context, partial / "inputs")
-        remove_tree(folder / "inputs")
-        (partial / "inputs").rename(folder / "inputs")
+        (partial / ".dockerignore").write_text(_DOCKERIGNORE)
+        inputs.take(partial)
     save_lock(lock, folder / "lock.yaml")
-    (folder / ".dockerignore").write_text("*.sif\n*.sqfs\ninputs/base.sqfs\n")
-    return write_recipes(plan, context.catalog, lock)
+    recipes.write(texts)
+    return folder
+
+
+def _own_inputs(folder: Path) -> OwnFiles:
+    """Those of the first release are told by the lock among them, which names each archive."""
+    earlier = []
+    if lock := start_of(folder / "inputs/smoke/cudakiln/lock.yaml"):
+        archives = set(re.findall(r"\bfile: '?(?:[^,\n]*/)?([^/,'\n]+)", lock))
+        names = (str(path.relative_to(folder)) for path in folder.glob("inputs/**/*"))
+        earlier = [name for name in names if name.startswith(_EARLIER_INPUTS) or Path(name).name in archives]
+        earlier.append(".dockerignore")
+    return OwnFiles(folder, "inputs", OTHER_WAY, earlier)
 
 
 def pack_base(sandbox: Path, squashfs: Path, context: Context) -> None:

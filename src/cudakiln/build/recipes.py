@@ -1,12 +1,15 @@
 """The folder that `render` writes."""
 
+import re
 from pathlib import Path
 
 from cudakiln.catalog import Catalog
-from cudakiln.host.files import remove_tree, write_files
+from cudakiln.host.own_files import OwnFiles, start_of
 from cudakiln.model.lock import Lock
 from cudakiln.model.plan import Plan
 from cudakiln.readers.spec_file import spec_text
+
+OTHER_WAY = "choose another --name or --output"
 
 
 def output_folder(plan: Plan) -> Path:
@@ -18,12 +21,23 @@ def recipe_folder(plan: Plan) -> Path:
 
 
 def write_recipes(plan: Plan, catalog: Catalog, lock: Lock | None = None, folder: Path | None = None) -> Path:
+    folder = folder or recipe_folder(plan)
+    own_recipes(folder).write(recipe_texts(plan, catalog, lock))
+    return folder
+
+
+def recipe_texts(plan: Plan, catalog: Catalog, lock: Lock | None) -> dict[str, str]:
     # Imported here, as `plan` needs only the folders above, and jinja2 would be a quarter of its start-up.
     from cudakiln.render.manifest import settled_spec
     from cudakiln.render.recipes import render_recipes
 
-    folder = folder or recipe_folder(plan)
-    files = render_recipes(plan, catalog, lock) | {"spec.yaml": spec_text(settled_spec(plan))}
-    remove_tree(folder / "layers")
-    write_files(folder, files)
-    return folder
+    return render_recipes(plan, catalog, lock) | {"spec.yaml": spec_text(settled_spec(plan))}
+
+
+def own_recipes(folder: Path) -> OwnFiles:
+    """Those of the first release are told by the two frames, which say who rendered them and name the layers."""
+    earlier = set()
+    for frame in ("Dockerfile", "image.def"):
+        if re.search(r"(?m)^# \S+, rendered by cudakiln\.", text := start_of(folder / frame)):
+            earlier |= {frame, "spec.yaml", *re.findall(r"layers/[\w.-]+\.sh", text)}
+    return OwnFiles(folder, "recipes", OTHER_WAY, earlier)

@@ -12,12 +12,14 @@ from pathlib import Path
 import platformdirs
 
 from cudakiln.catalog import Catalog
+from cudakiln.commands.job_claims import build_to_keep, keep_build
 from cudakiln.commands.site_access import network_settings
 from cudakiln.commands.table import tell
 from cudakiln.engines.apptainer import find_apptainer
 from cudakiln.engines.running import read_from_image, read_record
 from cudakiln.engines.venv import ensure_venv
-from cudakiln.host import files, process, udev
+from cudakiln.host import claims, files, process, udev
+from cudakiln.host.own_files import OwnFile, OwnFiles
 from cudakiln.model.errors import Refusal
 from cudakiln.readers.slurm import mpi_plugins
 from cudakiln.render import gpu_fit, jobs
@@ -25,15 +27,21 @@ from cudakiln.render.job_options import JobOptions
 from cudakiln.render.jobs import Image
 from cudakiln.render.mounts import plain_path
 
+_OTHER_WAY = "choose another --name or --prefix"
+# How the first release's files start.
+_EARLIER_KERNEL = r'\{\s*"argv": \[[^\]]*cudakiln: there is no image at'
+_EARLIER_MODULE = r"-- Written by `cudakiln job`"
+
 
 def write_job(
     located: Path | str, options: JobOptions, catalog: Catalog, install: bool, prefix: Path | None
 ) -> tuple[str, list[Path]]:
     """The job's text, and the files that were saved. Nothing is written until nothing more can be refused."""
     image = _read_image(located, catalog)
+    image = dataclasses.replace(image, kept=build_to_keep(image.path, options))
     data = prefix / "share" if prefix else platformdirs.user_data_path()
-    programs: dict[Path, str] = {}
-    destination, pinned = None, None
+    programs: dict[str, str] = {}
+    destination, pinned, wrappers = None, None, None
     if options.format == "slurm":
         text = jobs.slurm_script(image, options, catalog, _cluster(image, options, catalog))
     elif options.format == "htcondor":
@@ -42,42 +50,69 @@ def write_job(
     elif options.format == "jupyter":
         text = jobs.jupyter_kernel(image, options, catalog)
         kernels = Path((not prefix and os.environ.get("JUPYTER_DATA_DIR")) or data / "jupyter") / "kernels"
-        destination = kernels / jobs.name_of(image, options).lower() / "kernel.json"
+        destination = OwnFile(
+            kernels / jobs.name_of(image, options).lower() / "kernel.json", _OTHER_WAY, _EARLIER_KERNEL
+        )
     else:
         name = "/".join(filter(None, (jobs.name_of(image, options), options.module_version)))
         if options.module_version:
             pinned = _free_place(data / f"cudakiln/images/{name}.sif", image.path)
         shown = dataclasses.replace(image, path=pinned or image.path)
-        text, programs = _module(shown, options, catalog, data / "cudakiln/wrappers")
-        destination = data / "cudakiln/modulefiles" / f"{name}.lua"
+        text, wrappers, programs = _module(shown, options, catalog, data / "cudakiln/wrappers")
+        wrappers.check(programs)
+        destination = OwnFile(data / "cudakiln/modulefiles" / f"{name}.lua", _OTHER_WAY, _EARLIER_MODULE)
+        if install and not options.module_version:
+            _require_no_versions(data / "cudakiln/modulefiles" / name)
+    installed = destination if install else None
+    if installed:
+        installed.check(text)
     if options.venv:
         ensure_venv(options.venv, image.path, image.record["python"], catalog, tell)
-    if pinned and not pinned.exists():
-        # A build's own folder is deleted after a few more builds.
-        with files.replacing(pinned) as partial:
-            files.link_or_copy(image.path.resolve(), partial)
-    for path, program in programs.items():
-        with files.replacing(path) as partial:
-            partial.write_text(program, encoding="utf-8")
-            partial.chmod(0o755)
+
+    saved = []
+    if wrappers:
+        wrappers.write(programs, mode=0o755)
+        saved += [wrappers.folder / name for name in programs]
+    if pinned:
+        _pin(image.path, pinned)
+        saved.append(pinned)
     _remark(image, options, catalog)
-    saved = [*programs, *([pinned] if pinned else [])]
-    if not (install and destination):
-        return text, saved
-    files.write_text(destination, text)
-    tell(f"Saved {destination}")
-    return text, [*saved, destination]
+    if installed:
+        installed.write(text)
+        saved.append(installed.path)
+        tell(f"Saved {installed.path}")
+    if image.kept:
+        keep_build(image.kept, options, installed.path if installed else None)
+    return text, saved
 
 
 def _free_place(place: Path, image: Path) -> Path:
     """A version is one image for good: others' jobs rely on that."""
-    if place.exists() and not (place.samefile(image) or filecmp.cmp(place, image, shallow=False)):
+    is_same = place.is_file() and (place.samefile(image) or filecmp.cmp(place, image, shallow=False))
+    if os.path.lexists(place) and not is_same:
         raise Refusal(
             "invalid-input",
             f"The module {place.parent.name}/{place.stem} is another build.",
             f"Choose a new --module-version, or delete {place} first.",
         )
     return place
+
+
+def _pin(image: Path, place: Path) -> None:
+    """The module then outlives even the images' folder."""
+    if not place.exists():
+        with files.replacing(place) as partial:
+            files.link_or_copy(image.resolve(), partial)
+
+
+def _require_no_versions(folder: Path) -> None:
+    """Lmod never loads NAME.lua where there is a NAME/VERSION.lua."""
+    if versions := sorted(folder.glob("[!.]*.lua")):
+        raise Refusal(
+            "invalid-input",
+            f"`module load {folder.name}` would load {versions[-1]}, and never a module that has no version.",
+            f"Add --module-version, or {_OTHER_WAY}.",
+        )
 
 
 def _read_image(path: Path | str, catalog: Catalog) -> Image:
@@ -93,19 +128,21 @@ def _read_image(path: Path | str, catalog: Catalog) -> Image:
     # A path that a bind can't hold leaves the image with its own certificates.
     certificates = Path(bundle) if bundle and re.fullmatch(r"[^,:\x00-\x1f]+", bundle) else None
     engine = find_apptainer()
+    image = Image(path, record, certificates=certificates, claim_function=claims.SHELL_FUNCTION)
     if engine is None:
-        return Image(path, record, certificates=certificates)
-    return Image(path, record, engine.program, tuple(engine.exec_flags(path)), certificates)
+        return image
+    return dataclasses.replace(image, engine=engine.program, engine_flags=tuple(engine.exec_flags(path)))
 
 
-def _module(image: Image, options: JobOptions, catalog: Catalog, root: Path) -> tuple[str, dict[Path, str]]:
+def _module(image: Image, options: JobOptions, catalog: Catalog, root: Path) -> tuple[str, OwnFiles, dict[str, str]]:
+    """Its text, its wrappers' place, and their texts."""
     wrappers = jobs.wrappers(image, options, catalog)
     # Named by its contents, so that a module with other binds never changes this one's.
     digest = hashlib.sha256(json.dumps(wrappers).encode()).hexdigest()[:8]
     folder = root / f"{jobs.name_of(image, options)}-{digest}"
     plain_path("the wrappers", folder, ":", "PATH can't hold")
     text = jobs.module_file(image, options, catalog, folder, list(wrappers))
-    return text, {folder / name: program for name, program in wrappers.items()}
+    return text, OwnFiles(folder, "wrappers", _OTHER_WAY), wrappers
 
 
 def _cluster(image: Image, options: JobOptions, catalog: Catalog) -> jobs.Cluster:

@@ -6,6 +6,7 @@ from cudakiln.commands.table import Command, Option, catalog_of, print_json
 
 def run(args: argparse.Namespace) -> int:
     from cudakiln.build.history import builds
+    from cudakiln.host.claims import is_claimed
     from cudakiln.host.targets import saved_names
     from cudakiln.render.columns import columns
 
@@ -19,7 +20,9 @@ def run(args: argparse.Namespace) -> int:
     }
     if args.json:
         images = [
-            build.record | {"build": build.folder.name, "folder": str(build.folder), "current": build.is_current}
+            build.record
+            | {"build": build.folder.name, "folder": str(build.folder)}
+            | {"current": build.is_current, "in_use": is_claimed(build.folder)}
             for build in found
         ]
         print_json({"images": images, **choices})
@@ -29,7 +32,8 @@ def run(args: argparse.Namespace) -> int:
         record = build.record
         name = build.link_name
         if args.name or args.all:
-            name = f"{build.folder.name} (current)" if build.is_current else build.folder.name
+            marks = {"current": build.is_current, "in use": is_claimed(build.folder)}
+            name = build.folder.name + "".join(f" ({mark})" for mark, applies in marks.items() if applies)
         frameworks = " ".join(f"{name}=={version}" for name, version in record["frameworks"].items()) or "none"
         size = f"{int(record['size']) / 1e9:.2f} GB"
         rows.append((name, size, f">= {record['min_driver']}", "yes" if record["tested"] else "untested", frameworks))

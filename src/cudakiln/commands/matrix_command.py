@@ -11,7 +11,14 @@ from cudakiln.model.errors import Refusal
 if TYPE_CHECKING:
     from cudakiln.catalog import Catalog
     from cudakiln.commands.matrices import MatrixFile
+    from cudakiln.host.own_files import OwnFile
     from cudakiln.model.matrix import CellResult, Planned
+
+# Each report's suffix, and a pattern for its start.
+_REPORTS = {
+    "markdown": ("md", r"## .*\n\n.*\n\n\| Cell \| Result \| Time \| Note \|"),
+    "junit": ("xml", r'<\?xml .*\n<testsuites><testsuite tests="\d+" failures="\d+" errors="0" skipped="\d+" name='),
+}
 
 
 def run(args: argparse.Namespace) -> int:
@@ -89,6 +96,9 @@ def _act(args: argparse.Namespace, matrix: "MatrixFile", planned: "Planned", cat
     from cudakiln.model.matrix import CellResult
     from cudakiln.render.matrix_results import terminal
 
+    # Before hours of work, not after.
+    for report in _usual_reports(args, matrix).values():
+        report.check()
     if args.render:
         done = render_cells(planned.groups, catalog, tell)
     else:
@@ -106,16 +116,33 @@ def _act(args: argparse.Namespace, matrix: "MatrixFile", planned: "Planned", cat
     return int(any(result.status == "failed" for result in results))
 
 
+def _title(args: argparse.Namespace, matrix: "MatrixFile") -> str:
+    """Shards name their reports apart, as they may share the folder."""
+    return matrix.path.stem + (f"-{args.shard.replace('/', '-of-')}" if args.shard else "")
+
+
+def _usual_reports(args: argparse.Namespace, matrix: "MatrixFile") -> dict[str, "OwnFile"]:
+    """A build always leaves both. One that the user gives a place for is written there, whatever that holds."""
+    from cudakiln.host.own_files import OwnFile
+
+    stem = Path(matrix.planned.cells[0].spec.output, f"{_title(args, matrix)}.summary").expanduser()
+    return {
+        kind: OwnFile(Path(f"{stem}.{suffix}"), f"name another file with --{kind}", earlier)
+        for kind, (suffix, earlier) in _REPORTS.items()
+        if args.build and not getattr(args, kind)
+    }
+
+
 def _write_reports(args: argparse.Namespace, matrix: "MatrixFile", results: list["CellResult"]) -> dict[str, str]:
-    """A build always leaves both. Shards name theirs apart, as they may share the folder."""
     from cudakiln.host.files import write_text
     from cudakiln.render.matrix_results import junit, markdown
 
-    title = matrix.path.stem + (f"-{args.shard.replace('/', '-of-')}" if args.shard else "")
-    usual = Path(matrix.planned.cells[0].spec.output, f"{title}.summary")
-    written = {}
-    for kind, suffix, render in (("markdown", "md", markdown), ("junit", "xml", junit)):
-        if name := getattr(args, kind) or (args.build and f"{usual}.{suffix}"):
+    usual, title, written = _usual_reports(args, matrix), _title(args, matrix), {}
+    for kind, render in (("markdown", markdown), ("junit", junit)):
+        if kind in usual:
+            usual[kind].write(render(results, title))
+            written[kind] = str(usual[kind].path)
+        elif name := getattr(args, kind):
             write_text(Path(name).expanduser(), render(results, title))
             written[kind] = name
     if written:

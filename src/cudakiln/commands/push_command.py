@@ -14,6 +14,8 @@ def run(args: argparse.Namespace) -> int:
     from cudakiln.build.pushing import copy_sif, parse_destination, push
     from cudakiln.build.signing import read_key
     from cudakiln.engines.session import open_context
+    from cudakiln.host.claims import claimed
+    from cudakiln.host.images import build_folder
 
     image, name, build = _find(args.image, Path(args.output or "images").expanduser())
     to_file = args.destination.endswith(".sif") and ":" not in args.destination and _is_path(args.destination)
@@ -25,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
         if not args.force:
             raise Refusal("image-untested", f"{args.image} {why}.", "Build it with its tests, or add --force.")
         tell(f"warning (image-untested): {args.image} {why}.")
-    with open_context(catalog_of(args)) as context:
+    with claimed(build.folder if build else build_folder(image, None)), open_context(catalog_of(args)) as context:
         key = read_key(args.key, "PRIVATE", context.scratch) if args.sign else None
         if isinstance(destination, Path):
             reference = str(copy_sif(image, destination, context, key))

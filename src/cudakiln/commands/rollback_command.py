@@ -27,6 +27,7 @@ def run(args: argparse.Namespace) -> int:
                 "invalid-input", f"{args.name} is at its oldest kept build.", f"See `cudakiln list {args.name}`."
             )
         chosen = builds[place - 1]
+    history.require_free(chosen.link)
     if chosen.record["engine"] == "docker":
         from cudakiln.build.docker_image import DockerBuilder
 

@@ -44,7 +44,9 @@ def enter(args: argparse.Namespace, command: list[str]) -> int:
     from cudakiln.commands.current import find_image
     from cudakiln.commands.site_access import network_settings
     from cudakiln.engines import entering
+    from cudakiln.host.claims import claim_while_alive
     from cudakiln.host.files import missing
+    from cudakiln.host.images import build_folder
     from cudakiln.host.site import proxy_variables
     from cudakiln.render import mounts
 
@@ -73,11 +75,13 @@ def enter(args: argparse.Namespace, command: list[str]) -> int:
         command = ["/bin/bash", "-c", "; ".join([*setup, 'exec -- "$@"']), "cudakiln", *command]
 
     entry = entering.Entry(command, mounts.with_venv(binds, venv), variables, folder, found.project)
-    if isinstance(found.image, Path):
-        call = entering.apptainer_call(_engine(found.image, args), found.image.resolve(), entry)
+    image = found.image.resolve() if isinstance(found.image, Path) else found.image
+    if isinstance(image, Path):
+        call = entering.apptainer_call(_engine(image, args), image, entry)
     else:
-        call = entering.docker_call(found.image, entry)
+        call = entering.docker_call(image, entry)
     if not args.dry_run:
+        claim_while_alive(build_folder(image, found.link))
         entering.hand_over(call)
     # The values stay out, as a proxy's holds its password.
     if args.json:

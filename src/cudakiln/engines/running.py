@@ -15,7 +15,8 @@ from cudakiln.engines.runner import NOTHING, Runner, with_passed_in
 from cudakiln.engines.session import open_context, open_scratch
 from cudakiln.engines.squashfs import find_squashfs, get_squashfs
 from cudakiln.host import process
-from cudakiln.host.images import locate
+from cudakiln.host.claims import claimed
+from cudakiln.host.images import build_folder, build_link, locate
 from cudakiln.host.process import Output, Result
 from cudakiln.model.errors import Refusal
 
@@ -96,7 +97,15 @@ def read_record(image: str, catalog: Catalog) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def open_image(image: str, catalog: Catalog) -> Iterator[Runner]:
+    """A link is followed once, and the build that it leads to is kept until the end."""
     located = locate(image)
+    located = located.resolve() if isinstance(located, Path) else located
+    with claimed(build_folder(located, build_link(image))), _runner_for(located, catalog) as runner:
+        yield runner
+
+
+@contextlib.contextmanager
+def _runner_for(located: Path | str, catalog: Catalog) -> Iterator[Runner]:
     if isinstance(located, str):
         from cudakiln.engines.docker import DockerRunner, connect
 

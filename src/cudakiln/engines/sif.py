@@ -8,9 +8,9 @@ import json
 import os
 import struct
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cudakiln.model.errors import Refusal
 
@@ -18,9 +18,16 @@ DATA_OFFSET = 32768
 _TABLE_OFFSET, _SLOTS = 4096, 48
 _HEADER = struct.Struct("<32s10s3s3s16s8q")
 _DESCRIPTOR = struct.Struct("<i?3I7q128s384s")
-_DEFINITION, _PARTITION, _JSON = 0x4001, 0x4004, 0x4006
+_DEFINITION, _PARTITION, _SIGNATURE, _JSON = 0x4001, 0x4004, 0x4005, 0x4006
 _SQUASHFS, _PRIMARY, _FIRST_GROUP = 1, 2, 0xF0000001
 _ARCHITECTURES = {"x86_64": b"02", "aarch64": b"04"}
+
+
+class _Object(NamedTuple):
+    kind: int
+    offset: int
+    size: int
+    extra: bytes
 
 
 def finish(sif: Path, arch: str, identity: str, time: int, attributes: Mapping[str, Any]) -> None:
@@ -65,6 +72,11 @@ def finish(sif: Path, arch: str, identity: str, time: int, attributes: Mapping[s
             file.write(
                 _DESCRIPTOR.pack(kind, True, number, _FIRST_GROUP, 0, offset, size, size, time, time, 0, 0, name, extra)
             )
+    make_runnable(sif)
+
+
+def make_runnable(sif: Path) -> None:
+    """For those whom the umask lets read it."""
     sif.chmod(sif.stat().st_mode | (sif.stat().st_mode & 0o444) >> 2)
 
 
@@ -75,21 +87,42 @@ def is_sif(path: Path) -> bool:
 
 def squashfs_offset(sif: Path) -> int:
     with sif.open("rb") as file:
-        header = file.read(_HEADER.size)
-        if header.startswith(b"hsqs"):
+        if file.read(4) == b"hsqs":
             return 0
-        if len(header) == _HEADER.size and is_sif(sif):
-            slots, table = _HEADER.unpack(header)[8:10]
-            file.seek(table)
-            for _ in range(slots):
-                descriptor = file.read(_DESCRIPTOR.size).ljust(_DESCRIPTOR.size, b"\0")
-                kind, used, _, _, _, offset, *_, extra = _DESCRIPTOR.unpack(descriptor)
-                if not used and file.tell() >= sif.stat().st_size:
-                    break
-                if used and kind == _PARTITION and struct.unpack_from("<2i", extra) == (_SQUASHFS, _PRIMARY):
-                    return int(offset)
+    for each in _objects(sif):
+        if each.kind == _PARTITION and struct.unpack_from("<2i", each.extra) == (_SQUASHFS, _PRIMARY):
+            return each.offset
     raise Refusal(
         "invalid-input",
         f"{sif} is not a SIF with a squashfs in it.",
         "Give an image.sif, or check that it was copied whole.",
     )
+
+
+def is_as_we_built_it(sif: Path) -> bool:
+    """Signed or not. One that a user built from our recipes or our image, or gave an overlay, is theirs."""
+    objects = [each for each in _objects(sif) if each.kind not in (_JSON, _SIGNATURE)]
+    if sorted(each.kind for each in objects) != [_DEFINITION, _PARTITION]:
+        return False
+    definition = next(each for each in objects if each.kind == _DEFINITION)
+    with sif.open("rb") as file:
+        text = os.pread(file.fileno(), min(max(definition.size, 0), 2**20), max(definition.offset, 0))
+    # `finish` puts the squashfs first, and only our own plain build is given the site's folder.
+    is_from_us = objects[0].kind == _PARTITION or b"site /mnt/site" in text
+    return is_from_us and b", rendered by cudakiln." in text
+
+
+def _objects(sif: Path) -> Iterator[_Object]:
+    with sif.open("rb") as file:
+        header = file.read(_HEADER.size)
+        if len(header) < _HEADER.size or not is_sif(sif):
+            return
+        slots, table = _HEADER.unpack(header)[8:10]
+        file.seek(max(table, 0))
+        for _ in range(slots):
+            descriptor = file.read(_DESCRIPTOR.size)
+            if len(descriptor) < _DESCRIPTOR.size:
+                return
+            kind, used, _, _, _, offset, size, *_, extra = _DESCRIPTOR.unpack(descriptor)
+            if used:
+                yield _Object(kind, offset, size, extra)

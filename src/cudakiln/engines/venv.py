@@ -1,5 +1,6 @@
 """A writable virtual environment on the host, over an image's read-only Python."""
 
+import contextlib
 import re
 from pathlib import Path
 
@@ -17,6 +18,7 @@ def ensure_venv(folder: Path, image: Path | str, python: str, catalog: Catalog, 
     from cudakiln.engines.running import open_image
 
     tell(f"Making a virtual environment in {folder}")
+    was_there = folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with open_image(str(image), catalog) as runner:
@@ -26,9 +28,19 @@ def ensure_venv(folder: Path, image: Path | str, python: str, catalog: Catalog, 
             message = f"The image could not make {folder}: {result.stderr.strip()[-1000:]}"
             raise KilnError("system-error", message, "Check that path and its permissions.")
     except BaseException:
-        # It was empty, and half of one would pass for a whole one next time.
-        remove_tree(folder)
+        # Half of one would pass for a whole one next time.
+        _undo(folder, was_there)
         raise
+
+
+def _undo(folder: Path, was_there: bool) -> None:
+    with contextlib.suppress(OSError):
+        (folder / "pyvenv.cfg").unlink(missing_ok=True)
+        (folder / ".gitignore").unlink(missing_ok=True)
+        for name in ("lib64", "lib", "bin", "include"):
+            remove_tree(folder / name)
+        if not was_there:
+            folder.rmdir()
 
 
 def _check(folder: Path, python: str) -> None:

@@ -39,5 +39,12 @@ def locate(image: str, output: Path = OUTPUT) -> Path | str:
     return image.removeprefix("docker-daemon:").removeprefix("//")
 
 
+def build_folder(image: Path | str, link: Path | None) -> Path | None:
+    """Where a located image's build really is, if it has one. A Docker tag can't say, so its `link` does."""
+    if isinstance(image, Path):
+        return image.resolve().parent
+    return link.resolve() if link else None
+
+
 def built_names(output: Path) -> list[str]:
     return sorted(path.parent.name for path in output.glob("*/build.json"))

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import stat
 import sys
 from collections.abc import Collection, Mapping
@@ -101,9 +102,39 @@ class OwnFiles:
             print(f"What an earlier release wrote there is now in {kept}, in case you edited it.", file=sys.stderr)
 
 
+@dataclass(frozen=True)
+class OwnFile:
+    """A set of one."""
+
+    path: Path
+    other_way: str
+    # A pattern for the start of the text that a release wrote which kept no record.
+    earlier: str
+
+    def check(self, text: str = "") -> None:
+        self._set.check({self.path.name: text})
+
+    def write(self, text: str) -> None:
+        self._set.write({self.path.name: text})
+
+    @property
+    def _set(self) -> OwnFiles:
+        earlier = [self.path.name] if re.match(self.earlier, start_of(self.path)) else []
+        return OwnFiles(self.path.parent, f"{self.path.name}.json", self.other_way, earlier)
+
+
 def in_the_way(path: Path, other_way: str) -> Refusal:
     message = f"{path} is in the way, and cudakiln did not write it."
     return Refusal("invalid-input", message, f"Move it or delete it, or {other_way}.")
+
+
+def start_of(path: Path) -> str:
+    """Enough of a file's text to tell who wrote it. Empty for a link, and for anything else that is no file."""
+    with contextlib.suppress(OSError):
+        if stat.S_ISREG(path.lstat().st_mode):
+            with path.open(encoding="utf-8", errors="replace") as stream:
+                return stream.read(2**20)
+    return ""
 
 
 def fingerprint(path: Path) -> str | None:

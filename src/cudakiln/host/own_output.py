@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from cudakiln.host.folders import cache_folder
+from cudakiln.host.own_files import PREFIX
 
 _BUILDS = ".builds"
 _LOCK_HEADING = b"# Written by `cudakiln lock`"
@@ -13,6 +14,8 @@ def own_output(path: Path) -> str | None:
     """What kind of output this file, link or folder is, or None if it is the user's."""
     if path.is_symlink() and path.parent.resolve() / _BUILDS in Path(os.path.realpath(path)).parents:
         return "images"
+    if path.name.startswith(PREFIX):
+        return "record"
     if path.is_dir():
         if path.name == _BUILDS and _holds_builds(path):
             return "images"

@@ -33,6 +33,18 @@ _CONDOR_MACRO = r"\$[\w$]*[(\[]"
 
 
 @dataclass(frozen=True)
+class KeptBuild:
+    """A build that a job names for good, and that rebuilds must therefore leave."""
+
+    folder: Path
+    # A kernel or a module keeps it for as long as its text holds this.
+    stamp: str
+    # A script keeps it through this file, for so many days after it was written or last started.
+    claim: Path
+    days: int
+
+
+@dataclass(frozen=True)
 class Image:
     # As the user named it, links and all.
     path: Path
@@ -42,6 +54,9 @@ class Image:
     engine_flags: tuple[str, ...] = ()
     # This host's bundle of certificates, with the site's authority.
     certificates: Path | None = None
+    # Shell code that defines claim_build.
+    claim_function: str | None = None
+    kept: KeptBuild | None = None
 
 
 @dataclass(frozen=True)
@@ -165,6 +180,8 @@ def _render(template: str, image: Image, options: JobOptions, catalog: Catalog, 
         "name": name_of(image, options),
         "image": plain_path("the image", image.path),
         "record": image.record,
+        "claim_function": image.claim_function,
+        "kept": image.kept,
         "engine": image.engine and plain_path("the engine", image.engine),
         "engine_flags": image.engine_flags,
         "binds": [str(bind) for bind in with_venv(options.binds, options.venv)],
