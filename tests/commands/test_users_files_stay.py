@@ -25,7 +25,7 @@ def write(path, text="mine"):
 
 def forget_records(folder):
     """As the first release left them."""
-    for record in list(Path(folder).rglob(".cudakiln-*")):
+    for record in list(filter(Path.is_file, Path(folder).rglob(".cudakiln-*"))):
         record.unlink()
 
 
@@ -191,6 +191,20 @@ def test_push_replaces_only_an_image_as_we_built_it(with_image, tmp_path):
     for name in ("theirs.sif", "link.sif", "folder.sif", "text.sif", "ours.sif"):
         assert_refused(lambda name=name: with_image("push", name, "--force"), name)
     Path("ours.sif").unlink()
+
+
+def test_a_saved_target_is_replaced_unless_the_user_wrote_in_it(kiln):
+    def save(driver):
+        return kiln("target", write("smi.txt", f"Driver Version: {driver}\n"), "--save=north")
+
+    save("535.104.05")
+    forget_records("config")
+    assert save("550.54.15").code == 0 and "535.104.05" in kept_copies("config")["north.yaml"]
+    path = Path("config/targets/north.yaml")
+    write(path, path.read_text() + "# Ask the administrators about the old nodes.\n")
+    assert_refused(lambda: save("550.54.15"), path)
+    forget_records("config")
+    assert_refused(lambda: save("550.54.15"), path)
 
 
 def test_a_venv_that_fails_leaves_the_users_empty_folder(kiln, catalog, tmp_path):

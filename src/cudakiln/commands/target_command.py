@@ -16,12 +16,16 @@ def run(args: argparse.Namespace) -> int:
     import dataclasses
 
     from cudakiln.commands.targets import load_reading
-    from cudakiln.host.files import write_text
+    from cudakiln.host.own_files import OwnFile
     from cudakiln.host.targets import probe_text, saved_path, system_text
     from cudakiln.readers.target import HOW_TO_PASTE, dump_target, read_pasted
 
     catalog = catalog_of(args)
     path = None if args.save is None else saved_path(args.save)
+    # The first release kept no record, and wrote no comments.
+    saved = OwnFile(path, "choose another name", earlier=r"version: [12]\n[^#]*\Z") if path else None
+    if saved:
+        saved.check()
     if args.slurm:
         reading = _survey(args, catalog)
     elif args.partition or args.account or args.wait:
@@ -45,9 +49,9 @@ def run(args: argparse.Namespace) -> int:
         tell(f"{absent} `cudakiln target --slurm`, on a login node, asks each partition for its own.")
     elif not target.driver:
         tell(f"{absent} {HOW_TO_PASTE}")
-    if path:
-        verb = "Replaced" if path.exists() else "Saved"
-        write_text(path, dump_target(target))
+    if saved:
+        verb = "Replaced" if saved.path.exists() else "Saved"
+        saved.write(dump_target(target))
         tell(f"{verb} {path}. Use it with --target {args.save}.")
     if args.json:
         print_json({key: value for key, value in dataclasses.asdict(target).items() if key != "name"})
