@@ -22,7 +22,7 @@ from cudakiln.build.old_builds import FAILURE_FILES, clear_failure, drop_old
 from cudakiln.build.own_inputs import OwnInputs
 from cudakiln.build.recipes import output_folder, write_recipes
 from cudakiln.build.room import scratch_needed
-from cudakiln.build.secrets import write_secrets
+from cudakiln.build.secrets import write_logins, write_secrets
 from cudakiln.build.sif_image import SifBuilder
 from cudakiln.build.staging import Staging
 from cudakiln.catalog import Catalog
@@ -184,9 +184,10 @@ class _Pipeline:
         ):
             write_files(staging.folder, self.recipes)
             write_site_folder(staging.folder / "site", context.settings)
-            if plan.spec.secrets and plan.spec.commands:
+            if plan.spec.commands:
                 secrets = staging.folder / "site/secrets"
                 context.progress.hide(write_secrets(secrets, plan.spec.secrets, context.children.environment))
+                write_logins(secrets, context.settings.credentials)
             keys = Keys(plan, self.lock, self.recipes, self.own.digests.get, staging.source_of)
             folder, now = self.folder.absolute(), build_time()
             job = Job(plan, self.lock, context, self.steps, keys, freshness, staging, work, throw_away, folder, now)
