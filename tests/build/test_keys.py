@@ -101,7 +101,8 @@ class Project:
                 found |= {each.name: keys.of_wheel(step, each) for each in keys.sources(step)}
             elif step.copies:
                 found[step.name] = keys.of_step(step, None)
-            else:
+            # A data step's key is of the few files that it sees, which a plan does not have.
+            elif step.layers != ("data",):
                 found[step.name] = planned[step.name]
         return found
 

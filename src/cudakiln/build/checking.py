@@ -29,7 +29,8 @@ _NOT_READ = {
     *("compiled", "packages", "tests", "gpu_tests", "skip_checks", "limits"),
 }
 # test_cuda follows these itself, package by package and file by file; see smoke/reuse.py.
-_TRACED_STEPS = {"stack", "extras", "compiled", "files", "smoke"}
+_DATA_STEPS = {"data", "built-data"}
+_TRACED_STEPS = {"stack", "extras", "compiled", "files", "smoke", *_DATA_STEPS}
 _TRACED_FOLDERS = ("/stack", "/extras", "/compiled")
 # No compiler, loader or shell looks in these by itself.
 _OUT_OF_THE_WAY = ("/opt/", "/srv/", "/home/", "/data/", "/app/", "/workspace/", "/scratch/")
@@ -78,6 +79,8 @@ def untraced_steps(spec: Spec, steps: Sequence[str]) -> list[str]:
         )
 
     whole = {folder[1:] for folder in _TRACED_FOLDERS if folder in pointers}
+    if "stack" in whole:
+        whole |= _DATA_STEPS
     if any(map(in_the_way, spec.files)):
         whole.add("files")
     return [step for step in steps if step not in _TRACED_STEPS or step in whole]

@@ -47,7 +47,11 @@ class DockerLayers:
             fix = "Start from an image that cudakiln did not build."
             raise Refusal("invalid-input", f"The base image already has {' or '.join(owned)}.", fix)
         # The large steps need only the bare base. With them first, a change to the system's packages reuses them.
-        steps = sorted(job.steps[:-1], key=lambda step: not step.is_portable)
+        on_the_system = {BASE}
+        for step in job.steps:
+            if on_the_system.intersection(step.beneath):
+                on_the_system.add(step.name)
+        steps = sorted(job.steps[:-1], key=lambda step: step.name in on_the_system)
         if self._status(image, "command -v find"):
             # Rocky 8's image has no find, so there they wait for the first of the system's steps.
             steps.sort(key=lambda step: step is not job.steps[0])

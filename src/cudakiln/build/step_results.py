@@ -21,7 +21,7 @@ from cudakiln.engines.base_root import make_sandbox
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import digest_of
 from cudakiln.packing.piece import Piece
-from cudakiln.packing.tree import File, Folder, digest_of_tree, find, join, only, placed, real_path
+from cudakiln.packing.tree import File, Folder, digest_of_tree, find, join, only, placed, real_path, without
 from cudakiln.render.recipes import FILE_TIME
 from cudakiln.render.steps import BASE, Step, packages_in
 
@@ -91,6 +91,7 @@ class StepResults:
         beneath = self.joined(step.beneath)
         if step.reads is None:
             return beneath
+        beneath = without(beneath, step.ignores)
         return join([_emptied(only(beneath, step.lists)), only(beneath, step.reads)])
 
     def _run(self, step: Step, key: str, seen: Folder) -> Piece:

@@ -31,6 +31,8 @@ class Step:
     # Patterns for the files that they read, if not all, and for those of which they see only the names.
     reads: tuple[str, ...] | None = None
     lists: tuple[str, ...] = ()
+    # Patterns for what they don't see of either.
+    ignores: tuple[str, ...] = ()
     # The folder of inputs whose archives are installed one by one, and can each be a piece.
     installs: str | None = None
     # Whether all that it makes is compiled from its inputs, so that keys.py can say what that depends on.
@@ -138,13 +140,28 @@ def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
         ),
         is_locked("extras", spec.pip or compiles)
         and Step("extras", ("extras",), ("tools", "extras", "extras-build"), owns="/extras", installs="extras"),
+        is_locked("extras", spec.pip or compiles) and _data_step("data"),
         is_locked("compiled", compiles)
         and Step("compiled", ("compiled",), ("tools", "compiled", "compiled-build"), owns="/compiled", compiles=True),
+        is_locked("compiled", compiles) and _data_step("built-data"),
         spec.files and Step("files", ("files",), ("files",), copies=_file_places(plan)),
         spec.commands and Step("user", ("user",), present(mounts=spec.mounts)),
         Step("smoke", ("smoke",), ("smoke",), copies=_SMOKE_PLACES),
     ]
     return [step for step in steps if isinstance(step, Step)]
+
+
+def _data_step(name: str) -> Step:
+    """Puts what the wheels before it installed beside site-packages under /stack, which is Python's prefix."""
+    return Step(
+        name,
+        ("data",),
+        runs_on=("conda", "conda-large", "stack", "cuda-home", "extras", "data", "compiled"),
+        owns="/stack",
+        reads=("/extras", "/compiled"),
+        lists=("/stack",),
+        ignores=("/*/lib/python3*", "/stack/cuda/*", "/stack/conda-meta/*"),
+    )
 
 
 def _file_places(plan: Plan) -> dict[str, str]:

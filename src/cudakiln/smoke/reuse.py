@@ -65,7 +65,9 @@ def _module_key(relative: str) -> str:
 
 
 def _hides_a_program(script: Path) -> bool:
-    others = [folder for folder in os.get_exec_path() if os.path.realpath(folder) != os.path.realpath(script.parent)]
+    """A link to the script itself, such as the one in /stack/bin, is no other program."""
+    itself = os.path.realpath(script)
+    others = [folder for folder in os.get_exec_path() if os.path.realpath(Path(folder, script.name)) != itself]
     return shutil.which(script.name, path=os.pathsep.join(others)) is not None
 
 
