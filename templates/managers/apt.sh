@@ -93,7 +93,7 @@ printf 'deb [signed-by=%s] %s\n' "$key" {{ [repository.url, repository.suite] | 
 {%- endmacro %}
 
 {% macro installed() -%}
-dpkg-query -W -f '${Package} ${Version} ${Architecture}\n'
+dpkg-query -W -f '${db:Status-Status} ${Package} ${Version} ${Architecture}\n' | sed -E '/^(config-files|not-installed) /d; s/^[^ ]+ //'
 {%- endmacro %}
 
 {% macro owner(file) -%}

@@ -8,10 +8,12 @@ import subprocess
 import sys
 import time
 import uuid
+from pathlib import Path
 
 import pytest
+from support import changed_packages
 from support.building import SMALL, cudakiln, cudakiln_environment, write_spec
-from support.docker_daemon import docker_build, docker_command, docker_daemon  # noqa: F401
+from support.docker_daemon import docker_build, docker_command, docker_daemon, docker_run  # noqa: F401
 
 from cudakiln.build import history
 from cudakiln.build.docker_image import DockerBuilder
@@ -141,6 +143,21 @@ class TestBuild:
         assert (done.returncode, message in json.loads(done.stdout)["error"]["message"]) == (1, True)
         assert rebuild.name not in docker_command("images").stdout
         assert not docker_command("images", "-qa", "-f", f"label=org.opencontainers.image.title={rebuild.name}").stdout
+
+    def test_data_files_the_sbom_and_a_stored_secret(self, rebuild, tmp_path):
+        keys = changed_packages.spec_keys(tmp_path)
+        folder = Path(json.loads(rebuild("--no-smoke", **keys).stdout)["folder"])
+        assert (
+            json.loads(docker_run(rebuild.tag, "python", "-c", changed_packages.PROBE).stdout) == changed_packages.FOUND
+        )
+        sbom = (tmp_path / folder / "sbom.json").read_text()
+        assert changed_packages.changes_in(sbom) == changed_packages.CHANGES
+        assert docker_run(rebuild.tag, "cat", "/cudakiln/sbom.json").stdout == sbom
+
+        keys["commands"] = ['. "$CUDAKILN_SECRETS/data.env"; echo "Bearer $DATA_TOKEN" > /var/tmp/header']
+        leaked = rebuild(**keys, check=False)
+        assert "wrote the secret data.env to /var/tmp/header" in leaked.stderr
+        assert changed_packages.TOKEN not in leaked.stdout + leaked.stderr
 
     def test_dockers_own_proxy_settings_stay_out(self, rebuild, tmp_path, monkeypatch):
         proxies = {"default": {"httpProxy": "http://ann:hunter2@127.0.0.1:9"}}

@@ -6,6 +6,7 @@ import os
 import stat
 
 import pytest
+from support import changed_packages
 from support.building import NEW_STEPS_FILE, SMALL_NAME, apptainer, cudakiln, in_sif, with_a_new_step, write_spec
 
 from cudakiln.engines import sif
@@ -28,15 +29,21 @@ def images(small_build, tmp_path_factory):
     source = tmp_path_factory.mktemp("files") / "run me.sh"
     source.write_text("#!/bin/sh\necho ran\n")
     source.chmod(0o700)
+    changing = changed_packages.spec_keys(source.parent)
     for way, flags in (("cached", []), ("plain", ["--plain"])):
         folder = tmp_path_factory.mktemp(way)
         write_spec(
             folder,
-            pip=["tabulate==0.9.0"],
-            files={"/opt/bin/": str(source)},
+            pip=["tabulate==0.9.0", *changing["pip"]],
+            secrets=changing["secrets"],
+            files={"/opt/bin/": str(source), **changing["files"]},
             variables={"NOTE": "a 'b' $(c)", "PATH": "/opt/bin"},
             labels={"owner": 'Zoë\'s "lab" $HOME'},
-            commands=["tabulate --help > /opt/help.txt", "echo patched > /stack/note && rm /stack/bin/wheel"],
+            commands=[
+                "tabulate --help > /opt/help.txt",
+                "echo patched > /stack/note && rm /stack/bin/wheel",
+                *changing["commands"],
+            ],
         )
         overlay, program = with_a_new_step(folder)
         cudakiln("build", "--spec", "spec.yaml", "--no-smoke", *flags, *overlay, cwd=folder, program=program)
@@ -86,6 +93,24 @@ def test_inspect_run_test_and_exec(images, way):
 @pytest.mark.parametrize("way", ["cached", "plain"])
 def test_a_step_that_was_added_in_one_place_has_run(images, way):
     assert in_sif(images[way], "cat", NEW_STEPS_FILE).stdout == "42\n"
+
+
+@pytest.mark.parametrize("way", ["cached", "plain"])
+def test_a_wheels_data_files_are_under_pythons_prefix(images, way):
+    found = in_sif(images[way], "python", "-c", changed_packages.PROBE)
+    assert json.loads(found.stdout) == changed_packages.FOUND
+
+
+@pytest.mark.parametrize("way", ["cached", "plain"])
+def test_both_copies_of_the_sbom_have_what_the_commands_left(images, way):
+    sbom = (images[way].parent / "sbom.json").read_text()
+    assert changed_packages.changes_in(sbom) == changed_packages.CHANGES
+    assert in_sif(images[way], "cat", "/cudakiln/sbom.json").stdout == sbom
+
+
+@pytest.mark.parametrize("way", ["cached", "plain"])
+def test_push_knows_its_own_image(images, way):
+    assert sif.is_as_we_built_it(images[way])
 
 
 def test_commands_may_change_the_stack_without_a_plain_build(images):

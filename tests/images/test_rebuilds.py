@@ -7,6 +7,7 @@ import shutil
 import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
+from support import changed_packages
 from support.building import SMALL_NAME, cudakiln, in_sif, write_spec
 
 from cudakiln.host.files import sha256
@@ -75,6 +76,19 @@ def test_the_users_own_folder_and_secrets(tmp_path):
     leaked = cudakiln("build", "--spec", "spec.yaml", cwd=tmp_path, check=False, TOKEN="SEKRET-variable")
     assert "wrote the secret TOKEN to /etc/service.conf" in leaked.stderr and "SEKRET" not in leaked.stderr
     assert leaked.returncode == 1
+
+
+@pytest.mark.parametrize("flags", [[], pytest.param(["--plain"], marks=pytest.mark.full)], ids=["cached", "plain"])
+def test_a_login_from_the_settings_is_not_stored(tmp_path, flags):
+    login = {"username": "builds", "password": changed_packages.TOKEN}
+    (tmp_path / "settings.yaml").write_text(json.dumps({"credentials": {"mirror.example.org": login}}))
+    saving = (
+        f"mkdir -p {'/mnt' if flags else '/opt'}/pip && cd $_ && grep mirror.example /mnt/site/apt-auth.conf > saved"
+    )
+    write_spec(tmp_path, commands=[saving])
+    words = ["build", "--spec", "spec.yaml", *flags]
+    leaked = cudakiln(*words, cwd=tmp_path, check=False, CUDAKILN_SETTINGS=tmp_path / "settings.yaml")
+    assert "wrote the secret login-for-mirror.example.org to /" in leaked.stderr and leaked.returncode == 1
 
 
 def test_a_package_that_hides_nvcc_is_not_taken_for_tested(tmp_path):

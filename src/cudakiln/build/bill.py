@@ -1,71 +1,74 @@
-"""The bill of materials of a build: what the lock names, what the system has, and the licences that they state."""
+"""The bill of materials of a build: the packages that its image has, and the licences that they state."""
 
-import contextlib
-import email.parser
-import json
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, canonicalize_version
 
+from cudakiln.build.installed import installed_packages, text_of
 from cudakiln.build.staging import Staging
+from cudakiln.diagnose.contents import Contents
 from cudakiln.diagnose.loader_files import Files
-from cudakiln.model.lock import Package
-from cudakiln.render.sbom import SystemPackage, sbom_text
+from cudakiln.model.lock import Lock, Package
+from cudakiln.render.sbom import InstalledPackage, SystemPackage, sbom_text
 
 _NVIDIA = "NVIDIA CUDA Toolkit End User License Agreement"
 _NOT_NVIDIAS = {"cccl": "Apache-2.0 WITH LLVM-exception"}
-# A longer one is the licence's text, not its name.
-_LONGEST_NAME = 120
+# Its path under inputs/.
+SBOM_INPUT = "smoke/cudakiln/sbom.json"
 
 
-def stage_sbom(staging: Staging, files: Files | None, time: int) -> str:
-    """Put it among the records. `files` are the image's; without them it lists only what the lock names."""
-    plan, lock = staging.plan, staging.lock
-    if files is None:
-        text = sbom_text(plan, lock, time, {}, None)
-    else:
-        licences = {package: _licences_of(package, files, plan.python) for package in lock.installed}
-        text = sbom_text(plan, lock, time, licences, _system_packages(files))
+def stage_sbom(staging: Staging, files: Files, contents: Contents, time: int) -> str:
+    """Put it among the records. `files` and `contents` are the image's, with every step but the last."""
+    locked, added = _against_lock(staging.lock, installed_packages(files, contents))
+    return _stage(staging, sbom_text(staging.plan, staging.lock, time, locked, added, _system_packages(files)))
+
+
+def stage_lock_as_sbom(staging: Staging, time: int) -> None:
+    """For an image that we will not see. It says that it lists only what the lock names."""
+    locked = dict.fromkeys(staging.lock.installed, ())
+    _stage(staging, sbom_text(staging.plan, staging.lock, time, locked, (), None))
+
+
+def _stage(staging: Staging, text: str) -> str:
     staging.stage(["smoke"])
-    file = staging.inputs("smoke") / "cudakiln/sbom.json"
+    file = staging.folder / "inputs" / SBOM_INPUT
     file.write_text(text, encoding="utf-8")
     file.chmod(0o644)
     return text
 
 
-def text_of(files: Files, path: str, most: int = 2**24) -> str:
-    """Empty if there is no such file."""
-    with contextlib.suppress(OSError):
-        if real := files.real(path):
-            return files.read(real, 0, most).decode(errors="replace")
-    return ""
+def _against_lock(
+    lock: Lock, installed: list[InstalledPackage]
+) -> tuple[dict[Package, Sequence[str]], list[InstalledPackage]]:
+    """The locked packages that are still there, each with its licences, and the packages that no lock names."""
+    locked: dict[Package, Sequence[str]] = {}
+    by_name: dict[str, list[InstalledPackage]] = {}
+    for each in installed:
+        by_name.setdefault(canonicalize_name(each.name), []).append(each)
+    for package in lock.installed:
+        namesakes = by_name.get(canonicalize_name(package.name), [])
+        if package.layer in ("toolkit", "headers", "gds", "compat", "nvrtc"):
+            locked[package] = [_NOT_NVIDIAS.get(package.name, _NVIDIA)]
+        elif found := next((each for each in namesakes if _is_the_locked_one(each, package)), None):
+            # The lock may know a source only by its hash.
+            locked[replace(package, version=found.version) if package.kind == "direct" else package] = found.licences
+            namesakes.remove(found)
+    return locked, [each for namesakes in by_name.values() for each in namesakes]
 
 
-def _licences_of(package: Package, files: Files, python: str) -> list[str]:
-    if package.layer in ("toolkit", "headers", "gds", "compat", "nvrtc"):
-        return [_NOT_NVIDIAS.get(package.name, _NVIDIA)]
+def _is_the_locked_one(found: InstalledPackage, package: Package) -> bool:
     if package.kind == "conda":
-        name = re.sub(r"\.(conda|tar\.bz2)$", ".json", package.file_name)
-        # The record goes on to list every file, and can be megabytes long.
-        found = re.search(r'"license": *("(?:[^"\\]|\\.)+")', text_of(files, f"/stack/conda-meta/{name}"))
-        return [json.loads(found[1])] if found else []
-    folder = f"/{package.layer}/lib/python{python}/site-packages"
-    for name in files.names(folder):
-        if name.endswith(".dist-info") and canonicalize_name(name.partition("-")[0]) == canonicalize_name(package.name):
-            return _stated_in(text_of(files, f"{folder}/{name}/METADATA", 2**17))
-    return []
+        return (found.kind, found.place, found.version) == ("conda", "/stack", package.version)
+    if found.kind != "pypi" or not found.place.startswith(f"/{package.layer}/"):
+        return False
+    # What is built from source may give itself another version. pip, in a command, installs under /stack alone.
+    return package.layer != "stack" or _release(found.version) == _release(package.version)
 
 
-def _stated_in(metadata: str) -> list[str]:
-    fields = email.parser.HeaderParser().parsestr(metadata)
-    if fields["License-Expression"]:
-        return [str(fields["License-Expression"])]
-    stated = str(fields["License"] or "").strip()
-    if stated and stated != "UNKNOWN" and "\n" not in stated and len(stated) <= _LONGEST_NAME:
-        return [stated]
-    classifiers = [str(each) for each in fields.get_all("Classifier", []) if each.startswith("License ::")]
-    names = [each.rpartition("::")[2].strip() for each in classifiers]
-    return [name for name in names if name != "OSI Approved"]
+def _release(version: str) -> str:
+    return canonicalize_version(version.partition("+")[0])
 
 
 def _system_packages(files: Files) -> list[SystemPackage]:

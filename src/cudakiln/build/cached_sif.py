@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from cudakiln.build import sif_metadata
-from cudakiln.build.bill import stage_sbom, text_of
+from cudakiln.build.bill import stage_sbom
+from cudakiln.build.installed import text_of
 from cudakiln.build.job import Assembled, Job, source_date
 from cudakiln.build.parallel import Tasks
 from cudakiln.build.piece_cache import PieceCache
@@ -41,14 +42,14 @@ def assemble(job: Job, engine: Apptainer) -> Assembled:
         copying = tasks.start(partial(_copy_early, job, results, archive))
 
         tree = results.joined(names)
-        sbom = stage_sbom(job.staging, TreeFiles(tree), job.time)
+        contents = contents_of_tree(tree)
+        sbom = stage_sbom(job.staging, TreeFiles(tree), contents, job.time)
         tree = join([tree, results.of(last.name).result()])
         with job.context.progress.step("pack"):
             folder, definition = results.sandboxes.new_name(), job.keys.recipes["image.def"]
             attributes = sif_metadata.write_metadata(folder, TreeFiles(tree), job.plan, definition)
             metadata = pieces.packer.pack(folder, results.sandboxes.new_name(), time=job.time).tree
             tree = replace(join([tree, placed(metadata, sif_metadata.FOLDER, tree, job.time)]), mode=Folder().mode)
-            contents = contents_of_tree(tree)
             digests = {step.name: digest_of_tree(results.of(step.name).result()) for step in job.steps}
             # A step's result is what it changed, so that of the first means little without the base.
             digests[job.steps[0].name] = digest_of_tree(results.joined(names[:2]))

@@ -52,7 +52,7 @@ class DockerBuilder:
         with job.context.progress.step("records") as output, daemon_errors():
             with layers.open_root(parent) as root:
                 contents = contents_of({"/": root})
-                sbom = stage_sbom(job.staging, MountedFiles({"/": root}), job.time)
+                sbom = stage_sbom(job.staging, MountedFiles({"/": root}), contents, job.time)
             image = _configure(client, layers.run(job.steps[-1], parent, output), job, output)
 
         def keep() -> dict[str, Any]:

@@ -3,18 +3,21 @@
 import os
 import uuid
 from functools import partial
+from pathlib import Path
 
-from cudakiln.build.bill import stage_sbom, text_of
+from cudakiln.build.bill import SBOM_INPUT, stage_lock_as_sbom, stage_sbom
+from cudakiln.build.installed import text_of
 from cudakiln.build.job import Assembled, Job
 from cudakiln.build.recipe_inputs import pack_base
 from cudakiln.build.sif_checks import open_for_checks, unpacked_copy
-from cudakiln.diagnose.contents import contents_of
+from cudakiln.diagnose.contents import Contents, contents_of
 from cudakiln.diagnose.loader_files import MountedFiles
 from cudakiln.engines import namespace
 from cudakiln.engines.apptainer import Apptainer
 from cudakiln.engines.base_root import make_sandbox
 from cudakiln.host.files import write_files
-from cudakiln.model.errors import Refusal
+from cudakiln.host.process import Output
+from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.render.recipes import render_recipes
 
 # A bare `-comp zstd` means level 15, which is slower than gzip. mksquashfs 4.7 to 4.7.4 can corrupt sparse files.
@@ -22,6 +25,8 @@ MKSQUASHFS_OPTIONS = {
     "zstd": "-comp zstd -Xcompression-level 3 -b 1M -no-sparse",
     "gzip": "-comp gzip -Xcompression-level 4 -b 128K -no-sparse",
 }
+# What templates/image.def prints for us.
+_ROOT_IS, _WAITING = "cudakiln: the root is ", "cudakiln: waiting for the list of packages"
 
 
 def assemble(job: Job, engine: Apptainer) -> Assembled:
@@ -29,7 +34,7 @@ def assemble(job: Job, engine: Apptainer) -> Assembled:
     if context.web.offline:
         raise Refusal("offline", "A plain build installs the system packages anew.", "Drop --plain or --offline.")
     job.staging.download("inputs", [name for step in job.steps for name in step.inputs])
-    stage_sbom(job.staging, None, job.time)
+    stage_lock_as_sbom(job.staging, job.time)
     assert job.lock.base
     with context.progress.step("base") as output:
         # Pulled by us, so that the site's mirror and login apply.
@@ -45,15 +50,45 @@ def assemble(job: Job, engine: Apptainer) -> Assembled:
     if engine.is_apptainer((1, 4)):
         flags += ["--mksquashfs-args", MKSQUASHFS_OPTIONS[job.plan.compression]]
     with context.progress.step("build") as output:
-        engine.build([*flags, image, "image.def"], output, job.work, as_root=own_namespace, cwd=folder)
+        pause = _Pause(job, output)
+        engine.build([*flags, image, "image.def"], pause.follow, job.work, as_root=own_namespace, cwd=folder)
 
-    mounts = {"/": unpacked_copy(job, engine)}
-    files, planned = MountedFiles(mounts), job.keys.planned(job.steps)
+    root, planned = unpacked_copy(job, engine), job.keys.planned(job.steps)
+    # An overlay's definition file may not pause.
+    contents, sbom = pause.survey or _survey(job, root)
     return Assembled(
-        read=partial(text_of, files),
+        read=partial(text_of, MountedFiles({"/": root})),
         open=partial(open_for_checks, job, engine),
         # What a step that runs on the base has made can't be told from its key, and can't be seen on its own here.
         results={step.name: planned[step.name] if step.is_portable else uuid.uuid4().hex for step in job.steps},
-        contents=contents_of(mounts),
-        sbom=stage_sbom(job.staging, files, job.time),
+        contents=contents,
+        sbom=sbom,
     )
+
+
+class _Pause:
+    """Before its last step the definition file waits, while we list what the image has and give it that list."""
+
+    def __init__(self, job: Job, output: Output) -> None:
+        self._job, self._output = job, output
+        self._root: Path | None = None
+        self.survey: tuple[Contents, str] | None = None
+
+    def follow(self, line: str) -> None:
+        if self._root is None and line.startswith(_ROOT_IS):
+            self._root = Path(line.removeprefix(_ROOT_IS))
+        elif self.survey is None and _WAITING in line:
+            if self._root is None:
+                raise KilnError(
+                    "build-failed", "The definition file did not say where its root is.", "Check the overlay."
+                )
+            self.survey = _survey(self._job, self._root)
+            (self._root / "mnt/inputs" / SBOM_INPUT).write_text(self.survey[1], encoding="utf-8")
+            (self._root / "mnt/site/listed").touch()
+        else:
+            self._output(line)
+
+
+def _survey(job: Job, root: Path) -> tuple[Contents, str]:
+    contents = contents_of({"/": root})
+    return contents, stage_sbom(job.staging, MountedFiles({"/": root}), contents, job.time)

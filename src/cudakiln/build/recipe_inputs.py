@@ -4,7 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cudakiln.build.bill import stage_sbom
+from cudakiln.build.bill import stage_lock_as_sbom
 from cudakiln.build.job import build_time
 from cudakiln.build.lock_files import save_lock
 from cudakiln.build.own_inputs import OwnInputs
@@ -39,7 +39,7 @@ def write_with_inputs(plan: Plan, lock: Lock, context: Context) -> Path:
         # The folder is the user's to edit and to hand on, so nothing in it is the cache's own file.
         with Staging(plan, lock, context, partial, own, links=False) as staging, context.children.stopping_on_failure():
             staging.download("inputs", [name for step in steps_of(plan, lock) for name in step.inputs])
-            stage_sbom(staging, None, build_time())
+            stage_lock_as_sbom(staging, build_time())
         assert lock.base
         if lock.base.kind != "registry":
             _stage_base(plan, lock, context, partial / "inputs")

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from cudakiln.build.bill import text_of
+from cudakiln.build.installed import text_of
 from cudakiln.diagnose.loader_files import Files
 from cudakiln.model.plan import Plan
 from cudakiln.render.environment import labels

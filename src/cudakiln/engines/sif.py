@@ -109,7 +109,7 @@ def is_as_we_built_it(sif: Path) -> bool:
         text = os.pread(file.fileno(), min(max(definition.size, 0), 2**20), max(definition.offset, 0))
     # `finish` puts the squashfs first, and only our own plain build is given the site's folder.
     is_from_us = objects[0].kind == _PARTITION or b"site /mnt/site" in text
-    return is_from_us and b", rendered by cudakiln." in text
+    return is_from_us and b"sh /mnt/layers/smoke.sh" in text
 
 
 def _objects(sif: Path) -> Iterator[_Object]:

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from cudakiln.model.lock import Lock, Package, digest_of
 from cudakiln.model.plan import Plan
@@ -13,6 +13,11 @@ from cudakiln.model.plan import Plan
 if TYPE_CHECKING:
     from cyclonedx.model.component import Component
     from cyclonedx.model.license import License
+
+_LOCK_ALONE = (
+    "This lists the lock, and nothing that a command installed or removed. "
+    "The distribution's packages are listed in /cudakiln/packages.txt."
+)
 
 
 @dataclass(frozen=True)
@@ -25,22 +30,38 @@ class SystemPackage:
     licences: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class InstalledPackage:
+    kind: Literal["conda", "pypi"]
+    name: str
+    version: str
+    # conda's prefix, or the folder that Python imports it from.
+    place: str
+    licences: tuple[str, ...]
+
+
 def sbom_text(
-    plan: Plan, lock: Lock, time: int, licences: Mapping[Package, Sequence[str]], system: Sequence[SystemPackage] | None
+    plan: Plan,
+    lock: Lock,
+    time: int,
+    locked: Mapping[Package, Sequence[str]],
+    added: Sequence[InstalledPackage],
+    system: Sequence[SystemPackage] | None,
 ) -> str:
-    """`system` is None where the distribution's packages are not known yet."""
+    """`locked` has each package's licences. `system` is None where the image has not been seen."""
     from cyclonedx.model.bom import Bom
     from cyclonedx.model.component import Component, ComponentType
     from cyclonedx.output.json import JsonV1Dot6
 
     distribution, release = _distribution_of(plan)
-    components = [_locked(package, licences.get(package, ())) for package in lock.installed]
+    components = [*(_locked(package, licences) for package, licences in locked.items()), *map(_added, added)]
     components += [_from_system(package, plan) for package in system or ()]
     # Scanners choose the list of advisories by this component.
     components.append(Component(name=distribution, version=release, type=ComponentType.OPERATING_SYSTEM, bom_ref="os"))
-    bom = Bom(components=components, serial_number=uuid.UUID(digest_of(plan.name, lock, system, time), version=4))
+    serial_number = uuid.UUID(digest_of(plan.name, lock, len(locked), added, system, time), version=4)
+    bom = Bom(components=components, serial_number=serial_number)
     bom.metadata.timestamp = datetime.fromtimestamp(time, UTC)
-    remark = "The distribution's packages are listed in /cudakiln/packages.txt." if system is None else None
+    remark = _LOCK_ALONE if system is None else None
     bom.metadata.component = Component(
         name=plan.name, type=ComponentType.CONTAINER, bom_ref="image", description=remark
     )
@@ -69,6 +90,20 @@ def _locked(package: Package, licences: Sequence[str]) -> "Component":
         purl=PackageURL(kind, "debian" if kind == "deb" else None, package.name, package.version, qualifiers),
         hashes=[HashType(alg=HashAlgorithm.SHA_256, content=package.sha256)],
         licenses=_licences(licences),
+    )
+
+
+def _added(package: InstalledPackage) -> "Component":
+    """No lock names it, so its archive's hash is not known."""
+    from cyclonedx.model.component import Component
+    from packageurl import PackageURL
+
+    return Component(
+        name=package.name,
+        version=package.version,
+        bom_ref=f"{package.kind}{package.place}/{package.name}-{package.version}",
+        purl=PackageURL(package.kind, None, package.name, package.version),
+        licenses=_licences(package.licences),
     )
 
 
