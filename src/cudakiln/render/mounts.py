@@ -25,6 +25,8 @@ GDS_BINDS = (Bind("/run/udev", "/run/udev", True), Bind("/etc/cufile.json", "/et
 CERTIFICATES = "/site-certificates.pem"
 # OpenSSL and httpx, requests, curl, git and pip each read their own.
 CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT")
+# It holds pip, in a virtual environment, to the image's frameworks.
+CONSTRAINTS = "/cudakiln/constraints.txt"
 
 
 def bad_value(option: str, value: str, fix: str) -> Refusal:
@@ -82,4 +84,11 @@ def with_venv(binds: Iterable[Bind], venv: Path | None) -> list[Bind]:
 def venv_exports(venv: Path, python: str) -> str:
     """torchrun and the like start the image's own Python, which finds the added packages through PYTHONPATH."""
     inside = f'PYTHONPATH="$VIRTUAL_ENV/lib/python{python}/site-packages" PYTHON_EXEC="$VIRTUAL_ENV/bin/python"'
-    return f'export VIRTUAL_ENV={shlex.quote(str(venv))}; export PATH="$VIRTUAL_ENV/bin:$PATH" {inside}'
+    # Jupyter looks under one prefix, which is the image's or the environment's by how it was started.
+    for name, folder in (("JUPYTER_PATH", "share/jupyter"), ("JUPYTER_CONFIG_PATH", "etc/jupyter")):
+        inside += f' {name}="${{{name}:+${name}:}}$VIRTUAL_ENV/{folder}:/stack/{folder}"'
+    # An older image has no such file.
+    holding = (
+        f'if [ -f {CONSTRAINTS} ]; then export PIP_CONSTRAINT="${{PIP_CONSTRAINT:+$PIP_CONSTRAINT }}{CONSTRAINTS}"; fi'
+    )
+    return f'export VIRTUAL_ENV={shlex.quote(str(venv))}; export PATH="$VIRTUAL_ENV/bin:$PATH" {inside}; {holding}'

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from packaging.version import Version
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal
@@ -79,8 +80,12 @@ def build_variables(plan: Plan) -> dict[str, str]:
 
 
 def render_runtime_scripts(plan: Plan, catalog: Catalog, image_id: str) -> dict[str, str]:
-    values = {"image_id": image_id, "compat_branches": environment.compat_branches(plan)}
-    return _render(dict.fromkeys(["environment.sh", "startup.sh", "entrypoint.sh"]), plan, catalog, values)
+    values: dict[str, Any] = {"image_id": image_id, "compat_branches": environment.compat_branches(plan)}
+    # conda-forge's builds add a suffix of their own, such as .post300.
+    releases = {name: Version(version).base_version for name, version in plan.frameworks.items()}
+    names = ["environment.sh", "startup.sh", "entrypoint.sh", "constraints.txt"]
+    values["framework_releases"] = releases
+    return _render(dict.fromkeys(names), plan, catalog, values)
 
 
 def repositories_of(plan: Plan) -> list[Repository]:
