@@ -275,3 +275,15 @@ def test_the_scripts_pass_shellcheck(catalog, tmp_path):
     shellcheck = Path(sys.executable).with_name("shellcheck")
     done = subprocess.run([shellcheck, *scripts], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("start", ["exec ", "env A=1 ", "timeout 2h ", "cd src && /stack/bin/"])
+def test_deepspeed_is_refused_where_each_node_would_train_alone(start):
+    def read(command, nodes="2"):
+        return read_options({"command": command, "nodes": nodes}, Path("/"), Path("/"))
+
+    with pytest.raises(Refusal, match="separate training"):
+        read(f"{start}deepspeed train.py")
+    assert read(f"{start}deepspeed train.py", nodes="1").own_launcher
+    assert read(f"{start}deepspeed --no_ssh --node_rank $NODE_RANK train.py").own_launcher
+    assert read("deepspeed train.py --output runs/deepspeed --steps 2").own_launcher

@@ -37,7 +37,7 @@ _WORDS = {
     "module-version": (r"[A-Za-z0-9][\w.+-]{0,99}", "Use up to 100 ASCII letters, digits, dots and dashes."),
 }
 # A program's name where a shell would run it, perhaps after variables or a word such as `exec`.
-_RUN = r"(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|exec|time|env|nohup|then|do|else)\s+)*(?:\S*/)?"
+_RUN = r"(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|exec|time|timeout\s+\S+|env|nohup|then|do|else)\s+)*(?:\S*/)?"
 _LAUNCHERS = {
     "torchrun": _RUN + r"torchrun\s|\s-m\s+torch\.distributed\.(?:run|launch)\s",
     "deepspeed": _RUN + r"deepspeed\s",
@@ -45,7 +45,12 @@ _LAUNCHERS = {
     "mpirun": _RUN + r"mpi(?:run|exec)\s",
 }
 # The job gives these their places through a shell function, which `exec`, `env` and a path would pass by.
-_PAST_THE_FUNCTION = r"(?:\b(?:exec|env|nohup)\s+(?:\w+=\S*\s+)*|/)accelerate\s+launch\s"
+_PAST_THE_FUNCTION = rf"(?:\b(?:exec|env|nohup|timeout\s+\S+)\s+(?:\w+=\S*\s+)*|{_RUN}(?<=/))"
+# For each of them, its call, and the options with which a command gives it its place itself.
+_PLACED_BY_THE_JOB = {
+    "accelerate": ("accelerate launch", "machine.rank"),
+    "deepspeed": ("deepspeed", r"node_rank|--hostfile|\s-H\s"),
+}
 
 
 @dataclass(frozen=True)
@@ -91,13 +96,8 @@ def read_options(given: Mapping[str, Any], folder: Path, home: Path) -> JobOptio
         raise bad_value("gpu-type", given["gpu-type"], "--gpus-per-node 0 asks for no GPU.")
     command = _command(given.get("command")) if "command" in FORMATS[kind] else ""
     launcher = next((name for name, pattern in _LAUNCHERS.items() if re.search(pattern, command)), None)
-    unplaced = given.get("launch") == "rank" or re.search(_PAST_THE_FUNCTION, command)
-    if launcher == "accelerate" and nodes > 1 and unplaced and not re.search("machine.rank", command):
-        raise Refusal(
-            "invalid-input",
-            "Called this way, `accelerate launch` would start a separate training on each node.",
-            "Call it by its bare name, once a node, and the job gives it each node's place.",
-        )
+    if launcher in _PLACED_BY_THE_JOB and nodes > 1:
+        _require_one_training(command, *_PLACED_BY_THE_JOB[launcher], once_a_rank=given.get("launch") == "rank")
     ranks = _count(given, "ranks-per-node", gpus or 1, 1)
     return JobOptions(
         format=kind,
@@ -121,6 +121,16 @@ def read_options(given: Mapping[str, Any], folder: Path, home: Path) -> JobOptio
         warning_seconds=_warning_seconds(given),
         makes_udev_record=bool(given.get("make-udev-record")),
     )
+
+
+def _require_one_training(command: str, call: str, own_place: str, once_a_rank: bool) -> None:
+    is_passed_by = re.search(_PAST_THE_FUNCTION + call.replace(" ", r"\s+") + r"\s", command)
+    if (once_a_rank or is_passed_by) and not re.search(own_place, command):
+        raise Refusal(
+            "invalid-input",
+            f"Called this way, `{call}` would start a separate training on each node.",
+            "Call it by its bare name, once a node, and the job gives it each node's place.",
+        )
 
 
 def _modules(texts: Sequence[str]) -> tuple[str, ...]:
