@@ -57,8 +57,8 @@ def plain_errors():
 def chosen(only):
     """The folder of locks, and the builds that a name or pattern stands for."""
     from cudakiln.catalog import Catalog
-    from cudakiln.commands.matrices import load_matrix
     from cudakiln.plan.groups import select
+    from cudakiln.workflows.matrices import load_matrix
 
     with plain_errors():
         matrix = load_matrix(os.environ.get("CUDAKILN_MATRIX") or None, Catalog())

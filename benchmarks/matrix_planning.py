@@ -11,8 +11,8 @@ import time
 from pathlib import Path
 
 from cudakiln.catalog import Catalog
-from cudakiln.commands.matrices import load_matrix
 from cudakiln.render.matrix_plans import grid
+from cudakiln.workflows.matrices import load_matrix
 
 AXES = {
     "base": ["rocky8", "rocky9", "ubuntu2204", "ubuntu2404"],

@@ -5,7 +5,9 @@
 # default       in the selection of a request that names no frameworks
 # aliases       its other names in a request
 # packages      its other names among pip's and conda's packages
-# cpu_variants  what a user lists under `pip` or `conda` to get it without CUDA; a +cpu version counts too
+# parts         packages that stand for it in a project's file that does not list it; they may hold shell wildcards
+# cpu_variants  what a user lists to get it without CUDA; a +cpu version counts too
+# in_conda      conda-forge's packages of it, which the image's own build stands in for. The first has its version
 #
 # Each release stands for the versions from its key up to the next key. A build inherits the keys of its release, and
 # a release those under `defaults`.
@@ -33,7 +35,9 @@
 torch:
   default: yes
   aliases: [pytorch]
+  parts: [pytorch-gpu]
   cpu_variants: [pytorch-cpu]
+  in_conda: [pytorch, libtorch, pytorch-gpu]
   index: https://download.pytorch.org/whl
   # They hold code compiled against one build of torch, so they come from the same place.
   companions: [torchvision, torchaudio, torchcodec, torchtext, xformers]
@@ -224,7 +228,9 @@ torch:
 # jax-ml/jax CHANGELOG.md, https://docs.jax.dev/en/latest/installation.html and the wheels' metadata.
 jax:
   default: yes
+  parts: [jaxlib, "jax-cuda1?-plugin", "jax-cuda1?-pjrt"]
   cpu_variants: ["jax[cpu]"]
+  in_conda: [jax, jaxlib]
   defaults:
     oldest: 5.2
     requirements: ["jax[cuda{major}]=={version}"]
@@ -257,8 +263,11 @@ jax:
 # https://www.tensorflow.org/install/source#gpu, and tf.sysconfig.get_build_info() of 2.14 and 2.20.
 tensorflow:
   default: yes
-  aliases: [tf]
-  cpu_variants: [tensorflow-cpu]
+  aliases: [tf, tensorflow-gpu]
+  parts: [tensorflow-base, tensorflow-macos, tensorflow-intel, tensorflow-aarch64, tensorflow-rocm, tf-nightly,
+          tf-nightly-gpu]
+  cpu_variants: [tensorflow-cpu, tf-nightly-cpu]
+  in_conda: [tensorflow, tensorflow-base]
   # The and-cuda extra would pin a second set of CUDA libraries, so the shared set serves instead. Its Arm
   # wheels have no GPU code.
   defaults: {arch: [x86_64], variables: *xla}
@@ -293,6 +302,8 @@ tensorflow:
 # The wheels' names, conda-forge/openmm-feedstock, and https://github.com/openmm/openmm/issues/3585 for NVRTC.
 openmm:
   default: yes
+  parts: ["openmm-cuda-1?"]
+  in_conda: [openmm]
   defaults: {arch: [x86_64], glibc: 2.28, nvrtc: yes, requirements: ["openmm[cuda{major}]=={version}"]}
   releases:
     7.7:
@@ -325,17 +336,3 @@ deepspeed:
       torch: ">=2.3"
       tested: yes
       builds: [{cuda: 11.0}, {cuda: 12.0}, {cuda: 13.0}]
-
-# conda packages that PyPI knows by another name. A `-base` at the end is dropped too.
-conda_names:
-  pytorch: torch
-  msgpack-python: msgpack
-  python-flatbuffers: flatbuffers
-  python-tzdata: tzdata
-  python-xxhash: xxhash
-  python-fastjsonschema: fastjsonschema
-  python-graphviz: graphviz
-  pytables: tables
-  py-opencv: opencv-python
-  brotli-python: brotli
-  dask-core: dask

@@ -1,26 +1,10 @@
-# How `import` and --env treat each package. Names are in lower case with dashes, and may hold shell wildcards.
+# What `import` and --env leave out. packages.yaml says which packages move to `pip` or `compiled`.
+# Names are in lower case with dashes, and may hold shell wildcards.
 # An overlay adds names as a group of its own, since a list that it gives replaces ours.
 
-# The names under which a framework is installed. A part stands for its framework only where that is not listed.
-frameworks:
-  torch:
-    names: [torch, pytorch]
-    parts: [pytorch-gpu, pytorch-cpu]
-  jax:
-    names: [jax]
-    parts: [jaxlib, "jax-cuda1?-plugin", "jax-cuda1?-pjrt"]
-  tensorflow:
-    names: [tensorflow, tensorflow-gpu]
-    parts: [tensorflow-cpu, tensorflow-base, tensorflow-macos, tensorflow-intel, tensorflow-aarch64, tensorflow-rocm,
-            tf-nightly, tf-nightly-gpu, tf-nightly-cpu]
-  openmm:
-    names: [openmm]
-    parts: ["openmm-cuda-1?"]
-  deepspeed:
-    names: [deepspeed]
-
 # What is left out, and why. `conda` and `pip` name packages of that kind, `both` of either, and `exported` those conda
-# packages that are left out of an export alone, where nobody chose them.
+# packages that are left out of an export alone, where nobody chose them. With `beside`, they stay in a project that
+# does not have that framework.
 dropped:
   toolkit:
     why: the toolkit layer provides CUDA
@@ -36,7 +20,11 @@ dropped:
     why: the framework's build brings its own
     conda: [pytorch-cuda, pytorch-mutex, torchtriton, libtorch, "libtensorflow*", "magma*", "libmagma*", -tflow-select,
             -pytorch-select]
-    both: [triton, "pytorch-triton*", tensorflow-estimator, tensorflow-gpu-estimator]
+    both: ["pytorch-triton*", tensorflow-estimator, tensorflow-gpu-estimator]
+  torch-parts:
+    why: the framework's build brings its own
+    beside: torch
+    both: [triton]
   cpu-only:
     why: the image has the CUDA builds
     conda: [cpuonly]
@@ -83,67 +71,6 @@ kept:
   cuda-for-python: [cuda-python, cuda-bindings, cuda-core, cuda-pathfinder]
   not-c-libraries: [librosa, libcst, libpysal, libsass, libsvm, liblinear, libarchive-c, libtmux, librt]
 
-# Conda packages that would bring a second copy of a framework, with their names on PyPI.
-from_pypi:
-  torchvision: torchvision
-  torchvision-cpu: torchvision
-  torchaudio: torchaudio
-  torchtext: torchtext
-  torchdata: torchdata
-  torchcodec: torchcodec
-  torchmetrics: torchmetrics
-  torchinfo: torchinfo
-  pytorch-lightning: pytorch-lightning
-  lightning: lightning
-  ignite: pytorch-ignite
-  pytorch-ignite: pytorch-ignite
-  accelerate: accelerate
-  peft: peft
-  timm: timm
-  kornia: kornia
-  captum: captum
-  gpytorch: gpytorch
-  botorch: botorch
-  e3nn: e3nn
-  sentence-transformers: sentence-transformers
-  xformers: xformers
-  flash-attn: flash-attn
-  pyg: torch-geometric
-  pytorch-geometric: torch-geometric
-  pytorch-scatter: torch-scatter
-  pytorch-sparse: torch-sparse
-  pytorch-cluster: torch-cluster
-  pytorch-spline-conv: torch-spline-conv
-  chex: chex
-  optax: optax
-  flax: flax
-  dm-haiku: dm-haiku
-  equinox: equinox
-  numpyro: numpyro
-  keras: keras
-  tensorflow-probability: tensorflow-probability
-
-# Packages whose build imports torch and compiles against it, each with the name of its repository.
-compiled:
-  flash-attn: flash-attention
-  torch-scatter: pytorch-scatter
-  torch-sparse: pytorch-sparse
-  torch-cluster: pytorch-cluster
-  torch-spline-conv: pytorch-spline-conv
-  causal-conv1d: causal-conv1d
-  mamba-ssm: mamba
-  apex: apex
-  detectron2: detectron2
-  pytorch3d: pytorch3d
-  openfold: openfold
-  mmcv-full: mmcv-full
-  minkowskiengine: minkowskiengine
-  tinycudann: tiny-cuda-nn
-  diff-gaussian-rasterization: diff-gaussian-rasterization
-  simple-knn: simple-knn
-  grouped-gemm: grouped-gemm
-  transformer-engine-torch: transformer-engine-torch
-
 # Channels, by the first part of their names, whose packages we take from conda-forge, PyPI or the toolkit.
 replaced_channels:
   general: [conda-forge, defaults, default, nodefaults, anaconda, main, free, r, pro, msys2, pypi]
@@ -153,18 +80,6 @@ replaced_channels:
 replaced_indexes:
   torch: ["*download.pytorch.org*", "*/whl/cu[0-9]*", "*/whl/cpu*", "*/whl/torch*", "*/pytorch-wheels/*"]
   jax: ["*/jax-releases/*"]
-
-# Builds for the CPU that stay as they are named.
-cpu_variants:
-  tensorflow: [tensorflow-cpu, tf-nightly-cpu]
-
-# Packages that are released together with torch, and so stand for it.
-tied_to_torch:
-  companions: [torchvision, torchaudio, torchtext, xformers]
-
-# Packages of which PyPI's torch may want one release, and conda's takes any. In an export, torch chooses them.
-pinned_by_torch:
-  wheels: [sympy]
 
 # What NVIDIA's NGC images hold, from each month on; the last entry is the last month that we know. Their torch is a
 # snapshot, for which the release of that number stands, and 1.13 for 1.14, which never came out. From NVIDIA's release

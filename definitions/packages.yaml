@@ -1,4 +1,4 @@
-# What a GPU package's own metadata leaves out. `lock` judges a package that is not here by its metadata alone.
+# What a package's own metadata leaves out. `lock` judges a package that is not here by its metadata alone.
 # The key is the name on PyPI. probes.yaml has the test of each.
 #
 # source        where these facts are from
@@ -9,13 +9,18 @@
 # cpu           its variants with no GPU code. One that the user names stays
 # needs         by CUDA major, or for `all`, what it loads without asking for it; {major} is filled in
 # torch         for each range of torch, the releases that go with it
+# any_torch     its releases with no compiled code, which are all that goes with a torch that has no range above
 # torch_extra   it turns torch off unless its `torch` extra accepts it. Every package that the user names is held to that
 # same_version  the package whose version it must have
 # compiles      PyPI has only its source, which is compiled against torch
 # slow          how long that takes, where it is more than minutes
 # prebuilt      where its makers publish wheels: `github` is a repository whose releases have them, `pyg` is PyG's index
 # git           its repository, if PyPI does not have it
+# repository    the name of its repository, where that is not its own
 # conda         its names on conda-forge, which has builds with and without CUDA. A CUDA build is taken
+# conda_names   what conda calls it, where that is not PyPI's name
+# from_pypi     conda's build would bring a second copy of a framework, so a project's file gets PyPI's
+# chosen_by_torch  PyPI's torch may want one release, where conda's takes any. An export's pin of it is only preferred
 # oldest        the oldest compute capability that it runs on
 # system        by package manager, the distribution's packages with libraries that its wheel loads and does not hold
 
@@ -60,6 +65,8 @@ tensorrt:
 flash-attn:
   source: https://github.com/Dao-AILab/flash-attention, README.md and setup.py
   names: [flash-attention]
+  repository: flash-attention
+  from_pypi: yes
   compiles: yes
   slow: hours
   prebuilt: {github: Dao-AILab/flash-attention}
@@ -71,7 +78,9 @@ flashinfer-python:
   cuda: {12: "", 13: ""}
   oldest: 7.5
 xformers:
-  source: https://github.com/facebookresearch/xformers#installing-xformers; each wheel names its torch
+  source: each wheel names its torch, but 0.0.35 takes any from 2.10 on, and links CUDA 12's runtime
+  cuda: {11: <0.0.35, 12: "", 13: "!=0.0.35"}
+  from_pypi: yes
 bitsandbytes:
   source: https://huggingface.co/docs/bitsandbytes/main/en/installation; a wheel has a library for each CUDA release
   cuda: {11: "", 12: ">=0.39", 13: ">=0.48"}
@@ -97,6 +106,7 @@ mamba-ssm:
   compiles: yes
   slow: about an hour
   prebuilt: {github: state-spaces/mamba}
+  repository: mamba
   conda: [mamba-ssm]
 causal-conv1d:
   source: https://github.com/Dao-AILab/causal-conv1d, setup.py
@@ -107,10 +117,18 @@ torch-scatter:
   source: &pyg https://pytorch-geometric.readthedocs.io/en/latest/install/installation.html
   compiles: yes
   prebuilt: {pyg: whl}
+  repository: pytorch_scatter
   conda: [pytorch_scatter]
-torch-sparse: {source: *pyg, compiles: yes, prebuilt: {pyg: whl}, conda: [pytorch_sparse]}
-torch-cluster: {source: *pyg, compiles: yes, prebuilt: {pyg: whl}, conda: [pytorch_cluster]}
-torch-spline-conv: {source: *pyg, compiles: yes, prebuilt: {pyg: whl}, conda: [pytorch_spline_conv]}
+  from_pypi: yes
+torch-sparse:
+  {source: *pyg, compiles: yes, prebuilt: {pyg: whl}, repository: pytorch_sparse, conda: [pytorch_sparse],
+   from_pypi: yes}
+torch-cluster:
+  {source: *pyg, compiles: yes, prebuilt: {pyg: whl}, repository: pytorch_cluster, conda: [pytorch_cluster],
+   from_pypi: yes}
+torch-spline-conv:
+  {source: *pyg, compiles: yes, prebuilt: {pyg: whl}, repository: pytorch_spline_conv, conda: [pytorch_spline_conv],
+   from_pypi: yes}
 pyg-lib:
   source: *pyg
   compiles: yes
@@ -133,16 +151,13 @@ mmcv:
 spconv:
   source: https://github.com/traveller59/spconv#install
   variants: {11: spconv-cu118, 12: spconv-cu126}
-torchcodec:
-  source: https://github.com/meta-pytorch/torchcodec#installing-torchcodec, the table of versions
-  torch:
-    ==2.5.*: ==0.1.*
-    ==2.6.*: ==0.2.*
-    ==2.7.*: ">=0.3,<0.6"
-    ==2.8.*: ">=0.6,<0.8"
-    ==2.9.*: ">=0.8,<0.10"
-    ==2.10.*: ==0.10.*
-    ">=2.11": ">=0.11"
+mmcv-full: {source: &setup its setup.py, compiles: yes}
+openfold: {source: *setup, compiles: yes}
+minkowskiengine: {source: *setup, compiles: yes}
+tinycudann: {source: *setup, compiles: yes, repository: tiny-cuda-nn}
+diff-gaussian-rasterization: {source: *setup, compiles: yes}
+simple-knn: {source: *setup, compiles: yes}
+grouped-gemm: {source: *setup, compiles: yes}
 torchao:
   source: the libcudart that each wheel's extensions need
   cuda: {11: "", 12: <0.17, 13: ""}
@@ -161,6 +176,85 @@ cuequivariance-ops-torch:
 nvidia-dali:
   source: https://docs.nvidia.com/deeplearning/dali/user-guide/docs/installation.html
   variants: {11: nvidia-dali-cuda110, 12: nvidia-dali-cuda120, 13: nvidia-dali-cuda130}
+
+# torch's companions
+
+torchvision:
+  source: &companion the torch that each wheel names. A few name none, or only the oldest
+  repository: vision
+  conda_names: [torchvision-cpu]
+  from_pypi: yes
+  torch:
+    ==1.9.*: ==0.10.*
+    ==1.10.*: ==0.11.*
+    ==1.11.*: ==0.12.*
+    ==1.12.*: ==0.13.*
+    ==1.13.*: ==0.14.*
+    ==2.0.*: ==0.15.*
+    ==2.1.*: ==0.16.*
+    ==2.2.*: ==0.17.*
+    ==2.3.*: ==0.18.*
+    ==2.4.*: ==0.19.*
+    ==2.5.*: ==0.20.*
+    ==2.6.*: ==0.21.*
+    ==2.7.*: ==0.22.*
+    ==2.8.*: ==0.23.*
+    ==2.9.*: ==0.24.*
+    ==2.10.*: ==0.25.*
+    ==2.11.*: ==0.26.*
+    ==2.12.*: ==0.27.*
+    ==2.13.*: ==0.28.*
+    ">=2.14": ">=0.29"
+torchaudio:
+  source: *companion
+  repository: audio
+  from_pypi: yes
+  torch:
+    ==1.9.*: ==0.9.*
+    ==1.10.*: ==0.10.*
+    ==1.11.*: ==0.11.*
+    ==1.12.*: ==0.12.*
+    ==1.13.*: ==0.13.*
+    ==2.0.*: ==2.0.*
+    ==2.1.*: ==2.1.*
+    ==2.2.*: ==2.2.*
+    ==2.3.*: ==2.3.*
+    ==2.4.*: ==2.4.*
+    ==2.5.*: ==2.5.*
+    ==2.6.*: ==2.6.*
+    ==2.7.*: ==2.7.*
+    ==2.8.*: ==2.8.*
+    ==2.9.*: ==2.9.*
+    ==2.10.*: ==2.10.*
+    ">=2.11": ">=2.11"
+torchtext:
+  source: https://github.com/pytorch/text#installation. It ended with torch 2.3, and does not load beside a later one
+  repository: text
+  from_pypi: yes
+  any_torch: <0.7
+  torch:
+    ==1.9.*: ==0.10.*
+    ==1.10.*: ==0.11.*
+    ==1.11.*: ==0.12.*
+    ==1.12.*: ==0.13.*
+    ==1.13.*: ==0.14.*
+    ==2.0.*: ==0.15.*
+    ==2.1.*: ==0.16.*
+    ==2.2.*: ==0.17.*
+    ==2.3.*: ==0.18.*
+torchcodec:
+  source: https://github.com/meta-pytorch/torchcodec#installing-torchcodec, the table of versions
+  from_pypi: yes
+  torch:
+    <2.4: <0
+    ==2.4.*: ==0.0.*
+    ==2.5.*: ==0.1.*
+    ==2.6.*: ==0.2.*
+    ==2.7.*: ">=0.3,<0.6"
+    ==2.8.*: ">=0.6,<0.8"
+    ==2.9.*: ">=0.8,<0.10"
+    ==2.10.*: ==0.10.*
+    ">=2.11": ">=0.11"
 
 # Arrays and data
 
@@ -205,12 +299,13 @@ tensorflow:
 
 # Images
 
-opencv-python: &opencv
-  source: the libraries that the files in its wheel name as needed
-  system:
+opencv-python:
+  source: &wheel the libraries that the files in its wheel name as needed
+  conda_names: [py-opencv]
+  system: &opencv
     apt: [libgl1, libglib2.0-0, libsm6, libxext6]
     dnf: [libglvnd-glx, glib2, libSM, libXext]
-opencv-contrib-python: *opencv
+opencv-contrib-python: {source: *wheel, system: *opencv}
 
 # Simulation
 
@@ -230,3 +325,45 @@ hoomd:
 ambertools:
   source: https://github.com/conda-forge/ambertools-feedstock
   conda: [ambertools]
+
+# Packages that run on a framework. Their conda recipes are the source.
+
+torchdata: {from_pypi: yes}
+torchmetrics: {from_pypi: yes}
+torchinfo: {from_pypi: yes}
+pytorch-lightning: {from_pypi: yes}
+lightning: {from_pypi: yes}
+accelerate: {from_pypi: yes}
+peft: {from_pypi: yes}
+timm: {from_pypi: yes}
+kornia: {from_pypi: yes}
+captum: {from_pypi: yes}
+gpytorch: {from_pypi: yes}
+botorch: {from_pypi: yes}
+e3nn: {from_pypi: yes}
+sentence-transformers: {from_pypi: yes}
+chex: {from_pypi: yes}
+optax: {from_pypi: yes}
+flax: {from_pypi: yes}
+dm-haiku: {from_pypi: yes}
+equinox: {from_pypi: yes}
+numpyro: {from_pypi: yes}
+keras: {from_pypi: yes}
+tensorflow-cpu: {from_pypi: yes}
+tensorflow-probability: {from_pypi: yes}
+pytorch-ignite: {from_pypi: yes, conda_names: [ignite]}
+torch-geometric: {from_pypi: yes, conda_names: [pyg, pytorch_geometric]}
+sympy: {chosen_by_torch: yes}
+
+# Packages that conda-forge names otherwise
+
+torch: {conda_names: [pytorch], repository: pytorch}
+msgpack: {conda_names: [msgpack-python]}
+flatbuffers: {conda_names: [python-flatbuffers]}
+tzdata: {conda_names: [python-tzdata]}
+xxhash: {conda_names: [python-xxhash]}
+fastjsonschema: {conda_names: [python-fastjsonschema]}
+graphviz: {conda_names: [python-graphviz]}
+tables: {conda_names: [pytables]}
+brotli: {conda_names: [brotli-python]}
+dask: {conda_names: [dask-core]}

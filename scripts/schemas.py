@@ -27,7 +27,7 @@ def schema_text(name: str) -> str:
         for holder in (properties, schema["$defs"]["Partition"]["properties"]):
             gpus = holder["gpus"]["anyOf"][0]
             gpus["items"] = {"anyOf": [gpus["items"], {"type": ["string", "number"]}]}
-    title = f"cudakiln {name}, version {getattr(MODELS[name], 'newest_version', 1)}"
+    title = f"cudakiln {name}, version {MODELS[name].version}"
     header = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title}
     return json.dumps(header | schema, indent=1) + "\n"
 

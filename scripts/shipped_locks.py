@@ -9,7 +9,7 @@ from cudakiln.model.spec import Spec
 from cudakiln.model.versions import number
 from cudakiln.plan.planner import make_plan
 from cudakiln.readers.spec_file import lock_text
-from cudakiln.resolve.locking import LockPolicy, lock_packages
+from cudakiln.resolve.locking import Locker, LockPolicy, Session
 
 RELEASES = ("11.8", "12.8", "13.0")
 
@@ -23,7 +23,7 @@ def main() -> None:
         glibc = max(oldest_base, *(build.glibc for build in plan.builds.values()), key=number)
         plan = dataclasses.replace(plan, base=dataclasses.replace(plan.base, glibc=glibc))
         with open_context(catalog) as context, context.progress.step(cuda):
-            lock = lock_packages(plan, context, None, LockPolicy(upgrade=True))
+            lock = Locker(plan, Session(plan, context, None, LockPolicy(upgrade=True))).lock()
         write_text(SHIPPED / f"definitions/locks/cuda{plan.release.major}.yaml", lock_text(lock))
 
 

@@ -1,25 +1,38 @@
 # Written by `cudakiln lock`.
-version: 1
-cuda: '11.8'
-glibc: '2.28'
-requests:
-  tools: a73decfa7d8ea976e9c760750bd45bef
-  toolkit: 85dc8c5148fec4c4b46b88d1f73b376e
-  conda: a7ae6a159398445bd2eb05c2bf286414
-  stack: 443694428172e50433609a48832843fe
-  extras: 0cd49aec621ae4f65e8ce031afb5806e
+version: 2
+asked:
+  cuda: '11.8'
+  frameworks:
+  - default
+chose:
+  cuda: '11.8'
+  python: '3.11'
+  glibc: '2.28'
+  toolkit_source: debian
+  frameworks:
+    torch:
+      version: 2.3.1
+      source: conda-forge
+      why: built for CUDA 11.8, from conda-forge
+    jax:
+      version: 0.4.25
+      source: pypi
+      why: built for CUDA 11.8, from pypi
+    tensorflow:
+      version: 2.14.1
+      source: pypi
+      why: built for CUDA 11.8, from pypi
+    openmm:
+      version: 8.2.0
+      source: conda-forge
+      why: built for CUDA 11.2, from conda-forge
+    deepspeed:
+      version: 0.20.3
+      source: pypi
+      why: compiles its ops with this toolkit, from pypi
 packages:
 - {name: micromamba, version: 2.9.0, layer: tools, kind: conda, source: conda-forge, file: linux-64/micromamba-2.9.0-0.tar.bz2, sha256: 8761c382127e6363bd9e0a2451aa3ef90d071a79133f736e2f759a3bf13040dd, size: 6988090}
 - {name: uv, version: 0.13.15, layer: tools, kind: pypi, source: pypi, file: uv-0.13.15-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl, sha256: 58264a947daa2a6da71cd7d63542c0cb3369e70aec905fa13d936d7c67c93b28, size: 18220893}
-- {name: nvidia-cuda-toolkit, version: 11.8.89~11.8.0-5~deb12u1, layer: toolkit, kind: debian, source: debian, file: pool/non-free/n/nvidia-cuda-toolkit/nvidia-cuda-toolkit_11.8.89~11.8.0-5~deb12u1_amd64.deb, sha256: d1156026e704fe0368b6295db06224ed00a727966fb13454f34e3f3102db0457, size: 83993576}
-- {name: nvidia-cuda-dev, version: 11.8.89~11.8.0-5~deb12u1, layer: toolkit, kind: debian, source: debian, file: pool/non-free/n/nvidia-cuda-toolkit/nvidia-cuda-dev_11.8.89~11.8.0-5~deb12u1_amd64.deb, sha256: dc63bf2fb94aaaf903e9bad0c35f631266077d016b34329ec7af456bd7fed5ec, size: 774230656}
-- {name: libcudart11.0, version: 11.8.89~11.8.0-5~deb12u1, layer: toolkit, kind: debian, source: debian, file: pool/non-free/n/nvidia-cuda-toolkit/libcudart11.0_11.8.89~11.8.0-5~deb12u1_amd64.deb, sha256: 6c0e4052f5cb7ffcd70989110ed51af7c506ff7dc60d49900ae316ac9abaee29, size: 167360}
-- {name: libcub-dev, version: 1.17.2-2, layer: toolkit, kind: debian, source: debian, file: pool/main/c/cub/libcub-dev_1.17.2-2_all.deb, sha256: 4a45bb1201d1cb96606574a3175d7bbed8a18f502e5ec679a0684835b74239a0, size: 244768}
-- {name: libthrust-dev, version: 1.17.2-2, layer: toolkit, kind: debian, source: debian, file: pool/main/libt/libthrust/libthrust-dev_1.17.2-2_all.deb, sha256: 6dfec6791b9e7de6fa556555c9295ccab79efbf02793f78330c818cd84c260ff, size: 445120}
-- {name: libcu++-dev, version: 1.8.1-2, layer: toolkit, kind: debian, source: debian, file: pool/main/libc/libcudacxx/libcu++-dev_1.8.1-2_all.deb, sha256: 76b27664a8b8c67b660c23056fe838080a8c6bf8725154805676f12d672b31c0, size: 553648}
-- {name: libcufile0, version: 1.4.0.31~11.8.0-5~deb12u1, layer: gds, kind: debian, source: debian, file: pool/non-free/n/nvidia-cuda-toolkit/libcufile0_1.4.0.31~11.8.0-5~deb12u1_amd64.deb, sha256: f66799a775303686d1a6690faed6cac675156d308972830127cfa6a9ae4aae8b, size: 463508}
-- {name: libcufile-dev, version: 1.4.0.31~11.8.0-5~deb12u1, layer: gds, kind: debian, source: debian, file: pool/non-free/n/nvidia-cuda-toolkit/libcufile-dev_1.4.0.31~11.8.0-5~deb12u1_amd64.deb, sha256: 11397e6e1401342629cd72e69a1021483cbcc198356f4351d08e4bd7961284a1, size: 1111016}
-- {name: gds-tools, version: 1.4.0.31~11.8.0-5~deb12u1, layer: gds, kind: debian, source: debian, file: pool/non-free/n/nvidia-cuda-toolkit/gds-tools_1.4.0.31~11.8.0-5~deb12u1_amd64.deb, sha256: ea41517820124b0503865b0b913dc19f2929be2a8f6be7830ee3af4ee4e194ee, size: 38676912}
 - {name: _openmp_mutex, version: '4.5', layer: unpacker, kind: conda, source: conda-forge, file: linux-64/_openmp_mutex-4.5-20_gnu.conda, sha256: 1dd3fffd892081df9726d7eb7e0dea6198962ba775bd88842135a4ddb4deb3c9, size: 28948}
 - {name: bzip2, version: 1.0.8, layer: unpacker, kind: conda, source: conda-forge, file: linux-64/bzip2-1.0.8-hda65f42_10.conda, sha256: 1a0d382c515ebf55f8ee1f38c8b81bc95af5c2acc42ad53b66bc5df932032f96, size: 257808}
 - {name: ca-certificates, version: 2026.10.18, layer: unpacker, kind: conda, source: conda-forge, file: noarch/ca-certificates-2026.10.18-hbd8a1cb_0.conda, sha256: d65aa0c8990f34e1e86e6b505c8a149fea6cfbfcccef087a77c0bcb0b4fbe159, size: 129191}
@@ -37,6 +50,15 @@ packages:
 - {name: lzo, version: '2.10', layer: unpacker, kind: conda, source: conda-forge, file: linux-64/lzo-2.10-hebe6cf0_1003.conda, sha256: a0a1400198e5302d8367f2ed53437ee3cc41dbc463cb481921ce765578780b7a, size: 191573}
 - {name: openssl, version: 3.6.5, layer: unpacker, kind: conda, source: conda-forge, file: linux-64/openssl-3.6.5-h781a0a9_0.conda, sha256: 9c1533f1cf784f0e250919c0c9762d0b0e6bc727a79290ffb7cea1ceca1d038c, size: 3195299}
 - {name: zstd, version: 1.5.7, layer: unpacker, kind: conda, source: conda-forge, file: linux-64/zstd-1.5.7-hb78ec9c_7.conda, sha256: 47d682b9f6d6ec9eb1a6e6c3e75ea6273e899e78fb7fc59f81d39745009fbc60, size: 601301}
+- {name: libcu++-dev, version: 1.8.1-2, layer: toolkit, kind: debian, source: debian, file: pool/main/libc/libcudacxx/libcu++-dev_1.8.1-2_all.deb, sha256: 76b27664a8b8c67b660c23056fe838080a8c6bf8725154805676f12d672b31c0, size: 553648}
+- {name: libcub-dev, version: 1.17.2-2, layer: toolkit, kind: debian, source: debian, file: pool/main/c/cub/libcub-dev_1.17.2-2_all.deb, sha256: 4a45bb1201d1cb96606574a3175d7bbed8a18f502e5ec679a0684835b74239a0, size: 244768}
+- {name: libcudart11.0, version: 11.8.89~11.8.0-5~deb12u1, layer: toolkit, kind: debian, source: debian, file: pool/non-free/n/nvidia-cuda-toolkit/libcudart11.0_11.8.89~11.8.0-5~deb12u1_amd64.deb, sha256: 6c0e4052f5cb7ffcd70989110ed51af7c506ff7dc60d49900ae316ac9abaee29, size: 167360}
+- {name: libthrust-dev, version: 1.17.2-2, layer: toolkit, kind: debian, source: debian, file: pool/main/libt/libthrust/libthrust-dev_1.17.2-2_all.deb, sha256: 6dfec6791b9e7de6fa556555c9295ccab79efbf02793f78330c818cd84c260ff, size: 445120}
+- {name: nvidia-cuda-dev, version: 11.8.89~11.8.0-5~deb12u1, layer: toolkit, kind: debian, source: debian, file: pool/non-free/n/nvidia-cuda-toolkit/nvidia-cuda-dev_11.8.89~11.8.0-5~deb12u1_amd64.deb, sha256: dc63bf2fb94aaaf903e9bad0c35f631266077d016b34329ec7af456bd7fed5ec, size: 774230656}
+- {name: nvidia-cuda-toolkit, version: 11.8.89~11.8.0-5~deb12u1, layer: toolkit, kind: debian, source: debian, file: pool/non-free/n/nvidia-cuda-toolkit/nvidia-cuda-toolkit_11.8.89~11.8.0-5~deb12u1_amd64.deb, sha256: d1156026e704fe0368b6295db06224ed00a727966fb13454f34e3f3102db0457, size: 83993576}
+- {name: gds-tools, version: 1.4.0.31~11.8.0-5~deb12u1, layer: gds, kind: debian, source: debian, file: pool/non-free/n/nvidia-cuda-toolkit/gds-tools_1.4.0.31~11.8.0-5~deb12u1_amd64.deb, sha256: ea41517820124b0503865b0b913dc19f2929be2a8f6be7830ee3af4ee4e194ee, size: 38676912}
+- {name: libcufile-dev, version: 1.4.0.31~11.8.0-5~deb12u1, layer: gds, kind: debian, source: debian, file: pool/non-free/n/nvidia-cuda-toolkit/libcufile-dev_1.4.0.31~11.8.0-5~deb12u1_amd64.deb, sha256: 11397e6e1401342629cd72e69a1021483cbcc198356f4351d08e4bd7961284a1, size: 1111016}
+- {name: libcufile0, version: 1.4.0.31~11.8.0-5~deb12u1, layer: gds, kind: debian, source: debian, file: pool/non-free/n/nvidia-cuda-toolkit/libcufile0_1.4.0.31~11.8.0-5~deb12u1_amd64.deb, sha256: f66799a775303686d1a6690faed6cac675156d308972830127cfa6a9ae4aae8b, size: 463508}
 - {name: _openmp_mutex, version: '4.5', layer: conda, kind: conda, source: conda-forge, file: linux-64/_openmp_mutex-4.5-8_kmp_llvm.conda, sha256: b8de006376660eb12c7fc40803c97e1480bf4bc1253f0d59694b12f81b52fe14, size: 8050}
 - {name: bzip2, version: 1.0.8, layer: conda, kind: conda, source: conda-forge, file: linux-64/bzip2-1.0.8-hda65f42_10.conda, sha256: 1a0d382c515ebf55f8ee1f38c8b81bc95af5c2acc42ad53b66bc5df932032f96, size: 257808}
 - {name: ca-certificates, version: 2026.10.18, layer: conda, kind: conda, source: conda-forge, file: noarch/ca-certificates-2026.10.18-hbd8a1cb_0.conda, sha256: d65aa0c8990f34e1e86e6b505c8a149fea6cfbfcccef087a77c0bcb0b4fbe159, size: 129191}

@@ -1,19 +1,38 @@
 # Written by `cudakiln lock`.
-version: 1
-cuda: '12.8'
-glibc: '2.34'
-requests:
-  tools: a73decfa7d8ea976e9c760750bd45bef
-  toolkit: fffff9c5cd0b292935328dbdc27b9bcb
-  conda: 7e8faf4e78cb43a1c5b2196535871d4e
-  stack: ef004cdeea64b7e0efc8fefdfcaecbc7
-  extras: f146e709b86d3c6b14eda4146e8e24c6
+version: 2
+asked:
+  cuda: '12.8'
+  frameworks:
+  - default
+chose:
+  cuda: '12.8'
+  python: '3.12'
+  glibc: '2.34'
+  toolkit_source: conda-forge
+  frameworks:
+    torch:
+      version: 2.8.0
+      source: pypi
+      why: built for CUDA 12.8, from pypi
+    jax:
+      version: 0.12.1
+      source: pypi
+      why: built for CUDA 12.6, from pypi
+    tensorflow:
+      version: 2.20.0
+      source: pypi
+      why: built for CUDA 12.5, from pypi
+    openmm:
+      version: 8.6.1
+      source: pypi
+      why: built for CUDA 12.0, from pypi
+    deepspeed:
+      version: 0.20.3
+      source: pypi
+      why: compiles its ops with this toolkit, from pypi
 packages:
 - {name: micromamba, version: 2.9.0, layer: tools, kind: conda, source: conda-forge, file: linux-64/micromamba-2.9.0-0.tar.bz2, sha256: 8761c382127e6363bd9e0a2451aa3ef90d071a79133f736e2f759a3bf13040dd, size: 6988090}
 - {name: uv, version: 0.13.15, layer: tools, kind: pypi, source: pypi, file: uv-0.13.15-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl, sha256: 58264a947daa2a6da71cd7d63542c0cb3369e70aec905fa13d936d7c67c93b28, size: 18220893}
-- {name: gds-tools, version: 1.13.1.3, layer: gds, kind: conda, source: conda-forge, file: linux-64/gds-tools-1.13.1.3-h5888daf_1.conda, sha256: 01ccddb610f778e6a57fefc4cb276f5b1cbe4aaf53284f81e8c61be2e3d654c8, size: 39630386}
-- {name: libcufile, version: 1.13.1.3, layer: gds, kind: conda, source: conda-forge, file: linux-64/libcufile-1.13.1.3-h628e99a_1.conda, sha256: 213f5df6ed25d19c4390666708a32ea457b1dcda64aca121f861b94671e2ed63, size: 960749}
-- {name: libcufile-dev, version: 1.13.1.3, layer: gds, kind: conda, source: conda-forge, file: linux-64/libcufile-dev-1.13.1.3-h5888daf_1.conda, sha256: 2ae87005e291fffbcbce7c9cf65062ae464030072d5eaea4f1f18ae19e6a5a90, size: 35023}
 - {name: cccl, version: 2.7.0, layer: toolkit, kind: conda, source: conda-forge, file: linux-64/cccl-2.7.0-h7ab4013_0.conda, sha256: 3200c494edd8e60b262f7c06baebc07b63127798be4489d46cb00387c66ee41e, size: 1052998}
 - {name: cuda-cccl, version: 12.8.90, layer: toolkit, kind: conda, source: conda-forge, file: linux-64/cuda-cccl-12.8.90-ha770c72_1.conda, sha256: 42f4f5ea9f9ad7aafe597686bdc34b06b51f653eae38532ace24ea82bac75122, size: 21584}
 - {name: cuda-cccl_linux-64, version: 12.8.90, layer: toolkit, kind: conda, source: conda-forge, file: noarch/cuda-cccl_linux-64-12.8.90-ha770c72_1.conda, sha256: 43b572b5d0c912b5be6c581846443ce24dfb7b6f6013365808cd88d11b8d4391, size: 1064204}
@@ -36,6 +55,9 @@ packages:
 - {name: cuda-nvvm-impl, version: 12.8.93, layer: toolkit, kind: conda, source: conda-forge, file: linux-64/cuda-nvvm-impl-12.8.93-he02047a_3.conda, sha256: 84f57701cb23d07b4da310cf37d389ce255748e3d3246ef0eac3014e05195a3e, size: 21755778}
 - {name: cuda-nvvm-tools, version: 12.8.93, layer: toolkit, kind: conda, source: conda-forge, file: linux-64/cuda-nvvm-tools-12.8.93-he02047a_3.conda, sha256: 11ea6ad293b37d6cf0847ee337cc27c2939befb9b0275b54353083a2a3d44a56, size: 24620959}
 - {name: cuda-profiler-api, version: 12.8.90, layer: toolkit, kind: conda, source: conda-forge, file: linux-64/cuda-profiler-api-12.8.90-h7938cbb_1.conda, sha256: b0c53d54a1c072b7fde87fdf6913477122b87d25a5b45da5d707c1dcbf742d64, size: 23418}
+- {name: gds-tools, version: 1.13.1.3, layer: gds, kind: conda, source: conda-forge, file: linux-64/gds-tools-1.13.1.3-h5888daf_1.conda, sha256: 01ccddb610f778e6a57fefc4cb276f5b1cbe4aaf53284f81e8c61be2e3d654c8, size: 39630386}
+- {name: libcufile, version: 1.13.1.3, layer: gds, kind: conda, source: conda-forge, file: linux-64/libcufile-1.13.1.3-h628e99a_1.conda, sha256: 213f5df6ed25d19c4390666708a32ea457b1dcda64aca121f861b94671e2ed63, size: 960749}
+- {name: libcufile-dev, version: 1.13.1.3, layer: gds, kind: conda, source: conda-forge, file: linux-64/libcufile-dev-1.13.1.3-h5888daf_1.conda, sha256: 2ae87005e291fffbcbce7c9cf65062ae464030072d5eaea4f1f18ae19e6a5a90, size: 35023}
 - {name: _openmp_mutex, version: '4.5', layer: conda, kind: conda, source: conda-forge, file: linux-64/_openmp_mutex-4.5-20_gnu.conda, sha256: 1dd3fffd892081df9726d7eb7e0dea6198962ba775bd88842135a4ddb4deb3c9, size: 28948}
 - {name: bzip2, version: 1.0.8, layer: conda, kind: conda, source: conda-forge, file: linux-64/bzip2-1.0.8-hda65f42_10.conda, sha256: 1a0d382c515ebf55f8ee1f38c8b81bc95af5c2acc42ad53b66bc5df932032f96, size: 257808}
 - {name: ca-certificates, version: 2026.10.18, layer: conda, kind: conda, source: conda-forge, file: noarch/ca-certificates-2026.10.18-hbd8a1cb_0.conda, sha256: d65aa0c8990f34e1e86e6b505c8a149fea6cfbfcccef087a77c0bcb0b4fbe159, size: 129191}

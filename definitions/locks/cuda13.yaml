@@ -1,18 +1,34 @@
 # Written by `cudakiln lock`.
-version: 1
-cuda: '13.0'
-glibc: '2.34'
-requests:
-  tools: a73decfa7d8ea976e9c760750bd45bef
-  toolkit: a824d42bfe3f07642b015030e2cbacc5
-  conda: 7e8faf4e78cb43a1c5b2196535871d4e
-  stack: ee365b87838bec770734cb41316af453
-  extras: 0d396146a7888733803af6038b74a6e6
+version: 2
+asked:
+  cuda: '13.0'
+  frameworks:
+  - default
+chose:
+  cuda: '13.0'
+  python: '3.12'
+  glibc: '2.34'
+  toolkit_source: conda-forge
+  frameworks:
+    torch:
+      version: 2.14.1
+      source: pypi
+      why: built for CUDA 13.0, from pypi
+    jax:
+      version: 0.12.1
+      source: pypi
+      why: built for CUDA 13.0, from pypi
+    openmm:
+      version: 8.6.1
+      source: pypi
+      why: built for CUDA 13.0, from pypi
+    deepspeed:
+      version: 0.20.3
+      source: pypi
+      why: compiles its ops with this toolkit, from pypi
 packages:
 - {name: micromamba, version: 2.9.0, layer: tools, kind: conda, source: conda-forge, file: linux-64/micromamba-2.9.0-0.tar.bz2, sha256: 8761c382127e6363bd9e0a2451aa3ef90d071a79133f736e2f759a3bf13040dd, size: 6988090}
 - {name: uv, version: 0.13.15, layer: tools, kind: pypi, source: pypi, file: uv-0.13.15-py3-none-manylinux2014_x86_64.manylinux_2_17_x86_64.whl, sha256: 58264a947daa2a6da71cd7d63542c0cb3369e70aec905fa13d936d7c67c93b28, size: 18220893}
-- {name: libcufile, version: 1.15.1.6, layer: gds, kind: conda, source: conda-forge, file: linux-64/libcufile-1.15.1.6-hbc026e6_0.conda, sha256: 2cddb2fc468c8469b0dc932cb9792940187f64caacf2a59367a4db86dccbe27e, size: 977986}
-- {name: libcufile-dev, version: 1.15.1.6, layer: gds, kind: conda, source: conda-forge, file: linux-64/libcufile-dev-1.15.1.6-hecca717_0.conda, sha256: cd9ca750b5605faf4c7a90f44dc6cf8040188234587e258f2c0d02b1b96df451, size: 40775}
 - {name: cccl, version: 3.0.1, layer: toolkit, kind: conda, source: conda-forge, file: linux-64/cccl-3.0.1-hd4ab2ea_0.conda, sha256: 6fad74f2caeb9224d57349e50118baf4d8e8d00d6837a3767a8c00571f17b7b0, size: 1483021}
 - {name: cuda-cccl, version: 13.0.85, layer: toolkit, kind: conda, source: conda-forge, file: linux-64/cuda-cccl-13.0.85-ha770c72_0.conda, sha256: c54ec89f6233f774726d9bc13540adafed94c8470ae52d500092293e2a517dcb, size: 22945}
 - {name: cuda-cccl_linux-64, version: 13.0.85, layer: toolkit, kind: conda, source: conda-forge, file: noarch/cuda-cccl_linux-64-13.0.85-ha770c72_0.conda, sha256: a6e372858d440e3adcea6902a013f9e5df5794ac414532bf21340919565406fc, size: 1143068}
@@ -37,6 +53,8 @@ packages:
 - {name: cuda-profiler-api, version: 13.0.85, layer: toolkit, kind: conda, source: conda-forge, file: linux-64/cuda-profiler-api-13.0.85-h7938cbb_0.conda, sha256: 7a364343eb7684421776706c7c76b0fdeb80968ea7fec89d8bc2b096ea279d56, size: 24264}
 - {name: libnvptxcompiler-dev, version: 13.0.88, layer: toolkit, kind: conda, source: conda-forge, file: linux-64/libnvptxcompiler-dev-13.0.88-ha770c72_0.conda, sha256: 23990b93978cc18a316e31fe71f7a8bf5e1c54d561c73cad36a583aaef510b44, size: 27918}
 - {name: libnvptxcompiler-dev_linux-64, version: 13.0.88, layer: toolkit, kind: conda, source: conda-forge, file: noarch/libnvptxcompiler-dev_linux-64-13.0.88-ha770c72_0.conda, sha256: fa318fe80e61e698db006103e6daaf1b8318db1974f332df8c8e2b698f987cfc, size: 15040180}
+- {name: libcufile, version: 1.15.1.6, layer: gds, kind: conda, source: conda-forge, file: linux-64/libcufile-1.15.1.6-hbc026e6_0.conda, sha256: 2cddb2fc468c8469b0dc932cb9792940187f64caacf2a59367a4db86dccbe27e, size: 977986}
+- {name: libcufile-dev, version: 1.15.1.6, layer: gds, kind: conda, source: conda-forge, file: linux-64/libcufile-dev-1.15.1.6-hecca717_0.conda, sha256: cd9ca750b5605faf4c7a90f44dc6cf8040188234587e258f2c0d02b1b96df451, size: 40775}
 - {name: _openmp_mutex, version: '4.5', layer: conda, kind: conda, source: conda-forge, file: linux-64/_openmp_mutex-4.5-20_gnu.conda, sha256: 1dd3fffd892081df9726d7eb7e0dea6198962ba775bd88842135a4ddb4deb3c9, size: 28948}
 - {name: bzip2, version: 1.0.8, layer: conda, kind: conda, source: conda-forge, file: linux-64/bzip2-1.0.8-hda65f42_10.conda, sha256: 1a0d382c515ebf55f8ee1f38c8b81bc95af5c2acc42ad53b66bc5df932032f96, size: 257808}
 - {name: ca-certificates, version: 2026.10.18, layer: conda, kind: conda, source: conda-forge, file: noarch/ca-certificates-2026.10.18-hbd8a1cb_0.conda, sha256: d65aa0c8990f34e1e86e6b505c8a149fea6cfbfcccef087a77c0bcb0b4fbe159, size: 129191}

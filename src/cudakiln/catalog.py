@@ -1,6 +1,7 @@
 """The loaded definitions and templates, with a site's overlays laid over ours."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,6 +9,9 @@ import yaml
 
 from cudakiln.model import facts
 from cudakiln.model.errors import Refusal
+from cudakiln.model.gpu_packages import PACKAGES, GpuPackages
+from cudakiln.model.libraries import LIBRARIES, CudaLibraries
+from cudakiln.model.requirement import Requirement
 from cudakiln.model.tables import Table
 
 T = TypeVar("T")
@@ -58,16 +62,31 @@ class Catalog:
     @property
     def frameworks(self) -> dict[str, facts.Framework]:
         """In the order in which they are listed and checked."""
-        return self.read(facts.FRAMEWORKS).frameworks
+        return self.read(facts.FRAMEWORKS)
 
-    @property
-    def conda_names(self) -> dict[str, str]:
-        return self.read(facts.FRAMEWORKS).conda_names
+    @cached_property
+    def packages(self) -> GpuPackages:
+        return GpuPackages(self.read(PACKAGES))
+
+    @cached_property
+    def libraries(self) -> CudaLibraries:
+        return CudaLibraries(self.read(LIBRARIES))
+
+    @cached_property
+    def majors(self) -> frozenset[int]:
+        return frozenset(release.major for release in self.cuda.releases.values())
 
     def framework_of(self, package: str) -> str | None:
         """The framework that a pip or conda package is, such as torch for pytorch."""
         name = package.lower().replace("_", "-")
         return next((each.name for each in self.frameworks.values() if name in each.names), None)
+
+    def cpu_variant_of(self, requirement: Requirement) -> str | None:
+        """The framework that a requirement such as jax[cpu], tensorflow-cpu or torch==2.4.1+cpu asks for on the CPU."""
+        if requirement.kind == "pip" and requirement.build.startswith("cpu") and not requirement.url:
+            return self.framework_of(requirement.key)
+        names = {requirement.key, *(f"{requirement.key}[{extra}]" for extra in requirement.extras)}
+        return next((each.name for each in self.frameworks.values() if names & set(each.cpu_variants)), None)
 
     def table(self, name: str) -> dict[str, Any]:
         """The untyped definitions/NAME.yaml. An overlay adds entries, and replaces the keys that it gives."""

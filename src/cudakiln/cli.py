@@ -2,9 +2,9 @@
 """The `cudakiln` command: parsing, and the one place where an error becomes a message and an exit status."""
 
 import argparse
+import contextlib
 import errno
 import os
-import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from cudakiln import __version__
 from cudakiln.commands.table import NAMES, Command, Option, command_named, commands, print_json, tell
-from cudakiln.model.errors import KilnError, Refusal, suggest, unknown
+from cudakiln.model.errors import KilnError, Refusal, did_you_mean, unknown
 
 
 class _Parser(argparse.ArgumentParser):
@@ -21,12 +21,14 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Terminated(KeyboardInterrupt):
-    """SIGTERM, which unwinds as Ctrl-C does."""
+    """SIGTERM or a hang-up, which unwind as Ctrl-C does. Its argument is the signal."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    previous = signal.signal(signal.SIGTERM, _terminate)
+    # Under nohup a hang-up is ignored, and must stay so.
+    heeded = [each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) != signal.SIG_IGN]
+    previous = {each: signal.signal(each, _terminate) for each in heeded}
     try:
         has_dashes = "--" in words
         words, rest = _split(words)
@@ -35,8 +37,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             vars(args).update({command.rest.dest: rest, "after_dashes": has_dashes})
         return command.run(args)
     except KeyboardInterrupt as interruption:
-        tell("cudakiln: stopped.")
-        return 128 + (signal.SIGTERM if isinstance(interruption, _Terminated) else signal.SIGINT)
+        # After a hang-up there is no terminal to tell.
+        with contextlib.suppress(OSError):
+            tell("cudakiln: stopped.")
+        return 128 + (int(interruption.args[0]) if isinstance(interruption, _Terminated) else signal.SIGINT)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
@@ -45,11 +49,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         return _report(_as_kiln_error(error), "--json" in words)
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for each, handler in previous.items():
+            signal.signal(each, handler)
 
 
-def _terminate(*_: object) -> NoReturn:
-    raise _Terminated
+def _terminate(number: int, _: object) -> NoReturn:
+    raise _Terminated(number)
 
 
 def _split(words: list[str]) -> tuple[list[str], list[str]]:
@@ -88,7 +93,7 @@ def _parse(words: list[str]) -> tuple[Command, argparse.Namespace]:
     command = table[args.subcommand]
     if strays:
         flags = [f"--{option.name}" for option in command.all_options if option.is_flag]
-        fix = re.sub(r"The choices.*", f"See `cudakiln {command.name} --help`.", suggest(strays[0], flags))
+        fix = f"{did_you_mean(strays[0], flags)}See `cudakiln {command.name} --help`."
         raise Refusal("invalid-input", f"`{command.name}` does not take {strays[0]!r}.", fix)
     if command.rest and (extra := getattr(args, command.rest.dest)):
         raise Refusal("invalid-input", f"`{command.name}` does not take {extra[0]!r}.", "Put -- before the command.")

@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 from support.building import ROOT
 
-from cudakiln.commands.request import load_spec, plan_spec
 from cudakiln.model.errors import Refusal
 from cudakiln.model.spec import Repository, Spec
 from cudakiln.plan.planner import make_plan
 from cudakiln.render.recipes import render_recipes, render_runtime_scripts
+from cudakiln.workflows.planning import plan_spec
+from cudakiln.workflows.specs import load_spec
 
 EXAMPLE = ROOT / "examples/rocky9-science.yaml"
 AWKWARD = """it's "$HOME" `id` \\ ; *"""
@@ -63,7 +64,6 @@ def every_key(base):
         find_links=("https://example.org/wheels",),
         prefer=("rich==13.0.0",),
         prefer_conda=("openbabel==3.1.1",),
-        moved_pins=("rich==13.0.0",),
         mpi="openmpi",
         exclude=("*.ckpt",),
         secrets=("TOKEN",),
@@ -87,7 +87,7 @@ def valid_plans(catalog):
             yield make_plan(Spec(cuda=cuda, frameworks=("none",), toolkit_source=source), catalog)
     for base in catalog.bases:
         yield make_plan(every_key(base), catalog)
-    yield plan_spec(load_spec(str(EXAMPLE)), catalog)
+    yield plan_spec(load_spec(str(EXAMPLE)).spec, catalog)
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +139,7 @@ def test_the_spec_with_every_key_has_every_key():
 
 
 def test_the_science_example_is_short_and_fits_its_driver(catalog):
-    plan = plan_spec(load_spec(str(EXAMPLE)), catalog)
+    plan = plan_spec(load_spec(str(EXAMPLE)).spec, catalog)
     assert len(EXAMPLE.read_text().splitlines()) < 25
     assert (plan.base.name, plan.cuda, plan.compatibility) == ("rocky9", "11.8", "minor-version")
     assert set(plan.frameworks) == {"torch", "jax", "tensorflow", "openmm"}

@@ -17,7 +17,7 @@ from cudakiln.build.keys import Keys
 from cudakiln.build.own_inputs import OwnInputs
 from cudakiln.build.sources import Source, read_source
 from cudakiln.host.process import Children
-from cudakiln.model.lock import BaseImage, Lock, Package
+from cudakiln.model.lock import BaseImage, Chose, Lock, Package
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
 from cudakiln.render.recipes import render_recipes
@@ -73,7 +73,9 @@ class Project:
             )
             for name, (layer, file) in PACKAGES.items()
         ]
-        return Lock(cuda="12.8", base=BaseImage("registry", "debian", digest("base")), packages=tuple(packages))
+        return Lock(
+            chose=Chose(cuda="12.8"), base=BaseImage("registry", "debian", digest("base")), packages=tuple(packages)
+        )
 
     def open(self, catalog):
         usual = {

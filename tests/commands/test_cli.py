@@ -48,7 +48,7 @@ def test_bad_input_exits_2_with_a_fix(kiln, tmp_path, words, fix):
     assert outcome.code == 2
     assert set(outcome.json["error"]) == {"cause", "message", "fix"}
     assert fix in outcome.json["error"]["fix"]
-    assert len(outcome.stderr.splitlines()) == 2
+    assert len([line for line in outcome.stderr.splitlines() if not line.startswith("Passed over")]) == 2
 
 
 def test_a_flag_wins_over_the_spec_and_paths_are_the_specs_own(kiln, tmp_path):

@@ -1,6 +1,9 @@
 """`add`, `remove` and `diff`."""
 
 import json
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,11 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.building import ROOT, cudakiln
 
-from cudakiln.commands import editing
-from cudakiln.commands.editing import Draft
 from cudakiln.model.errors import Refusal
+from cudakiln.readers.saved_text import as_saved
 from cudakiln.readers.spec_edits import items_of, with_item
 from cudakiln.readers.spec_file import read_lock
+from cudakiln.readers.text import decode
+from cudakiln.workflows.draft import Draft
 
 BLOCK = """\
 # The lab's image.
@@ -25,8 +29,9 @@ pip:
 # What apt installs.
 system-packages: [jq]
 """
+ENTRY = "version: 3\npip:\n  - package: mmcv\n    prebuilt: false\n# The end.\n"
 SMALL = """\
-version: 2   # found without --spec
+version: 3
 name: lab
 base: debian12
 cuda: 12.8
@@ -53,8 +58,11 @@ frameworks: [none]
         ("frameworks: [torch==2.4.1, jax]\n", "add", "torch", None, "frameworks: [jax, torch]\n"),
         ("frameworks: torch,jax\n", "remove", "pytorch", None, "frameworks: [jax]\n"),
         ("frameworks: [jax]\n", "remove", "jax", None, "frameworks: [none]\n"),
+        (ENTRY, "add", "six", None, ENTRY.replace("false\n", "false\n  - six\n")),
+        (ENTRY, "add", "mmcv==2.1", None, ENTRY.replace("mmcv", "mmcv==2.1")),
+        (ENTRY, "remove", "mmcv", None, "version: 3\npip:\n# The end.\n"),
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_an_edit_changes_nothing_else(catalog, text, action, package, key, expected):
     draft = Draft(text, "spec", catalog)
@@ -88,35 +96,31 @@ def test_a_list_that_another_key_shares_is_not_edited():
         with_item("pip: &both [a]\nconda: *both\n", "pip", 1, "b", "spec")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_the_file_keeps_its_encoding_and_ctrl_c_puts_it_back(kiln, monkeypatch, encoding):
-    saved, seen = SMALL.replace("\n", "\r\n").encode(encoding), []
-    Path("real.yaml").write_bytes(saved)
-    Path("cudakiln.yaml").symlink_to("real.yaml")
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("encoding", "comment"),
+    [
+        *((encoding, "für\xa0日本") for encoding in ("utf-8", "utf-8-sig", "utf-16")),
+        *(("cp1252", "für € café"), ("shift_jis", "表の設定"), ("gbk", "训练环境"), ("cp1251", "Настройки")),
+    ],
+)
+def test_a_file_keeps_its_bytes_but_for_the_change(catalog, encoding, comment, line_end):
+    def saved(packages):
+        return f"# {comment}\npip: [{packages}]  # {comment}\nname: a # {comment}".replace("\n", line_end).encode(
+            encoding
+        )
 
-    def interrupted(spec, _):
-        seen.append(Path("real.yaml").read_bytes())
-        Path("cudakiln.lock.yaml").write_text("half")
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(editing, "_build", interrupted)
-    assert kiln("add", "tqdm").code == 130
-    assert seen == [(SMALL + "pip:\n  - tqdm\n").replace("\n", "\r\n").encode(encoding)]
-    assert Path("cudakiln.yaml").is_symlink() and Path("real.yaml").read_bytes() == saved
-    assert not Path("cudakiln.lock.yaml").exists()
+    draft = Draft(decode(saved("six")), "spec", catalog)
+    draft.add("tqdm", None)
+    assert as_saved(draft.text, saved("six")) == saved("six, tqdm")
 
 
-def test_ctrl_c_after_the_image_is_published_keeps_the_spec_that_made_it(kiln, monkeypatch):
+def test_a_build_that_fails_writes_nothing(kiln):
     Path("cudakiln.yaml").write_text(SMALL)
-
-    def interrupted(*_):
-        Path("images/lab").mkdir(parents=True)
-        Path("images/lab/build.json").touch()
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(editing, "_build", interrupted)
-    assert "published already" in kiln("add", "tqdm").stderr
-    assert "tqdm" in Path("cudakiln.yaml").read_text()
+    before = Path("cudakiln.yaml").stat()
+    assert kiln("add", "tqdm", "--offline").code == 2
+    assert (Path("cudakiln.yaml").stat().st_mtime_ns, Path("cudakiln.yaml").read_text()) == (before.st_mtime_ns, SMALL)
+    assert not Path("cudakiln.lock.yaml").exists()
 
 
 @pytest.mark.parametrize(
@@ -178,3 +182,30 @@ def test_add_diff_and_remove_as_a_user_would(tmp_path):
     cudakiln("remove", "idna", cwd=tmp_path)
     assert not imports("idna") and "idna" not in spec.read_text() + lock.read_text()
     assert not json.loads(cudakiln("build", "--locked", "--json", cwd=tmp_path).stdout)["built"]
+
+
+@pytest.mark.image
+def test_add_keeps_the_last_builds_target_and_what_the_user_edits_meanwhile(tmp_path):
+    real, smi = tmp_path / "real.yaml", tmp_path / "smi.txt"
+    real.write_text(SMALL)
+    (tmp_path / "cudakiln.yaml").symlink_to(real)
+    smi.write_text("NVIDIA H100 PCIe, 570.86.15")
+    cudakiln("build", "--target", smi, "--no-smoke", cwd=tmp_path)
+    smi.unlink()
+
+    def add_while(action, package):
+        command = [sys.executable, "-m", "cudakiln", "add", package, "--no-smoke"]
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+            assert any(line.startswith("Building") for line in process.stderr)
+            action(process)
+            process.communicate()
+        return process.returncode
+
+    assert add_while(lambda process: process.send_signal(signal.SIGHUP), "six") == 128 + signal.SIGHUP
+    assert real.read_text() == SMALL
+    assert add_while(lambda _: real.write_text(f"# first\n{SMALL}"), "six==0.0.0.1") == 2
+    assert real.read_text() == f"# first\n{SMALL}"
+    assert add_while(lambda _: real.write_text(f"# second\n{SMALL}"), "six") == 0
+    assert real.read_text() == f"# second\n{SMALL}pip:\n  - six\n"
+    assert (tmp_path / "cudakiln.yaml").is_symlink()
+    assert json.loads((tmp_path / "images/lab/build.json").read_text())["architectures"] == ["9.0"]

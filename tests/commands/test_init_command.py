@@ -2,8 +2,9 @@
 
 import pytest
 
-from cudakiln.commands.request import load_spec, plan_spec
 from cudakiln.model.spec import Spec
+from cudakiln.workflows.planning import plan_spec
+from cudakiln.workflows.specs import load_spec
 
 PROJECT = '[build-system]\nrequires = ["setuptools"]\n[project]\nname = "lab"\nversion = "1"\ndependencies = [%s]\n'
 TESTED = 'lock-version = "1.0"\n[[packages]]\nname = "torch"\nversion = "2.2.2"\n'
@@ -32,8 +33,8 @@ def test_init_replaces_a_spec_only_by_force(kiln, tmp_path):
     (tmp_path / "My Lab/cudakiln.yaml").write_text("mine")
     assert kiln("init", "My Lab").code == 2 and (tmp_path / "My Lab/cudakiln.yaml").read_text() == "mine"
     assert kiln("init", "My Lab", "--force").code == 0
-    spec = load_spec("My Lab/cudakiln.yaml")
-    assert (spec.version, spec.name, spec.env) == (2, "my-lab", str(tmp_path / "My Lab"))
+    spec = load_spec("My Lab/cudakiln.yaml").spec
+    assert (spec.version, spec.name, spec.env) == (3, "my-lab", str(tmp_path / "My Lab"))
 
 
 def test_no_packages_or_a_mistyped_flag_leave_no_spec(kiln, tmp_path):
@@ -101,7 +102,7 @@ def test_the_back_ends_answer_holds_until_a_file_that_it_read_changes(kiln, tmp_
     (tmp_path / "lab/needs.txt").write_text("rich")
     assert kiln("init", "lab").code == 0
     assert sorted(path.name for path in (tmp_path / "lab").iterdir()) == ["cudakiln.yaml", "needs.txt", "setup.py"]
-    assert kiln("import", "lab", "--extra", "log", "--json").json["pip"] == ["rich", "six", "lab @ .#project"]
+    assert kiln("import", "lab", "--extra", "log", "--json").json["pip"] == ["rich", "six", "lab @ ."]
     (tmp_path / "lab/needs.txt").write_text("tqdm")
     assert kiln("import", "lab", "--json").json["unknown"] == ["."]
 

@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cudakiln.build.matrix_run import whole_spec_text
-from cudakiln.commands.matrices import load_matrix
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.matrix import CellResult
 from cudakiln.model.spec import Spec
 from cudakiln.readers.spec_file import read_spec
 from cudakiln.render.matrix_plans import slurm_array
 from cudakiln.render.matrix_results import junit, markdown
+from cudakiln.workflows.matrices import load_matrix
 
 SMALL = "cuda: [11.8, 12.8]\ndriver: [510.85.02, 570.86.15, 580.65.06]\ndefaults: {frameworks: none}\n"
 TRICKY = st.lists(st.sampled_from([*" '\"`\\é%#\n|<", "$(id)", "{{ x }}", "\r\n", "#SBATCH -N9"]) | st.text(max_size=3))

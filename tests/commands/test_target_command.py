@@ -6,9 +6,9 @@ import pytest
 from support.building import ROOT, cudakiln
 from support.slurm import start_slurm
 
-from cudakiln.commands.targets import load_target
 from cudakiln.host import targets
 from cudakiln.model.errors import Refusal
+from cudakiln.workflows.targets import load_target
 
 A100 = {"name": "NVIDIA A100 80GB PCIe", "capability": "8.0"}
 
@@ -70,7 +70,7 @@ def test_this_host_without_nvidia_smi(kiln, host, tmp_path):
 
 def test_a_target_that_version_1_saved_opens_whole(kiln):
     found = kiln("target", ROOT / "tests/formats/v1/target.yaml", "--json").json
-    assert (found["version"], found["driver"], found["partitions"]) == (1, "510.85.02", [])
+    assert (found["version"], found["driver"], found["partitions"]) == (2, "510.85.02", [])
     assert [gpu["capability"] for gpu in found["gpus"]] == ["8.0", "7.0"]
     assert found["singularity"].endswith("3.9.5")
 

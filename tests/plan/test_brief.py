@@ -28,7 +28,7 @@ def plan(*pip, frameworks=("none",), **keys):
 )
 def test_markers_and_bounds_on_a_framework(pip, version):
     result = plan(*pip, "tqdm")
-    assert (result.frameworks.get("torch"), result.spec.pip) == (version, ("tqdm",))
+    assert (result.frameworks.get("torch"), tuple(map(str, result.packages.pip))) == (version, ("tqdm",))
 
 
 def test_a_marker_follows_the_python_that_is_chosen():
@@ -40,7 +40,7 @@ def test_a_marker_follows_the_python_that_is_chosen():
 
 
 def test_a_marker_that_cannot_be_read_is_refused():
-    with pytest.raises(Refusal, match="marker"):
+    with pytest.raises(Refusal, match="not a pip requirement"):
         plan("torch; linux")
 
 

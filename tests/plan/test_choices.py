@@ -4,7 +4,8 @@ from cudakiln.catalog import SHIPPED, Catalog
 from cudakiln.model.errors import Refusal
 from cudakiln.model.plan import Fixed, Request
 from cudakiln.model.spec import Spec
-from cudakiln.plan.choices import candidates, keeping, pythons, replan, runnable_builds
+from cudakiln.plan.choices import candidates, pythons, replan, runnable_builds
+from cudakiln.plan.kept import as_kept
 from cudakiln.plan.planner import make_plan
 from cudakiln.readers.spec_file import read_lock
 
@@ -81,17 +82,17 @@ def test_the_pythons_to_try():
 
 
 def test_a_lock_keeps_its_cuda_python_and_versions(old_lock):
-    kept = keeping(plan(), old_lock, CATALOG)
+    kept = as_kept(plan(), old_lock, CATALOG)
     assert (kept.cuda, kept.python, kept.frameworks["torch"]) == ("11.8", "3.11", "2.3.1")
     assert "--upgrade" in kept.reasons["cuda"]
 
 
 def test_a_lock_gives_way_only_where_it_must(old_lock):
-    kept = keeping(plan("torch==2.5.1"), old_lock, CATALOG)
+    kept = as_kept(plan("torch==2.5.1"), old_lock, CATALOG)
     assert (kept.cuda, kept.python, kept.frameworks) == ("11.8", "3.11", {"torch": "2.5.1"})
-    assert keeping(plan("torch", driver="570", gpu=("B200",)), old_lock, CATALOG).cuda == "12.8"
+    assert as_kept(plan("torch", driver="570", gpu=("B200",)), old_lock, CATALOG).cuda == "12.8"
 
 
 def test_a_lock_brings_unnamed_frameworks_only_to_its_own_request(old_lock):
-    assert not keeping(plan("none"), old_lock, CATALOG).builds
-    assert keeping(plan("none"), old_lock, CATALOG, exactly=True).frameworks["torch"] == "2.3.1"
+    assert not as_kept(plan("none"), old_lock, CATALOG).builds
+    assert as_kept(plan("none"), old_lock, CATALOG, same_frameworks=True).frameworks["torch"] == "2.3.1"

@@ -3,13 +3,14 @@
 import pytest
 
 from cudakiln.catalog import SHIPPED, Catalog
-from cudakiln.commands.matrices import load_matrix
 from cudakiln.model.plan import Fixed, Request
 from cudakiln.model.spec import Spec
-from cudakiln.plan.choices import keeping, replan
+from cudakiln.plan.choices import replan
+from cudakiln.plan.kept import as_kept
 from cudakiln.plan.notes import notes_on
 from cudakiln.plan.planner import make_plan
 from cudakiln.readers.spec_file import read_lock
+from cudakiln.workflows.matrices import load_matrix
 
 CATALOG = Catalog()
 DRIVERS = ("510.85.02", "535.104.05", "550.54.15", "570.86.15", "580.65.06")
@@ -31,9 +32,9 @@ def test_the_default_is_a_shipped_lock(shipped, driver, frameworks):
     result = plan(driver, *frameworks, gpu=("A100",))
     lock = shipped[result.release.major]
     versions = {CATALOG.framework_of(package.name): package.version for package in lock.installed}
-    assert result.cuda == lock.cuda
+    assert result.cuda == lock.chose.cuda
     assert result.frameworks.items() <= versions.items()
-    assert result.python == keeping(result, lock, CATALOG).python
+    assert result.python == as_kept(result, lock, CATALOG).python
 
 
 def test_the_default_matrix_holds_each_drivers_default_plan():

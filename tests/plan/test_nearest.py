@@ -2,9 +2,10 @@ import pytest
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal
-from cudakiln.model.lock import Lock, Package
+from cudakiln.model.lock import Chose, ChosenBuild, Lock
 from cudakiln.model.spec import Spec
-from cudakiln.plan.choices import keeping, nearest_on_pypi, replan, runnable_builds
+from cudakiln.plan.choices import nearest_on_pypi, replan, runnable_builds
+from cudakiln.plan.kept import as_kept
 from cudakiln.plan.planner import make_plan
 from cudakiln.render.environment import variables
 
@@ -44,7 +45,7 @@ def test_where_the_gpu_rules_them_out_the_smallest_move_is_offered_and_taken(gpu
     assert "--nearest" in caught.value.fix and f"torch=={torch}" in caught.value.fix
     moved = plan("torch==1.12.1", gpu, nearest=True, **OLD)
     assert (moved.frameworks["torch"], moved.cuda, moved.python) == (torch, cuda, python)
-    assert moved.spec.pip == ("torchvision", "torchaudio", "tqdm==4.64.1")
+    assert tuple(map(str, moved.packages.pip)) == ("torchvision", "torchaudio", "tqdm==4.64.1")
     (warning,) = replan(moved, CATALOG).warnings
     assert all(old in warning.message for old in ("1.12.1", "11.6", "3.7.13", "torchvision"))
 
@@ -75,9 +76,9 @@ def test_a_pin_whose_sources_are_out_of_reach_has_a_nearest_on_pypi_which_its_lo
     moved, words = nearest_on_pypi(pinned, CATALOG)
     assert (moved.frameworks, moved.builds["torch"].source, moved.python) == ({"torch": "1.13.1"}, "pypi", "3.7")
     assert words.startswith("torch==1.13.1 for torch==1.12.1")
-    lock = Lock(cuda="11.8", packages=(Package("torch", "1.13.1", "stack", "pypi", "pypi", "torch.whl", "0"),))
-    assert keeping(pinned, lock, CATALOG).frameworks == {"torch": "1.13.1"}
-    assert keeping(plan("torch==1.12.1", "A100", **OLD), lock, CATALOG).frameworks == {"torch": "1.12.1"}
+    lock = Lock(chose=Chose("11.8", frameworks={"torch": ChosenBuild("1.13.1", "pypi")}))
+    assert as_kept(pinned, lock, CATALOG).frameworks == {"torch": "1.13.1"}
+    assert as_kept(plan("torch==1.12.1", "A100", **OLD), lock, CATALOG).frameworks == {"torch": "1.12.1"}
     assert nearest_on_pypi(plan("torch==2.4.1", "A100"), CATALOG) is None
 
 

@@ -5,10 +5,12 @@ from packaging.version import Version as V
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal
-from cudakiln.model.spec import FRAMEWORKS, Spec
+from cudakiln.model.spec import Spec
 from cudakiln.model.target import Target
 from cudakiln.plan.builds import parse_requests
 from cudakiln.plan.planner import make_plan
+
+FRAMEWORKS = ("torch", "jax", "tensorflow", "openmm", "deepspeed")
 
 CATALOG = Catalog()
 
@@ -141,7 +143,7 @@ def test_a_version_newer_than_the_definitions_is_planned_with_a_warning():
 
 def test_a_framework_among_the_packages_is_planned_as_one():
     result = plan(cuda="12.1", frameworks="none", pip=("torch==2.4.1", "tqdm"))
-    assert (result.frameworks, result.spec.pip) == ({"torch": "2.4.1"}, ("tqdm",))
+    assert (result.frameworks, tuple(map(str, result.packages.pip))) == ({"torch": "2.4.1"}, ("tqdm",))
 
 
 @pytest.mark.parametrize(

@@ -279,8 +279,8 @@ _ODD = (
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_no_damage_to_a_file_ends_in_an_internal_error(tmp_path, catalog, name):
-    from cudakiln.commands.environments import load_environment
     from cudakiln.readers.packages import Options
+    from cudakiln.workflows.environments import load_environment
 
     chance, pieces = random.Random(22), re.findall(r'"[^"\n]*"|\w+|.|\n', SAMPLES[name])
     (tmp_path / "needs.txt").write_text("six")
@@ -292,6 +292,6 @@ def test_no_damage_to_a_file_ends_in_an_internal_error(tmp_path, catalog, name):
             damaged[place : place + chance.choice((0, 1, 1, 4))] = [chance.choice((*_ODD, chance.choice(pieces)))]
         (tmp_path / name).write_text("".join(damaged))
         with contextlib.suppress(Refusal):
-            load_environment(tmp_path / name, catalog, Options(2))
+            load_environment(tmp_path / name, catalog, Options())
             read += 1
     assert read > 20

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
 from cudakiln.model.errors import Refusal
+from cudakiln.model.spec import Entry, text_of
 from cudakiln.readers.environment import read_environment
+from cudakiln.readers.packages import NO_OPTIONS, Files, Options
 from cudakiln.readers.text import decode
 
 EXPORT = """\
@@ -56,8 +58,8 @@ mine = {path = "../mine"}
 """
 
 
-def read(text, catalog, **files):
-    return read_environment(text, "env", catalog, lambda name: files.get(name))
+def read(text, catalog, options=NO_OPTIONS, **files):
+    return read_environment(text, "env", catalog, Files(files.get), options)
 
 
 def conda(*specs):
@@ -68,7 +70,10 @@ def test_an_export_keeps_the_users_pins_and_accounts_for_the_rest(catalog):
     found = read(EXPORT, catalog)
     assert (found.cuda, found.python, found.frameworks) == ("11.8", "3.10", {"torch": "2.2.1", "deepspeed": "0.13.1"})
     assert (found.conda, found.channels) == (("librosa=0.10.1",), ("bioconda",))
-    assert (found.pip, found.compiled) == (("torchvision==0.17.1", "tqdm"), ("flash-attn==2.5.6",))
+    assert (found.pip, found.compiled) == (
+        (Entry("torchvision==0.17.*", tested="0.17.1"), "tqdm"),
+        ("flash-attn==2.5.6",),
+    )
     for name in ("_libgcc_mutex", "cuda-version", "gxx_linux-64", "libpng", "vc=", "the channel pytorch"):
         assert any(line.startswith(f"Left out {name}") for line in found.changes)
 
@@ -112,7 +117,7 @@ def test_how_it_was_pasted_changes_nothing(catalog, text, frame, ending, encodin
         (conda("pytorch=2.1=cuda112py310h1_0", "cudatoolkit=11.8"), "11.8"),
         (conda("pytorch=*=cuda126*"), "12.6"),
         (conda("pytorch-cuda=12.1", "cuda-nvcc=12.4"), "12.1"),
-        (conda("cudnn=8.9", "cuda-cccl=12.4"), None),
+        (conda("cudnn=8.9", "libcufft=11.2"), None),
         (conda("pytorch=1.12=py3.9_cuda11.3_0", "pip: [torch==2.4.0+cu124]"), "12.4"),
         ("torch==2.1.0+cu118\nnvidia-cublas-cu12==12.1.3.1", "11.8"),
         ("torch==2.1.0+cu118\njax[cuda12]", None),
@@ -154,7 +159,7 @@ def test_two_majors_are_named(catalog):
         ("torch @ file:///opt/pytorch\nrich\njax 0.4.30", {"torch": None, "jax": "0.4.30"}, ("torch", "jax==0.4.30")),
         ("  - pytorch=1.7.1=py3.8_0\n  - pip:\n    - rich", {"torch": "1.7.1"}, ("torch==1.7.1",)),
         ("dependencies = ['torch==2.1.0']", {"torch": "2.1.0"}, ("torch==2.1.0",)),
-        ("torchvision\npytorch-lightning", {}, ()),
+        ("torchvision\npytorch-lightning", {"torch": None}, ("torch",)),
     ],
 )
 def test_frameworks(catalog, text, frameworks, requests):
@@ -179,16 +184,11 @@ def test_condas_lists(catalog, text):
     assert (found.conda, found.pip, found.channels) == (("numpy=1.26.4",), ("rich==13.7.1",), ())
 
 
-def test_pyproject_takes_its_gpu_group(catalog):
-    found = read(PYPROJECT, catalog)
+def test_pyproject_with_its_gpu_extra(catalog):
+    found = read(PYPROJECT, catalog, Options(extras=("gpu",)))
     assert (found.cuda, found.python, found.python_range) == ("12.4", None, ">=3.10,<3.13")
     assert found.framework_requests == ("torch>=2.4",)
-    assert found.pip == ("tool @ git+https://example.org/tool.git@v1", "numpy<2")
-
-
-def test_of_alternative_groups_the_newest_is_taken(catalog):
-    found = read('[project.optional-dependencies]\ncu121 = ["torch==2.3.0"]\ncu126 = ["torch==2.7.0"]', catalog)
-    assert found.frameworks == {"torch": "2.7.0"}
+    assert found.pip == ("tool @ git+https://example.org/tool.git@v1", "numpy<2", "sphinx")
 
 
 def test_a_comment_about_conda_does_not_make_a_conda_list(catalog):
@@ -261,7 +261,7 @@ PIECES += ["torch", "python", "cuda", "pip:", "-r ", "-e ", "x", "https://exampl
 def test_any_text_gives_valid_requirements_or_is_refused(catalog, frame, pieces):
     with contextlib.suppress(Refusal):
         found = read(frame.format("".join(pieces)), catalog)
-        for line in (*found.framework_requests, *found.pip, *found.compiled):
+        for line in (*found.framework_requests, *map(text_of, (*found.pip, *found.compiled))):
             assert "://" in line or Requirement(line)
 
 
@@ -271,7 +271,7 @@ def test_any_text_gives_valid_requirements_or_is_refused(catalog, frame, pieces)
         ("", "lists no packages"),
         ("Dear all,\nplease see below.", "not an environment file"),
         ("numpy>=>1", "can't read 'numpy>=>1'"),
-        (conda("numpy; rm -rf"), "can't read"),
+        (conda("numpy; rm -rf"), "not a conda package"),
         ("[project]\nname = ", "not valid TOML"),
         ("x\0", "not text"),
         (conda("pip:\n    -rich"), "can't read '-rich'"),

@@ -1,4 +1,4 @@
-"""Version 2 of the spec: folders, other tools' locks, setup files and container files."""
+"""Projects: folders, other tools' locks, setup files and container files."""
 
 import contextlib
 import json
@@ -8,11 +8,11 @@ import subprocess
 
 import pytest
 
-from cudakiln.commands.environments import load_environment
 from cudakiln.model.errors import Refusal
-from cudakiln.model.spec import Copy
+from cudakiln.model.spec import Copy, Entry
 from cudakiln.readers.environment import read_environment
 from cudakiln.readers.packages import Options
+from cudakiln.workflows.environments import load_environment
 
 BUILT = '[build-system]\nrequires = ["setuptools"]\n'
 LAB = """\
@@ -31,16 +31,18 @@ dev = ["pytest", {include-group = "lint"}]
 tool = {git = "https://example.org/tool.git", branch = "main"}
 """
 COMMIT = "0123456789" * 4
+PYPI = '{ registry = "https://pypi.org/simple" }'
 UV_LOCK = f"""\
 version = 1
 requires-python = ">=3.10"
 [[package]]
 name = "lab"
+version = "1"
 source = {{ editable = "." }}
 dependencies = [
   {{ name = "lightning" }},
-  {{ name = "numpy", version = "1.26.4", marker = "python_full_version < '3.12'" }},
-  {{ name = "numpy", version = "2.1.0", marker = "python_full_version >= '3.12'" }},
+  {{ name = "numpy", version = "1.26.4", source = {PYPI}, marker = "python_full_version < '3.12'" }},
+  {{ name = "numpy", version = "2.1.0", source = {PYPI}, marker = "python_full_version >= '3.12'" }},
   {{ name = "tool" }},
 ]
 [package.optional-dependencies]
@@ -49,23 +51,28 @@ plot = [{{ name = "tabulate" }}]
 name = "lightning"
 version = "2.2.0"
 source = {{ registry = "https://pypi.org/simple" }}
+sdist = {{ url = "https://example.org/lightning-2.2.0.tar.gz" }}
 dependencies = [{{ name = "torch" }}, {{ name = "colorama", marker = "sys_platform == 'win32'" }}]
 [[package]]
 name = "numpy"
 version = "1.26.4"
 source = {{ registry = "https://pypi.org/simple" }}
+sdist = {{ url = "https://example.org/numpy-1.26.4.tar.gz" }}
 [[package]]
 name = "numpy"
 version = "2.1.0"
 source = {{ registry = "https://pypi.org/simple" }}
+sdist = {{ url = "https://example.org/numpy-2.1.0.tar.gz" }}
 [[package]]
 name = "colorama"
 version = "0.4.6"
 source = {{ registry = "https://pypi.org/simple" }}
+sdist = {{ url = "https://example.org/colorama-0.4.6.tar.gz" }}
 [[package]]
 name = "tabulate"
 version = "0.9.0"
 source = {{ registry = "https://pypi.org/simple" }}
+sdist = {{ url = "https://example.org/tabulate-0.9.0.tar.gz" }}
 [[package]]
 name = "tool"
 version = "1"
@@ -196,7 +203,7 @@ def read(tmp_path, catalog):
         for path, text in files.items():
             (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / path).write_text(text, encoding=encoding, newline=newline)
-        return load_environment(tmp_path / (name or next(iter(files))), catalog, Options(2, **options))
+        return load_environment(tmp_path / (name or next(iter(files))), catalog, Options(**options))
 
     return run
 
@@ -226,7 +233,7 @@ def test_a_lock_follows_the_extra(read, name, text):
 
 
 def test_the_images_own_tools_take_the_locks_versions(read):
-    found = read({"uv.lock": UV_LOCK.replace('colorama"\nversion', 'wheel"\nversion')})
+    found = read({"uv.lock": UV_LOCK.replace("colorama", "wheel")})
     assert "wheel==0.4.6" in found.prefer and "wheel" not in found.pip
 
 
@@ -361,7 +368,7 @@ def test_an_environment_yml_survives_an_odd_entry_and_a_pin_that_pypi_lacks(read
             "- tensorflow-cpu\nvariables: {A: b}"
         }
     )
-    assert (found.pip, found.moved_pins) == (("torchvision==0.15.*", "tensorflow-cpu"), ("torchvision==0.15.0",))
+    assert found.pip == (Entry("torchvision==0.15.*", tested="0.15.0"), "tensorflow-cpu")
     assert said(found, "run_constrained") and found.variables == {"A": "b"} and list(found.frameworks) == ["torch"]
 
 
@@ -406,11 +413,11 @@ def test_a_folder_installs_the_project_its_members_and_what_compiles(read):
     assert set(found.pip) == {
         "orjson",
         "six",
-        "lab @ .#project",
-        "client @ ./libs/c#project",
-        "carried @ ./third/x#project",
+        Entry("lab @ .", project=True),
+        Entry("client @ ./libs/c", project=True),
+        Entry("carried @ ./third/x", project=True),
     }
-    assert (found.compiled, found.framework_requests) == (("knn @ ./sub/knn#project",), ("torch",))
+    assert (found.compiled, found.framework_requests) == ((Entry("knn @ ./sub/knn", project=True),), ("torch",))
 
 
 def built_with(backend, settings=""):
@@ -452,14 +459,14 @@ SETUP_PY = "from setuptools import setup\nsetup(name='my-lab', install_requires=
 )
 def test_a_project_that_cannot_be_built_gives_only_its_requirements(read, files, paths, installed):
     found = read(files | dict.fromkeys(paths.split(), ""), ".")
-    assert found.pip == (("rich", "my-lab @ .#project") if installed else ("rich",))
+    assert found.pip == (("rich", Entry("my-lab @ .", project=True)) if installed else ("rich",))
     assert said(found, "run it from") != installed
 
 
 def test_a_folder_that_is_not_packed_does_not_count_against_a_project(read, tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     files = built_with(SETUPTOOLS) | {"lab/a.py": "", "runs/a.log": "", ".gitignore": "runs"}
-    assert "my-lab @ .#project" in read(files, ".").pip
+    assert Entry("my-lab @ .", project=True) in read(files, ".").pip
 
 
 def test_a_listed_folder_that_cannot_be_built_gives_only_its_requirements(read):
@@ -544,7 +551,9 @@ COPY --from=builder /opt/venv /opt/venv
 def test_a_pin_that_the_project_has_outgrown_gives_way(read):
     setup = "from setuptools import setup\nsetup(name='lab', install_requires=['rich>=13', 'six>=1'])"
     found = read({"environment.yml": "dependencies:\n- python\n- pip: [rich==11.0, six==1.15]", "setup.py": setup}, ".")
-    assert found.pip == ("six==1.15", "rich>=13", "six>=1", "lab @ .#project") and said(found, "needs rich>=13")
+    assert found.pip == ("six==1.15", "rich>=13", "six>=1", Entry("lab @ .", project=True)) and said(
+        found, "needs rich>=13"
+    )
 
 
 @pytest.mark.parametrize(
@@ -559,7 +568,7 @@ def test_a_damaged_file_is_read_or_refused(catalog, text):
             chance.choice(("", "[]", "1", '""', chance.choice(pieces)))
         ]
         with contextlib.suppress(Refusal):
-            read_environment("".join(damaged), "file", catalog, options=Options(2))
+            read_environment("".join(damaged), "file", catalog, options=Options())
 
 
 def test_pixis_platform_with_cuda_is_taken_under_its_own_name(read):

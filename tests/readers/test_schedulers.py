@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cudakiln.commands.targets import load_targets
 from cudakiln.model.errors import Refusal
 from cudakiln.readers.slurm import mpi_plugins
 from cudakiln.readers.target import dump_target, read_target
 from cudakiln.readers.text import decode
+from cudakiln.workflows.targets import load_targets
 
 SCONTROL = """\
 NodeName=a1 Arch=x86_64 CoresPerSocket=16
@@ -102,7 +102,7 @@ def test_each_node_keeps_its_own_cpu_and_kernel(catalog):
 )
 def test_other_talk_of_gpus_makes_no_partition(catalog, text):
     target = read(text, catalog)
-    assert (target.version, [gpu.name for gpu in target.gpus]) == (1, ["Tesla T4"])
+    assert (target.partitions, [gpu.name for gpu in target.gpus]) == ((), ["Tesla T4"])
 
 
 def test_htcondors_cuda_is_planned_as_the_oldest_driver_that_runs_it(catalog, tmp_path):

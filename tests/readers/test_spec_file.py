@@ -28,8 +28,7 @@ EXPECTED = Spec(
         codecs.BOM_UTF8 + CLEAN.encode(),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-16-le"),
-        CLEAN.encode("cp1252"),
+        "# für\n".encode("cp1252") + CLEAN.encode(),
         CLEAN.replace("\n", "\n\n").encode(),
         CLEAN.replace("system_packages: [git]", "System-Packages: git").replace("minimal", "Minimal").encode(),
         b"$ cat spec.yaml\n" + CLEAN.encode(),
@@ -52,7 +51,7 @@ def test_a_spec_as_people_save_it(data):
         ("commands:\n- echo a: b", "invalid-input", "quotes"),
         ("", "invalid-input", "no `key: value`"),
         ("dependencies: [numpy]", "invalid-input", "--env"),
-        ("version: 3\nnew_key: 1", "format-too-new", "Upgrade cudakiln"),
+        ("version: 4\nnew_key: 1", "format-too-new", "Upgrade cudakiln"),
         ("pip: " + "[" * 100_000, "input-too-large", "nested"),
         ("a: &a [*a]", "input-too-large", "aliases"),
         (
@@ -161,3 +160,10 @@ def test_a_leading_exclamation_mark_is_kept_or_refused():
     for command in ('! "$check"', "! [ -f x ]"):
         with pytest.raises(Refusal, match="line 2: YAML would drop"):
             read_spec(f"commands:\n- {command}", "spec.yaml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "cp1252"])
+def test_a_value_in_another_encoding_is_refused_and_never_guessed(encoding):
+    with pytest.raises(Refusal) as caught:
+        read_spec(decode(CLEAN.encode(encoding)), "spec.yaml")
+    assert "UTF-8" in caught.value.fix

@@ -54,7 +54,7 @@ def test_each_layout(catalog, layout):
     st.sampled_from(GPUS),
     st.sampled_from(["", "> ", "    "]),
     st.sampled_from(["\n", "\r\n", "  \n\n"]),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_how_it_was_pasted_changes_nothing(catalog, layout, driver, gpu, margin, ending, encoding):
     lines = ["me@node:~$ nvidia-smi", *layout.format(driver=driver, name=gpu.name).splitlines()]
@@ -70,7 +70,7 @@ def test_any_text_is_read_or_refused(catalog, words):
 
 @given(DRIVERS, st.lists(st.sampled_from([*GPUS, Gpu("NVIDIA GeForce ...")]), unique=True), st.booleans())
 def test_a_saved_target_reads_back(catalog, driver, gpus, arm):
-    target = Target(1, driver, tuple(gpus), "aarch64" if arm else "x86_64", "5.10", "apptainer version 1.3.4-1.el9")
+    target = Target(2, driver, tuple(gpus), "aarch64" if arm else "x86_64", "5.10", "apptainer version 1.3.4-1.el9")
     assert read(dump_target(target), catalog) == target
 
 
@@ -98,12 +98,12 @@ def test_of_several_nodes_the_oldest_driver_counts(catalog):
     ],
 )
 def test_the_host_is_read_beside_the_gpus(catalog, lines, arch, kernel, singularity):
-    assert read(f"Driver Version: 535.54.03\n{lines}", catalog) == Target(1, "535.54.03", (), arch, kernel, singularity)
+    assert read(f"Driver Version: 535.54.03\n{lines}", catalog) == Target(2, "535.54.03", (), arch, kernel, singularity)
 
 
 def test_a_file_lists_gpus_in_any_form(catalog):
     text = "version: 1\ndriver: 510.80  # Driver Version: 1\ngpus: [v100, 8.6, {name: Z9, capability: 9.0}]"
-    assert read(text, catalog) == Target(1, "510.80", (Gpu("V100", "7.0"), Gpu("sm_86", "8.6"), Gpu("Z9", "9.0")))
+    assert read(text, catalog) == Target(2, "510.80", (Gpu("V100", "7.0"), Gpu("sm_86", "8.6"), Gpu("Z9", "9.0")))
 
 
 @pytest.mark.parametrize(

@@ -40,14 +40,14 @@ GOOD = ("torch 2.8.0", "nvidia-cuda-runtime-cu12 12.8.90", "nvidia-nvjitlink-cu1
         ("nvidia-cuda-nvcc-cu12 12.9.86", "library-shadowed"),
     ],
 )
-def test_one_wrong_package_fails_the_audit(plan, pin, cause):
-    audit(plan, lock(*GOOD))
+def test_one_wrong_package_fails_the_audit(plan, catalog, pin, cause):
+    audit(plan, lock(*GOOD), catalog)
     with pytest.raises(Refusal) as caught:
-        audit(plan, lock(*GOOD, pin))
+        audit(plan, lock(*GOOD, pin), catalog)
     assert caught.value.cause == cause
 
 
 def test_libraries_newer_than_the_toolkit_fail(plan, catalog):
     older = dataclasses.replace(plan, release=make_plan(Spec(cuda="12.6"), catalog).release)
     with pytest.raises(Refusal, match="newer than the toolkit"):
-        audit(older, lock(*GOOD))
+        audit(older, lock(*GOOD), catalog)

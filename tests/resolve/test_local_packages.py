@@ -12,7 +12,8 @@ from support.building import SMALL_SPEC
 from uv import find_uv_bin
 
 from cudakiln.engines.session import open_context
-from cudakiln.resolve.direct import Direct
+from cudakiln.model.requirement import Requirement
+from cudakiln.resolve.direct import archive_of
 from cudakiln.resolve.local_source import SourceFolder
 
 PLAIN = '[build-system]\nrequires = ["setuptools"]\n[project]\nname = "mine"\nversion = "1"\n'
@@ -61,16 +62,21 @@ def wheel_of(archive, folder):
 
 @pytest.mark.network
 @pytest.mark.slow
-def test_the_working_folder_passes_locked_until_it_is_edited(kiln, tmp_path):
+def test_the_working_folder_passes_locked_until_its_requirements_change(kiln, tmp_path):
     write(tmp_path, {"pyproject.toml": PLAIN, "mine.py": "", "spec.yaml": json.dumps(SMALL_SPEC | {"pip": ["."]})})
     first = kiln("lock", "--spec", "spec.yaml")
-    assert first.code == 0 and "left out cache: cudakiln's own output" in first.stderr
+    assert first.code == 0
+    assert "left out cache: cudakiln's own output" in first.stderr
+    before = (tmp_path / "lock.yaml").read_text()
     write(tmp_path, {"images/.builds/a@1/image.sif": "x", "build/lib/mine.py": "", "dist/mine-1.tar.gz": ""})
     (tmp_path / "images/a").symlink_to(".builds/a@1")
     assert kiln("render", "--spec", "spec.yaml").code == 0
     assert kiln("lock", "--spec", "spec.yaml", "--locked", "--offline").code == 0
-    write(tmp_path, {"images/logo.svg": "<svg/>"})
-    assert kiln("lock", "--spec", "spec.yaml", "--locked", "--json").json["error"]["cause"] == "lock-outdated"
+    write(tmp_path, {"mine.py": "RATE = 3", "pyproject.toml": PLAIN.replace('"1"', '"2"')})
+    assert kiln("lock", "--spec", "spec.yaml").code == 0
+    assert (tmp_path / "lock.yaml").read_text() == before
+    write(tmp_path, {"pyproject.toml": PLAIN + 'dependencies = ["six"]'})
+    assert "mine now needs six" in kiln("lock", "--spec", "spec.yaml", "--locked").stderr
 
 
 def test_a_packages_own_folders_stay_whatever_they_are_called(tmp_path):
@@ -85,7 +91,7 @@ def test_a_package_builds_whatever_its_names_and_links(context, tmp_path):
     folder = write(tmp_path / "p #1", {"pyproject.toml": PLAIN, "mine.py": ""} | dict.fromkeys(names + unfit, "1"))
     (folder / "gone").symlink_to("nowhere")
     (folder / "loop").symlink_to(".")
-    _, archive = Direct.parse(str(folder)).archive("extras", context)
+    _, archive = archive_of(Requirement("pip", "mine", url=str(folder)), context)
     with tarfile.open(archive) as tar:
         assert {f"source/{name}" for name in names} < set(tar.getnames())
     assert wheel_of(archive, tmp_path).name.startswith("mine-1-")
@@ -98,10 +104,10 @@ def test_a_package_builds_whatever_its_names_and_links(context, tmp_path):
 
 def test_a_project_leaves_out_its_results_and_data(tmp_path):
     folder = committed(write(tmp_path / "p", {"pyproject.toml": PLAIN, ".gitignore": "runs/\n*.ckpt\n"}))
-    before = Direct.parse(f"{folder}#project").identity
+    before = SourceFolder.scan(folder, as_project=True).files
     write(folder, {"runs/1/log": "x", "last.ckpt": "x"})
     (folder / "data").symlink_to(write(tmp_path / "scratch", {"a": "x"}))
-    assert Direct.parse(f"{folder}#project").identity == before
+    assert SourceFolder.scan(folder, as_project=True).files == before
     assert {"last.ckpt", "data/a"} < set(SourceFolder.scan(folder).files)
 
 
@@ -110,18 +116,20 @@ def test_a_project_leaves_out_its_results_and_data(tmp_path):
 def test_setuptools_scm_finds_the_version_and_the_data(context, tmp_path, place):
     folder = write(tmp_path / "p", {"pyproject.toml": FROM_GIT, "mine/__init__.py": "", "mine/table.csv": "1"})
     committed(folder, "v1.2")
-    package, archive = Direct.parse("mine @ " + place.format(folder)).archive("extras", context)
+    package, archive = archive_of(Requirement.parse("mine @ " + place.format(folder)), context)
     wheel = wheel_of(archive, tmp_path)
     assert package.version == "1.2"
     assert wheel.name.startswith("mine-1.2-") and "mine/table.csv" in zipfile.ZipFile(wheel).namelist()
 
 
-def test_only_a_new_tag_moves_the_lock_and_the_archive_can_be_made_again(context, tmp_path):
-    folder = committed(write(tmp_path / "p", {"pyproject.toml": FROM_GIT, "mine/__init__.py": ""}), "v1.2")
-    source = Direct.parse(str(folder))
-    identity, (package, _) = source.identity, source.archive("extras", context)
-    committed(folder)
+def test_a_repositorys_archive_can_be_made_again_and_keeps_its_test_keys(context, tmp_path):
+    files = {"pyproject.toml": FROM_GIT, "mine/__init__.py": "", "tests/id_rsa": "x"}
+    folder = committed(write(tmp_path / "p", files), "v1.2")
+    source = Requirement.parse(f"mine @ git+file://{folder}")
+    package, archive = archive_of(source, context)
+    committed(write(folder, {"mine/more.py": ""}))
     git(folder, "gc", "-q")
-    assert source.identity == identity and source.restore(package, context).name == package.sha256
-    git(folder, "tag", "v1.3")
-    assert source.identity != identity
+    assert archive_of(source, context, package.revision)[0] == package
+    with tarfile.open(archive) as tar:
+        assert "source/tests/id_rsa" in tar.getnames()
+    assert "tests/id_rsa" not in SourceFolder.scan(folder).files

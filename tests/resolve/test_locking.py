@@ -16,7 +16,7 @@ from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
 from cudakiln.readers.spec_file import read_lock
 from cudakiln.resolve.indexes import Indexes
-from cudakiln.resolve.locking import Locker, LockPolicy, Session, lock_packages
+from cudakiln.resolve.locking import Locker, LockPolicy, Session
 
 pytestmark = pytest.mark.network
 
@@ -42,14 +42,14 @@ def test_the_default_stacks_are_the_shipped_locks(kiln, catalog, cuda, base):
     plan = make_plan(Spec(cuda=cuda, base=base, toolkit_source="debian" if cuda == "11.8" else None), catalog)
     shipped = read_lock(catalog.find(f"definitions/locks/cuda{cuda[:2]}.yaml").read_text(), "shipped")
     with open_context(catalog, offline=True) as context:
-        assert set(lock_packages(plan, context, None, LockPolicy()).packages) == set(shipped.packages)
+        assert set(Locker(plan, Session(plan, context, None, LockPolicy())).lock().packages) == set(shipped.packages)
 
 
 @pytest.mark.parametrize("driver", ["510.85.02", "535.104.05", "550.54.15", "580.65.06"])
 def test_each_usual_drivers_default_is_a_shipped_lock(kiln, catalog, driver):
     plan = make_plan(Spec(driver=driver, gpu=("A100",)), catalog)
     with open_context(catalog, offline=True) as context:
-        assert Locker(plan, Session(plan, context, None, LockPolicy())).reused_environment()
+        assert Locker(plan, Session(plan, context, None, LockPolicy())).shipped_environment()
 
 
 @pytest.mark.parametrize(
@@ -101,14 +101,14 @@ def test_torchvision_matches_torch_and_the_cuda_wheels_are_of_one_release(lock):
     assert versions["nvidia-nvjitlink-cu12"].startswith("12.1.")
 
 
-def test_torch_1_13_gets_the_libraries_that_it_lacks_and_its_older_lock_still_holds(lock, monkeypatch):
+def test_torch_1_13_gets_the_libraries_that_it_lacks_and_its_older_lock_holds_until_an_upgrade(lock, monkeypatch):
     keys = {"cuda": "11.8", "toolkit": "full", "frameworks": ["torch==1.13.1"]}
     libraries = {f"nvidia-{name}-cu11" for name in ("cublas", "cufft", "curand", "cusolver", "cusparse")}
     with monkeypatch.context() as earlier:
         earlier.setattr(Build, "lacks", property(lambda _: (), lambda *_: None))
         assert libraries & lock(**keys).versions.keys() == {"nvidia-cublas-cu11"}
     assert lock("--locked", **keys).code == 0
-    assert libraries <= lock(**keys).versions.keys()
+    assert libraries <= lock("--upgrade", **keys).versions.keys()
 
 
 @pytest.fixture

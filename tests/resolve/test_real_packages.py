@@ -4,11 +4,15 @@ import json
 
 import pytest
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
+from cudakiln.catalog import Catalog
 from cudakiln.engines.session import open_context
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
+from cudakiln.resolve.inquiry import Inquiry
 from cudakiln.resolve.locking import LockPolicy, Session
+from cudakiln.resolve.moves import MOVES
 from cudakiln.resolve.search import Search
 
 pytestmark = [pytest.mark.network, pytest.mark.full]
@@ -70,6 +74,24 @@ def test_the_torch_that_a_package_brings_to_arm_has_cuda(kiln, catalog):
     spec = Spec(base="debian12", arch="aarch64", driver="580.65.06", frameworks=("none",), pip=("torchvision",))
     plan = make_plan(spec, catalog)
     with open_context(catalog) as context:
-        outcome = Search(plan, Session(plan, context, None, LockPolicy())).choose()
+        outcome = Search(plan, None, Inquiry(Session(plan, context, None, LockPolicy()))).run(MOVES).outcome
     files = {each.name: each.file for each in outcome.environment.python}
     assert "aarch64" in files["torch"] and "nvidia-cublas" in files
+
+
+@pytest.mark.parametrize("torch", [each.version for each in Catalog().frameworks["torch"].releases.values()])
+def test_each_torch_gets_the_companions_that_were_built_for_it(kiln, tmp_path, catalog, torch):
+    spec = {"version": 3, "base": "debian12", "toolkit": "minimal", "driver": "620.70.06"}
+    spec["gpu"] = ["V100"] if Version(torch) < Version("1.13") else ["A100"]
+    names = ["torchvision", "torchaudio", *(["torchcodec"] if Version(torch) >= Version("2.5") else [])]
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/settings.yaml").write_text("mirrors: {pytorch: 'http://127.0.0.1:9'}")
+    (tmp_path / "cudakiln.yaml").write_text(json.dumps(spec | {"frameworks": [f"torch=={torch}"], "pip": names}))
+    outcome = kiln("lock", "--json")
+    assert outcome.code == 0, outcome.stderr
+    locked = {each["name"]: Version(each["version"]) for each in outcome.json["packages"] if each["name"] in names}
+    major, minor = Version(torch).release[:2]
+    assert locked["torchvision"].minor >= (minor + 1 if major == 1 else min(minor + 15, 29))
+    audio = (0, minor) if major == 1 else (2, min(minor, 11))
+    assert locked["torchaudio"].release[:2] == audio or (minor >= 11 and major == 2 and locked["torchaudio"].minor > 11)
+    assert all(catalog.packages.find(name).goes_with(str(version), torch) for name, version in locked.items())

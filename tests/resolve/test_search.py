@@ -1,61 +1,29 @@
 """How packages choose a plan: real uv and rattler, on sources of our own that hold only metadata."""
 
-import functools
-import json
 import shutil
 import zipfile
 
 import pytest
 from support.loopback import serving
-from support.package_sources import Quiet, Sources
+from support.package_sources import ON_580, Quiet
 
 from cudakiln.engines.session import open_context
 from cudakiln.model.errors import KilnError
-from cudakiln.model.lock import BaseImage, Package
+from cudakiln.model.lock import Package
+from cudakiln.model.requirement import match_spec
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
-from cudakiln.resolve.conda import match_spec
 from cudakiln.resolve.fetch import fetch
 from cudakiln.resolve.indexes import Indexes
 
 pytestmark = pytest.mark.slow
 
-ON_535 = {"driver": "535.104.05", "gpu": ["A100"]}
-ON_580 = {"driver": "580.65.06", "gpu": ["H100"]}
 CP311, CP312 = (f"{python}-{python}-manylinux_2_17_x86_64" for python in ("cp311", "cp312"))
 
 
 def also(*values):
     """One more case of a kind, which CI has no time for."""
     return pytest.param(*values, marks=pytest.mark.full)
-
-
-@pytest.fixture
-def sources(tmp_path):
-    with serving(functools.partial(Quiet, directory=tmp_path / "sources")) as server:
-        yield Sources(tmp_path / "sources", server.url)
-
-
-@pytest.fixture
-def lock(kiln, sources, tmp_path, monkeypatch):
-    base = BaseImage("bootstrap", "bookworm", "sha256:" + "0" * 64)
-    monkeypatch.setattr("cudakiln.resolve.locking.lock_base", lambda *_: base)
-
-    def run(*flags, mirrors=(), refused=False, spec=True, **keys):
-        (tmp_path / "config").mkdir(exist_ok=True)
-        (tmp_path / "config/settings.yaml").write_text(json.dumps({"mirrors": sources.mirrors | dict(mirrors)}))
-        defaults = {"base": "debian12", "toolkit": "minimal", "frameworks": ["none"], **ON_535}
-        (tmp_path / "spec.yaml").write_text(json.dumps(defaults | keys))
-        outcome = kiln("lock", *(["--spec", "spec.yaml"] if spec else []), "--json", *flags)
-        assert bool(outcome.code) == refused, outcome.stderr
-        packages = [each for each in outcome.json.get("packages", []) if "build" not in each["layer"]]
-        outcome.packages = {each["name"]: each for each in packages}
-        outcome.versions = {each["name"]: each["version"] for each in packages}
-        outcome.warnings = {each["cause"]: each["message"] for each in outcome.json.get("warnings", [])}
-        outcome.error = outcome.json.get("error")
-        return outcome
-
-    return run
 
 
 def test_a_package_gets_its_newest_release_for_the_driver_and_the_torch_that_it_wants(lock, sources):
@@ -400,15 +368,15 @@ def test_a_moved_pin_that_cannot_be_met_is_refused(lock, sources, pin, words):
     for version in ("0.9.1", "0.9.5"):
         sources.wheel("timm", version)
     sources.wheel("picky", "1.0", "timm>=0.9.5")
-    keys = {"pip": [f"timm=={pin[:3]}.*", "picky"], "moved_pins": [f"timm=={pin}"]}
+    keys = {"pip": [{"package": f"timm=={pin[:3]}.*", "tested": pin}, "picky"]}
     assert words in lock(**keys, refused=True).error["message"]
 
 
-def test_a_wheels_system_libraries_are_added_from_version_2_on(lock, kiln, sources, tmp_path):
+def test_a_wheels_system_libraries_are_added(lock, kiln, sources, tmp_path):
     sources.wheel("app", "1.0", "opencv-python")
     sources.wheel("opencv-python", "4.0")
-    assert "libgl1" not in lock(pip=["app"]).stderr
-    assert "libgl1" in lock("--locked", version=2, pip=["app"]).stderr
+    assert "libgl1" in lock(pip=["app"]).stderr
+    assert "libgl1" in lock("--locked", pip=["app"]).stderr
     kiln("render", "--spec", "spec.yaml")
     assert any("libgl1" in path.read_text() for path in (tmp_path / "images").rglob("packages.sh"))
 

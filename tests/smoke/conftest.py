@@ -10,6 +10,7 @@ import pytest
 from tiny_libraries import library, write
 
 import cudakiln.smoke
+from cudakiln.catalog import Catalog
 from cudakiln.diagnose.log_rules import recognisers
 from cudakiln.smoke.node import read_node
 from cudakiln.smoke.recognise import PATTERNS_FILE
@@ -18,6 +19,7 @@ IMAGE = {
     "version": 1,
     "name": "debian12-cuda12.1",
     "cuda": "12.1",
+    "math_libraries": Catalog().libraries.math_sonames(12),
     "toolkit": "minimal",
     "min_driver": "525.60.13",
     "capabilities": {"min": "7.0", "max": "9.0"},

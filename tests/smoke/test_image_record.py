@@ -12,7 +12,7 @@ from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
 from cudakiln.readers.image_record import read_image_record
 
-RELEASED = Path(__file__).with_name("released-image.json")
+FORMATS = Path(__file__).parents[1] / "formats"
 FRAMEWORK = """
 my-lib:
   releases: {1: {version: 1.5, python: [3.9, 3.13], requirements: "my-lib=={version}", builds: [{cuda: 12.0}]}}
@@ -40,10 +40,11 @@ def record_of(*arguments, **keys):
     return read_image_record(files_of(*arguments, **keys)["image.json"], "image.json")
 
 
-def test_the_first_releases_record_opens_and_each_of_its_keys_is_still_written(catalog):
-    record = read_image_record(RELEASED.read_text(), "image.json")
-    assert (record.capabilities.min, record.gpus[0].capability, record.packages) == ("7.5", "9.0", ())
-    assert set(json.loads(RELEASED.read_text())) <= set(json.loads(files_of(catalog, Lock())["image.json"]))
+@pytest.mark.parametrize(("release", "capability"), [("v1", "9.0"), ("v2", "8.0")])
+def test_a_stored_record_opens_and_each_of_its_keys_is_still_written(catalog, release, capability):
+    text = (FORMATS / release / "image.json").read_text()
+    assert read_image_record(text, "image.json").gpus[0].capability == capability
+    assert set(json.loads(text)) <= set(json.loads(files_of(catalog, Lock())["image.json"]))
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"version": 2}', '{"version": 1, "cuda": "12.1"}'])

@@ -9,6 +9,8 @@ from collections import defaultdict
 from http.server import SimpleHTTPRequestHandler
 from importlib import metadata
 
+ON_535 = {"driver": "535.104.05", "gpu": ["A100"]}
+ON_580 = {"driver": "580.65.06", "gpu": ["H100"]}
 NEEDS_TORCH = "import torch\nfrom setuptools import setup\nsetup()\n"
 # As on PyPI: each torch with the CUDA runtime that it pins.
 TORCHES = {

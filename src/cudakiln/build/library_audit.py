@@ -53,5 +53,5 @@ def _expected(plan: Plan) -> Expected:
         arch=plan.target.arch,
         gpus=plan.target.gpus,
         driver_cuda=plan.compat.release if plan.compat else plan.driver_cuda,
-        named=(*plan.spec.pip, *plan.spec.compiled),
+        named=tuple(each.key for each in plan.packages.python),
     )

@@ -3,9 +3,11 @@
 import contextlib
 import gc
 import json
+import os
 import platform
 import sys
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -20,6 +22,7 @@ from cudakiln.build.library_audit import audit_image
 from cudakiln.build.lock_files import save_lock, settle
 from cudakiln.build.old_builds import FAILURE_FILES, clear_failure, drop_old
 from cudakiln.build.own_inputs import OwnInputs
+from cudakiln.build.reasons import why_steps_run
 from cudakiln.build.recipes import output_folder, write_recipes
 from cudakiln.build.room import scratch_needed
 from cudakiln.build.secrets import write_logins, write_secrets
@@ -45,22 +48,27 @@ from cudakiln.resolve.locking import LockPolicy
 
 
 @dataclass(frozen=True)
-class Options:
+class BuildOptions:
     policy: LockPolicy = field(default_factory=LockPolicy)
     freshness: Freshness = field(default_factory=Freshness)
     offline: bool = False
     smoke: bool = True
     # Read first, and kept current.
     lock_file: Path | None = None
+    verbose: bool = False
+    # More keys for build.json.
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    # Called as soon as the current build is the one that was asked for.
+    when_current: Callable[[], object] = lambda: None
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Built:
     # As it was built: the lock may have chosen another CUDA or Python than was planned.
     plan: Plan
     build: history.Build
     # False if the current build already was what was asked for.
-    built: bool
+    is_new: bool
     changes: tuple[str, ...] = ()
 
 
@@ -70,15 +78,14 @@ def urls_of(plan: Plan) -> list[str]:
     return [
         *spec.indexes,
         *spec.channels,
-        *spec.pip,
-        *spec.compiled,
+        *(each.url for each in (*plan.brief.packages.python, *plan.brief.packages.overrides) if each.url),
         *spec.find_links,
         *(url for each in repositories_of(plan) for url in (each.url, each.key) if url),
         (spec.from_image or "").replace("docker://", "https://"),
     ]
 
 
-def build(plan: Plan, catalog: Catalog, options: Options) -> Outcome:
+def build(plan: Plan, catalog: Catalog, options: BuildOptions) -> Built:
     _check_host(plan)
     # An image's tree is many small objects that all stay, and the collector would keep going through them.
     gc.set_threshold(100_000)
@@ -88,7 +95,9 @@ def build(plan: Plan, catalog: Catalog, options: Options) -> Outcome:
         clear_leftovers(output)
         log = folder / "build.log"
         try:
-            with open_context(catalog, offline=options.offline, log=log, other_urls=urls_of(plan)) as context:
+            with open_context(
+                catalog, offline=options.offline, log=log, other_urls=urls_of(plan), verbose=options.verbose
+            ) as context:
                 plan, lock = _lock(plan, context, options)
                 outcome = _Pipeline(plan, lock, context, options, folder).run()
         except KilnError as error:
@@ -103,7 +112,7 @@ def _failure_folder(plan: Plan) -> Path:
     return output_folder(plan) / history.BUILDS / f"{plan.link_name}.failed"
 
 
-def _lock(plan: Plan, context: Context, options: Options) -> tuple[Plan, Lock]:
+def _lock(plan: Plan, context: Context, options: BuildOptions) -> tuple[Plan, Lock]:
     context.progress.say(f"Building {plan.link_name}")
     try:
         with context.progress.step("lock"):
@@ -159,7 +168,7 @@ def _explain_failure(error: KilnError, folder: Path, failed: Path, catalog: Cata
 
 
 class _Pipeline:
-    def __init__(self, plan: Plan, lock: Lock, context: Context, options: Options, folder: Path) -> None:
+    def __init__(self, plan: Plan, lock: Lock, context: Context, options: BuildOptions, folder: Path) -> None:
         self.plan, self.lock, self.context, self.options, self.folder = plan, lock, context, options, folder
         self.started = time.time()
         self.last = history.current(output_folder(plan), plan.link_name)
@@ -167,12 +176,15 @@ class _Pipeline:
         self.steps, self.recipes = steps_of(plan, lock), render_recipes(plan, context.catalog, lock)
         self.own = OwnInputs(plan, lock, context)
 
-    def run(self) -> Outcome:
+    def run(self) -> Built:
         plan, context, freshness = self.plan, self.context, self.options.freshness
         is_same = self._last_is_same() and not freshness.everything
         if is_same and not freshness.system:
             return self._unchanged()
         self.own.say_what_is_left_out()
+        context.progress.reasons = why_steps_run(
+            self.steps, self.lock, self.recipes, self.own.digests, self.last, freshness
+        )
         needed = scratch_needed(self.lock, self.steps, self.builder.unpacks_everything) + 2 * self.own.user_files.size
         scratch = preflight.choose_scratch(needed)
         with (
@@ -199,7 +211,7 @@ class _Pipeline:
         self._limit_cache()
         return outcome
 
-    def _assemble(self, job: Job, is_same: bool) -> Outcome:
+    def _assemble(self, job: Job, is_same: bool) -> Built:
         with contextlib.ExitStack() as unless_published:
             assembled = self.builder.assemble(job)
             if assembled.discard:
@@ -235,11 +247,11 @@ class _Pipeline:
             return False
         return (last.record["tested"] or not self.options.smoke) and self.builder.still_has(last)
 
-    def _unchanged(self) -> Outcome:
+    def _unchanged(self) -> Built:
         assert self.last
-        self._save_lock()
+        self._on_current()
         self.context.progress.say(f"{self.plan.link_name} is up to date.")
-        return Outcome(self.plan, self.last, built=False)
+        return Built(self.plan, self.last, is_new=False)
 
     def _test(self, job: Job, assembled: Assembled) -> None:
         report = check_build(job, assembled) if self.options.smoke else {"checks": [], "untested": True}
@@ -255,7 +267,7 @@ class _Pipeline:
             summary(report) if self.options.smoke else "The image is untested: --no-smoke was given."
         )
 
-    def _publish(self, packages: str, more_facts: dict[str, Any]) -> Outcome:
+    def _publish(self, packages: str, more_facts: dict[str, Any]) -> Built:
         plan, progress, image = self.plan, self.context.progress, self.folder / "image.sif"
         changes = []
         if self.last:
@@ -271,20 +283,24 @@ class _Pipeline:
             progress.say(f"It is packed with zstd, so nodes need {ZSTD_NEEDS}. For others use --compression gzip.")
         facts = {key: value for key, value in plan.as_json().items() if key not in ("reasons", "warnings")}
         facts |= {"identity": self._identity(), "compression": self.builder.compression, "tested": self.options.smoke}
-        facts["cuda_asked"] = plan.spec.cuda
+        facts |= {"cuda_asked": plan.spec.cuda, "inputs": self.own.digests, **self.options.facts}
         if image.exists():
             facts["size"] = image.stat().st_size
         if plan.spec.skip_checks:
             facts["skip_checks"] = list(plan.spec.skip_checks)
         published = history.publish(self.folder, plan.link_name, facts | more_facts)
-        self._save_lock()
-        return Outcome(plan, published, built=True, changes=tuple(changes))
+        self._on_current()
+        return Built(plan, published, is_new=True, changes=tuple(changes))
 
-    def _save_lock(self) -> None:
+    def _on_current(self) -> None:
+        self.options.when_current()
         file = self.options.lock_file
-        # Beside a version 1 spec, only `lock` starts one.
-        if file and (file.exists() or self.plan.spec.version >= 2):
+        if file is None or (self.options.policy.locked and file.exists()):
+            return
+        if file.exists() or os.access(file.parent, os.W_OK):
             save_lock(self.lock, file)
+        else:
+            self.context.progress.say("You can't write beside the spec, so only the build's folder has its lock.")
 
     def _limit_cache(self) -> None:
         if not (limit := self.context.settings.cache_limit_gb):

@@ -95,7 +95,7 @@ class Sandboxes:
     def _scaffold(self) -> tuple[Path, list[str]]:
         job, root = self._job, self.new_name()
         points = ["/mnt", "/tmp", *(step.owns for step in job.steps if step.owns)]
-        binds = make_scaffold(root, job.lock.glibc)
+        binds = make_scaffold(root, job.lock.chose.glibc)
         if binds is not None:
             self._add_mount_points(root, points)
             try:

@@ -5,6 +5,7 @@ under values/ the texts that no file may hold, and under lines/ those that no sm
 """
 
 import base64
+import codecs
 import json
 import os
 import re
@@ -17,7 +18,7 @@ from cudakiln.build.secret_values import values_in
 from cudakiln.host.files import read_input
 from cudakiln.model.errors import Refusal
 from cudakiln.model.settings import Login
-from cudakiln.readers.text import decode, encoding_of
+from cudakiln.readers.text import decode
 
 # A shorter text would be found in the image, and hidden in the log, where it is no secret.
 _SHORTEST, _SHORTEST_LINE = 8, 4
@@ -63,7 +64,7 @@ def write_logins(folder: Path, logins: Mapping[str, Login]) -> None:
 
 def _read_secret(data: bytes) -> tuple[str, set[str]]:
     """A file's text and the values in it. Of a binary one, such as a key in DER, the longest run that grep can take."""
-    if re.search(rb"[\x00-\x08\x0e-\x19]", data) and encoding_of(data) == "utf-8-sig":
+    if re.search(rb"[\x00-\x08\x0e-\x19]", data) and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "", {os.fsdecode(max(re.split(rb"[\0\n]", data), key=len))}
     return decode(data), values_in(decode(data))
 

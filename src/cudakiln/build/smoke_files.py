@@ -24,9 +24,6 @@ from cudakiln.render.manifest import describe_image
 from cudakiln.smoke.recognise import PATTERNS_FILE
 from cudakiln.smoke.registry import SHIPPED_FRAMEWORKS, all_checks, module_name
 
-# The name that a pip requirement or a conda spec starts with, after any channel.
-_NAME = re.compile(r"\s*(?:\S*::)?([A-Za-z0-9][\w.-]*)")
-
 
 @cache
 def own_code() -> dict[str, str]:
@@ -50,7 +47,7 @@ def smoke_files(plan: Plan, lock: Lock, catalog: Catalog) -> dict[str, str]:
     code = smoke_code(plan, catalog)
     with_module = [name for name in plan.frameworks if f"smoke/checks/{module_name(name)}.py" in code]
     packages = checked_packages(plan, lock, catalog, [*with_module, "deepspeed"])
-    record = describe_image(plan, lock, packages, fixes(catalog))
+    record = describe_image(plan, lock, packages, fixes(catalog), catalog.libraries)
     _require_known_skips(record, with_module)
     return code | {
         f"smoke/{PATTERNS_FILE}": json.dumps(recognisers(catalog), indent=0) + "\n",
@@ -61,8 +58,7 @@ def smoke_files(plan: Plan, lock: Lock, catalog: Catalog) -> dict[str, str]:
 def checked_packages(plan: Plan, lock: Lock, catalog: Catalog, checked_apart: list[str]) -> list[CheckedPackage]:
     """What the user named and the lock holds, under the lock's name for it."""
     probes = {name: probe for probe in catalog.read(PROBES).values() for name in (probe.name, *probe.names)}
-    lines = (*plan.spec.pip, *plan.spec.conda, *plan.spec.compiled, *plan.frameworks)
-    named = {str(canonicalize_name(found[1])) for found in map(_NAME.match, lines) if found}
+    named = {*(each.key for each in plan.packages.installed), *plan.frameworks}
     # The lock may have taken another variant than was named, such as cupy-cuda12x for cupy.
     wanted_probes = {probes[name].name for name in named if name in probes}
     packages: dict[str, CheckedPackage] = {}

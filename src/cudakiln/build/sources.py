@@ -2,14 +2,11 @@
 
 import posixpath
 import re
-import tarfile
-import zipfile
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from cudakiln.model.lock import Lock, Package
+from cudakiln.resolve.archives import members
 
 _BUILD_FILE = re.compile(r"(?i)(build|setup|cmake|makefile|configure|pyproject\.toml$|cargo\.toml$|\.mk$)")
 _NATIVE_SOURCE = re.compile(r"(?i)\.(c|cc|cpp|cxx|cu|cuh|pyx|rs|f|f90|go|zig)$")
@@ -58,7 +55,7 @@ def is_source(package: Package) -> bool:
 def read_source(archive: Path) -> Source:
     words: set[str] = set()
     has_native_code = False
-    for name, size, read in _members(archive):
+    for name, size, read in members(archive):
         has_native_code = has_native_code or bool(_NATIVE_SOURCE.search(name))
         # The top folder is named after the package, which may have "build" in its name.
         inside = posixpath.normpath(name).partition("/")[2] or name
@@ -67,15 +64,3 @@ def read_source(archive: Path) -> Source:
     # A build may also write its native code itself.
     generates = {"Extension", "CUDAExtension", "CppExtension", "cffi_modules", "mypycify"} & words
     return Source(frozenset(words), has_native_code or bool(generates))
-
-
-def _members(archive: Path) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
-    if not tarfile.is_tarfile(archive):
-        with zipfile.ZipFile(archive) as zipped:
-            for entry in zipped.infolist():
-                yield entry.filename, entry.file_size, partial(zipped.read, entry)
-        return
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            if member.isfile() and (contents := tar.extractfile(member)):
-                yield member.name, member.size, contents.read

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cudakiln.commands.request import folder_spec
 from cudakiln.host.files import read_input
 from cudakiln.host.images import OUTPUT, build_link, built_names, locate
 from cudakiln.model.errors import Refusal, suggest
 from cudakiln.readers.documents import load_yaml
 from cudakiln.readers.text import decode
+from cudakiln.workflows.specs import folder_spec
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from cudakiln.model.errors import Refusal
 
 if TYPE_CHECKING:
     from cudakiln.catalog import Catalog
-    from cudakiln.commands.matrices import MatrixFile
     from cudakiln.host.own_files import OwnFile
     from cudakiln.model.matrix import CellResult, Planned
+    from cudakiln.workflows.matrices import MatrixFile
 
 # Each report's suffix, and a pattern for its start.
 _REPORTS = {
@@ -22,13 +22,15 @@ _REPORTS = {
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.commands.matrices import load_matrix
     from cudakiln.plan.groups import select
     from cudakiln.render.matrix_plans import github_matrix, grid, listing
+    from cudakiln.workflows.matrices import load_matrix
 
     _check(args)
     catalog = catalog_of(args)
-    matrix = load_matrix(args.file, catalog, args.output, args.upgrade)
+    matrix = load_matrix(args.file, catalog, args.output, upgrade=args.upgrade)
+    for remark in matrix.remarks:
+        tell(remark)
     planned = select(matrix.planned, args.only, None)
     acts = args.render or args.lock or args.build
     mistakes = [each for each in planned.refused if each.is_mistake]

@@ -1,17 +1,19 @@
 import argparse
 
-from cudakiln.commands.request import SPEC_OPTIONS, plan_of, tell_warnings
-from cudakiln.commands.table import Command, Option, catalog_of, print_json
+from cudakiln.commands.request import SPEC_OPTIONS, order_of
+from cudakiln.commands.table import Command, Option, catalog_of, print_json, tell
 
 
 def run(args: argparse.Namespace) -> int:
     from cudakiln.build.lock_files import as_locked, beside
     from cudakiln.plan.notes import notes_on
+    from cudakiln.workflows.planning import plan_order
+    from cudakiln.workflows.reading import EnvReading
 
-    catalog = catalog_of(args)
-    plan = plan_of(args, catalog)
+    catalog, order = catalog_of(args), order_of(args)
+    plan = plan_order(order, catalog, EnvReading(tell, may_guess=True))
     if not args.upgrade:
-        plan = as_locked(plan, catalog, beside(args.spec))
+        plan = as_locked(plan, catalog, beside(order.spec_file))
     notes = notes_on(plan, catalog, locked=bool(plan.fixed))
     if args.json:
         print_json(plan.as_json() | {"notes": notes})
@@ -37,7 +39,8 @@ def run(args: argparse.Namespace) -> int:
         print(f"  {what:<12} {choice:<14} {reason}")
     for note in notes:
         print(f"note: {note}")
-    tell_warnings(plan)
+    for warning in plan.warnings:
+        tell(str(warning))
     return 0
 
 

@@ -1,13 +1,13 @@
 import argparse
 
-from cudakiln.commands.add_command import EDIT_OPTIONS
+from cudakiln.commands.add_command import EDIT_OPTIONS, edit
 from cudakiln.commands.table import Command, Option
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.commands.editing import Draft, edit_and_build
+    from cudakiln.workflows.draft import Draft
 
-    return edit_and_build(args, Draft.remove)
+    return edit(args, Draft.remove)
 
 
 COMMAND = Command(

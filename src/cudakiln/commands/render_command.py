@@ -1,44 +1,22 @@
 import argparse
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from cudakiln.commands.request import LOCK_OPTIONS, SPEC_OPTIONS, plan_of, policy_of, tell_warnings
-from cudakiln.commands.table import Command, Option, catalog_of, print_json
-
-if TYPE_CHECKING:
-    from cudakiln.catalog import Catalog
-    from cudakiln.model.plan import Plan
+from cudakiln.commands.request import LOCK_OPTIONS, SPEC_OPTIONS, order_of, policy_of
+from cudakiln.commands.table import Command, Option, catalog_of, print_json, tell
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.build.lock_files import as_locked, beside
-    from cudakiln.build.recipes import write_recipes
+    from cudakiln.workflows.rendering import render_order, render_with_inputs
 
-    catalog = catalog_of(args)
-    plan = plan_of(args, catalog)
-    tell_warnings(plan)
+    order, catalog = order_of(args), catalog_of(args)
     if args.fetch:
-        plan, folder = _with_inputs(plan, catalog, args)
+        plan, folder = render_with_inputs(order, catalog, tell, policy_of(args), offline=args.offline)
     else:
-        plan = plan if args.upgrade else as_locked(plan, catalog, beside(args.spec))
-        folder = write_recipes(plan, catalog)
+        plan, folder = render_order(order, catalog, tell, upgrade=args.upgrade)
     if args.json:
         print_json(plan.as_json() | {"folder": str(folder)})
     else:
         print(folder)
     return 0
-
-
-def _with_inputs(plan: "Plan", catalog: "Catalog", args: argparse.Namespace) -> tuple["Plan", Path]:
-    from cudakiln.build.lock_files import beside, settle
-    from cudakiln.build.pipeline import urls_of
-    from cudakiln.build.recipe_inputs import write_with_inputs
-    from cudakiln.engines.session import open_context
-
-    with open_context(catalog, offline=args.offline, other_urls=urls_of(plan)) as context:
-        with context.progress.step("lock"):
-            plan, lock = settle(plan, context, beside(args.spec), policy_of(args))
-        return plan, write_with_inputs(plan, lock, context)
 
 
 COMMAND = Command(

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 def run(args: argparse.Namespace) -> int:
     import dataclasses
 
-    from cudakiln.commands.targets import load_reading
     from cudakiln.host.own_files import OwnFile
     from cudakiln.host.targets import probe_text, saved_path, system_text
     from cudakiln.readers.target import HOW_TO_PASTE, dump_target, read_pasted
+    from cudakiln.workflows.targets import load_reading
 
     catalog = catalog_of(args)
     path = None if args.save is None else saved_path(args.save)

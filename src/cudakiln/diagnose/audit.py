@@ -14,6 +14,7 @@ from cudakiln.diagnose.contents import Contents
 from cudakiln.diagnose.diagnosis import Diagnosis
 from cudakiln.diagnose.loader import Loader
 from cudakiln.model.finding import Finding
+from cudakiln.model.platform import ImagePlatform
 from cudakiln.model.target import Gpu
 from cudakiln.model.versions import major
 
@@ -55,7 +56,9 @@ def audit(contents: Contents, expected: Expected) -> Diagnosis:
         + Diagnosis([_naming_its_package(finding, packages, expected) for finding in libraries.findings])
         + _extensions(needs, packages)
         + gpu_code_diagnosis(contents, packages, expected.gpus, expected.driver_cuda)
-        + Diagnosis(notes=[*libraries.notes, *packages.inconsistencies(_markers(expected))])
+        + Diagnosis(
+            notes=[*libraries.notes, *packages.inconsistencies(ImagePlatform(expected.python, expected.arch).markers)]
+        )
     )
 
 
@@ -98,18 +101,3 @@ def _extensions(needs: Needs, packages: Packages) -> Diagnosis:
             # Such as a dependency that its user tries and can do without, or an old build among the user's files.
             diagnosis.notes.append(finding.evidence)
     return diagnosis
-
-
-def _markers(expected: Expected) -> dict[str, str]:
-    return {
-        "python_version": expected.python,
-        # The patch release is not among the facts. A late one is the likeliest.
-        "python_full_version": f"{expected.python}.99",
-        "implementation_version": f"{expected.python}.99",
-        "implementation_name": "cpython",
-        "platform_python_implementation": "CPython",
-        "platform_machine": expected.arch,
-        "platform_system": "Linux",
-        "sys_platform": "linux",
-        "os_name": "posix",
-    }

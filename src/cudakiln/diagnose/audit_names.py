@@ -4,13 +4,10 @@ import posixpath
 import re
 from functools import cache
 
-# Any CUDA program may count on these.
-_CORE = r"cudart|cublas(?:Lt)?|cufftw?|curand|cusolver(?:Mg)?|cusparse|nvrtc|nvJitLink"
-# Packages other than the frameworks often wrap these in modules that load only on request.
-_ADD_ONS = r"cudnn\w*|nccl|cufile|cusparseLt|cupti|nvshmem_host|nvToolsExt|nvjpeg|npp[a-z]+|cudss|cutensor(?:Mg)?"
-_CUDA = re.compile(rf"lib(?:(?P<core>{_CORE})|(?P<add_on>{_ADD_ONS}))\.so(?:\.(?P<number>\d+)[.\d]*)?")
-_NUMBERED_AS_CUDA = re.compile(r"cudart|cublas(Lt)?|nvrtc|nvJitLink|cupti|nvjpeg|npp[a-z]+")
-_OTHER_NUMBERS = {("cufft", 10): 11, ("cufft", 11): 12, ("cufft", 12): 13, ("cusparse", 11): 11, ("cusolver", 12): 13}
+from cudakiln.catalog import Catalog
+from cudakiln.model.libraries import CudaLibraries
+from cudakiln.model.requirement import key_of
+
 # These have no symbol versions, so a symbol is known as theirs by how it starts.
 UNVERSIONED = {"nccl": "nccl", "cusparseLt": "cusparseLt", "cufile": "cuFile"}
 _RUNTIME = re.compile(r"lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s)\.so\.\d+")
@@ -39,14 +36,22 @@ _PROJECT = re.compile(r"[A-Za-z0-9._-]*")
 
 
 @cache
+def shipped_libraries() -> CudaLibraries:
+    """Without any overlay, as the facts that are stored of a file serve every build."""
+    return Catalog().libraries
+
+
+@cache
 def cuda_family(name: str) -> str | None:
     """libcublas.so.12 gives cublas. The driver's libraries are not among them: they are the host's."""
-    match = _CUDA.fullmatch(name)
-    return match and (match["core"] or match["add_on"])
+    parts = shipped_libraries().split_soname(name)
+    return parts[1] if parts else None
 
 
 def is_core(name: str) -> bool:
-    return bool((match := _CUDA.fullmatch(name)) and match["core"])
+    """Any CUDA program may count on these. Others are often wrapped in modules that load only on request."""
+    parts = shipped_libraries().split_soname(name)
+    return parts is not None and parts[0].role != "add-on"
 
 
 @cache
@@ -74,11 +79,7 @@ def is_cuda_symbol(symbol: str) -> bool:
 @cache
 def cuda_major_of(name: str) -> int | None:
     """The CUDA major release that a soname belongs to, if it belongs to only one."""
-    match = _CUDA.fullmatch(name)
-    if not match or not match["number"]:
-        return None
-    family, number = match["core"] or match["add_on"], int(match["number"])
-    return number if _NUMBERED_AS_CUDA.fullmatch(family) else _OTHER_NUMBERS.get((family, number))
+    return shipped_libraries().major_of_soname(name)
 
 
 def is_framework(path: str) -> bool:
@@ -113,8 +114,9 @@ def untagged(path: str) -> str:
 
 def project_of(requirement: str) -> str:
     """The name that a requirement starts with, in the form that PyPI compares."""
+    # An installed package's metadata may no longer parse, and the rest of the line is not needed.
     match = _PROJECT.match(requirement.strip())
-    return re.sub(r"[-_.]+", "-", match[0] if match else "").lower()
+    return key_of(match[0] if match else "")
 
 
 def without_architecture(path: str) -> str:

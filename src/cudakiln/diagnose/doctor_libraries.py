@@ -5,20 +5,14 @@ import re
 from collections.abc import Iterator
 
 from cudakiln.diagnose import doctor_toolkit
-from cudakiln.diagnose.audit_names import cuda_family, is_framework
+from cudakiln.diagnose.audit_names import cuda_family, is_framework, shipped_libraries
 from cudakiln.diagnose.audit_needs import Needs, driver_libraries, stub_findings
 from cudakiln.diagnose.audit_torch import mismatched_extensions
 from cudakiln.diagnose.diagnosis import Diagnosis
 from cudakiln.diagnose.probe import Python, Subject
 from cudakiln.model.finding import Finding
+from cudakiln.model.libraries import CudaLibraries
 from cudakiln.model.versions import major, number
-
-# Wheels of libraries. Those of tools, such as nvcc, may be of any release. From CUDA 13 on, most have no suffix.
-_LIBRARY_WHEEL = re.compile(
-    r"nvidia-(?P<part>cuda-runtime|cuda-nvrtc|cublas|cudnn|cufft|curand|cusolver|cusparse|nccl|nvjitlink)"
-    r"(-cu(?P<major>\d+))?"
-)
-_NUMBERED_AS_CUDA = ("cuda-runtime", "cuda-nvrtc", "cublas", "nvjitlink")
 
 
 def library_findings(subject: Subject) -> list[Finding]:
@@ -36,7 +30,7 @@ def library_findings(subject: Subject) -> list[Finding]:
 
     diagnosis = subject.look(work)
     subject.notes.extend(diagnosis.notes)
-    return [*_mixed_wheels(subject.python), *diagnosis.findings]
+    return [*_mixed_wheels(subject.python, shipped_libraries()), *diagnosis.findings]
 
 
 def _libraries(subject: Subject) -> list[str]:
@@ -56,12 +50,14 @@ def _libraries(subject: Subject) -> list[str]:
     return [*python.libraries, *{real: path for path in found if (real := subject.files.real(path))}.values()]
 
 
-def _mixed_wheels(python: Python) -> Iterator[Finding]:
+def _mixed_wheels(python: Python, libraries: CudaLibraries) -> Iterator[Finding]:
     by_major: dict[int, list[str]] = {}
     for name, version in python.packages.items():
-        match = _LIBRARY_WHEEL.fullmatch(name)
-        if match and (match["major"] or (match["part"] in _NUMBERED_AS_CUDA and not version.startswith("0."))):
-            by_major.setdefault(int(match["major"] or version.partition(".")[0]), []).append(name)
+        library = libraries.of_wheel(name)
+        # A wheel of tools, such as nvcc, may be of any release. Version 0 is a placeholder on PyPI.
+        says_major = library and library.files and (name != library.wheel or library.numbered != "own")
+        if says_major and not version.startswith("0.") and (found := libraries.major_of(name, version)):
+            by_major.setdefault(found, []).append(name)
     if len(by_major) < 2:
         return
     keep = major(python.torch_cuda) if python.torch_cuda else max(by_major)

@@ -1,6 +1,5 @@
 """A log of any size, as overlapping blocks of clean text."""
 
-import codecs
 import html
 import re
 import string
@@ -9,8 +8,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import BinaryIO, NamedTuple
 
+import webencodings
+
 from cudakiln.model.errors import Refusal
-from cudakiln.readers.text import encoding_of
 
 BLOCK_BYTES = 2**18
 # A block also sees this much of each neighbour, so that no message is lost or misread at a cut.
@@ -26,7 +26,15 @@ _SPELLED_LINE_END = re.compile(r"\\{1,8}n(?![a-z])")
 _SPELLED_MARK = re.compile(r"""\\{1,8}(?=["'_*\[\]])""")
 _ENTITY = re.compile(r"&(?:quot|apos|amp|lt|gt|nbsp|#3[49]|#x2[27]);")
 # Lower case has to keep the length of the text, which it doesn't for the dotted capital I.
-_STAND_INS = {"\xa0": " ", "\ufffd": " ", "\ufeff": "", "\u200b": "", "\u0130": "I", "\u2502": " ", "\u2503": " "}
+_STAND_INS = {
+    "\xa0": " ",
+    "\ufffd": " ",
+    "\ufeff": "",
+    "\u200b": "",
+    "\u0130": "I",
+    "\u2502": " ",
+    "\u2503": " ",
+}
 # Not possessive: Python before 3.11.5 then drops the letter that a failed look-ahead stood on.
 _PREFIXES = re.compile(
     r"""\n(?:\s+
@@ -119,11 +127,11 @@ def _pieces(stream: BinaryIO) -> Iterator[str]:
     for magic, kind in _PACKED.items():
         if data.startswith(magic):
             raise Refusal("invalid-input", f"The input is a {kind} file.", "Unpack it into `cudakiln explain -`.")
-    decoder = codecs.getincrementaldecoder(encoding_of(data))("replace")
+    decoder = webencodings.IncrementalDecoder("utf-8")
     held = "\n"
     while data:
-        held += decoder.decode(data)
-        data = stream.read(BLOCK_BYTES)
+        data, read = stream.read(BLOCK_BYTES), data
+        held += decoder.decode(read, final=not data)
         cut = len(held)
         if data:
             cut = next((at for mark in "\n \x1b" if (at := held.rfind(mark, cut // 2)) > 0), cut)
@@ -133,6 +141,8 @@ def _pieces(stream: BinaryIO) -> Iterator[str]:
 
 
 def _plain(text: str) -> str:
+    # NFS leaves runs of these in a log that several nodes write.
+    text = text.replace("\0", "")
     if "\x1b" in text:
         text = _ESCAPE.sub("", text)
     text, remains = _COLOUR_REMAINS.subn("", text)

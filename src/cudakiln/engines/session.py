@@ -44,12 +44,17 @@ def open_scratch(parent: Path) -> AbstractContextManager[Path]:
 
 @contextlib.contextmanager
 def open_context(
-    catalog: Catalog, *, offline: bool = False, log: Path | None = None, other_urls: Iterable[str] = ()
+    catalog: Catalog,
+    *,
+    offline: bool = False,
+    log: Path | None = None,
+    other_urls: Iterable[str] = (),
+    verbose: bool = False,
 ) -> Iterator[Context]:
     settings = load_settings(other_urls)
     children = Children(site.site_variables(settings))
     with (
-        Progress(log, settings.redact) as progress,
+        Progress(log, settings.redact, verbose=verbose) as progress,
         open_store(cache_folder(), children.check, progress.say) as store,
         open_scratch(choose_scratch(_SOLVER_SPACE)) as scratch,
     ):

@@ -18,7 +18,10 @@ _HEARTBEAT_SECONDS = 30
 class Progress:
     """Several threads may have steps under way at once."""
 
-    def __init__(self, log: Path | None = None, redact: Callable[[str], str] = str) -> None:
+    def __init__(self, log: Path | None = None, redact: Callable[[str], str] = str, *, verbose: bool = False) -> None:
+        self._verbose = verbose
+        # By step, why it has to run if it does.
+        self.reasons: dict[str, str] = {}
         self._log = log.open("a", buffering=1, encoding="utf-8") if log else None
         self._redact_logins = redact
         self._hidden: list[str] = []
@@ -54,6 +57,14 @@ class Progress:
             else:
                 print(message, file=sys.stderr, flush=True)
 
+    def trace(self, message: str) -> None:
+        """Why something was tried or run. It is always logged, and shown on request."""
+        if self._verbose:
+            self.say(message)
+        else:
+            with self._lock:
+                self._record(self._redact(message))
+
     def done(self, name: str, remark: str) -> None:
         self.say(f"  {name:<12}{remark:>9}")
 
@@ -71,6 +82,8 @@ class Progress:
         with self._lock:
             self._running[name] = (started, "")
             self._record(f"[{name}] started")
+        if name in self.reasons:
+            self.trace(f"  {name} runs, as {self.reasons[name]}.")
         try:
             yield output
         except KilnError as error:

@@ -29,8 +29,11 @@ class BuildRecord(TypedDict):
     tested: bool
     # In ISO 8601.
     published: str
-    # The spec's own `cuda`, or None where it was chosen. The first release did not write this key.
+    # The spec's own `cuda`, or None where it was chosen.
     cuda_asked: NotRequired[str | None]
+    # The spec's file and the flags that it was built with, and a digest of each input that the lock does not hold.
+    order: NotRequired[dict[str, Any]]
+    inputs: NotRequired[dict[str, str]]
     # The folder's name of the build that was current until this one.
     follows: NotRequired[str]
     # The audit's notes, and the faults that it was told to let pass.

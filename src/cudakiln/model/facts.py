@@ -197,7 +197,9 @@ class Framework:
     default: bool = False
     aliases: tuple[Name, ...] = ()
     packages: tuple[Name, ...] = ()
+    parts: tuple[Word, ...] = ()
     cpu_variants: tuple[Word, ...] = ()
+    in_conda: tuple[Name, ...] = ()
     index: str = ""
     companions: tuple[Name, ...] = ()
     conda_companions: tuple[Name, ...] = ()
@@ -216,15 +218,8 @@ class Framework:
         return all(build.on_torch for release in self.releases.values() for build in release.builds)
 
 
-@dataclass(frozen=True)
-class Frameworks:
-    frameworks: dict[Name, Framework]
-    conda_names: dict[str, str]
-
-
 def _with_inherited_keys(data: dict[str, Any]) -> dict[str, Any]:
-    entries = {name: _inherit(name, entry) for name, entry in data.items() if name != "conda_names"}
-    return {"frameworks": entries, "conda_names": data.get("conda_names", {})}
+    return {name: _inherit(name, entry) for name, entry in data.items()}
 
 
 def _inherit(name: str, entry: Any) -> Any:
@@ -251,4 +246,4 @@ def _inherit(name: str, entry: Any) -> Any:
 BASES = Table("bases", dict[str, Base])
 CUDA = Table("cuda", Cuda)
 GPUS = Table("gpus", Gpus)
-FRAMEWORKS = Table("frameworks", Frameworks, _with_inherited_keys)
+FRAMEWORKS = Table("frameworks", dict[Name, Framework], _with_inherited_keys)

@@ -1,18 +1,20 @@
 """The entries of definitions/packages.yaml, which describes each field."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from packaging.specifiers import SpecifierSet
+
 from cudakiln.model.facts import Bounds, Dotted, Word
+from cudakiln.model.requirement import key_of
 from cudakiln.model.tables import Table
 
 
 @dataclass(frozen=True)
 class GpuPackage:
     name: str
-    source: str
+    source: str = ""
     names: tuple[str, ...] = ()
     variants: dict[str, str] = field(default_factory=dict)
     cuda: dict[str, Bounds] = field(default_factory=dict)
@@ -20,13 +22,18 @@ class GpuPackage:
     cpu: tuple[str, ...] = ()
     needs: dict[str, tuple[str, ...]] = field(default_factory=dict)
     torch: dict[Bounds, Bounds] = field(default_factory=dict)
+    any_torch: Bounds | None = None
     torch_extra: bool = False
     same_version: str = ""
     compiles: bool = False
     slow: str = ""
     prebuilt: dict[Literal["github", "pyg"], str] = field(default_factory=dict)
     git: str = ""
+    repository: str = ""
     conda: tuple[str, ...] = ()
+    conda_names: tuple[str, ...] = ()
+    from_pypi: bool = False
+    chosen_by_torch: bool = False
     oldest: Dotted = "0"
     system: dict[str, tuple[Word, ...]] = field(default_factory=dict)
 
@@ -39,23 +46,43 @@ class GpuPackage:
     def needs_on(self, major: int) -> list[str]:
         return [line.format(major=major) for key in ("all", str(major)) for line in self.needs.get(key, [])]
 
+    def releases_for(self, torch: str) -> str | None:
+        """The range that goes with a version of torch. None where the table does not say."""
+        rows = (own for versions, own in self.torch.items() if SpecifierSet(versions).contains(torch, prereleases=True))
+        return next(rows, None)
+
+    def goes_with(self, version: str, torch: str) -> bool:
+        ranges = [each for each in (self.releases_for(torch), self.any_torch) if each is not None]
+        return not ranges or any(SpecifierSet(each).contains(version, prereleases=True) for each in ranges)
+
 
 PACKAGES = Table("packages", dict[str, GpuPackage])
 
 
 class GpuPackages:
-    """Made from `catalog.read(PACKAGES)`."""
-
     def __init__(self, table: Mapping[str, GpuPackage]) -> None:
         self._entries = list(table.values())
         self._by_name = {name: each for each in self for name in (each.name, *each.names, *each.variants.values())}
+        self._by_conda_name = {
+            key_of(name): each for each in self for name in (*each.conda_names, *(each.conda if each.compiles else ()))
+        }
 
     def __iter__(self) -> Iterator[GpuPackage]:
         return iter(self._entries)
 
     def find(self, name: str) -> GpuPackage | None:
         """By any of its names on PyPI but a CPU variant's, in any spelling."""
-        return self._by_name.get(re.sub(r"[-_.]+", "-", name).lower())
+        return self._by_name.get(key_of(name))
 
     def find_conda(self, name: str) -> GpuPackage | None:
+        """One of which conda-forge has builds with CUDA."""
         return next((each for each in self if name in each.conda), None)
+
+    def pypi_name(self, conda_name: str) -> str:
+        """What pip calls the same package."""
+        entry = self._by_conda_name.get(key_of(conda_name))
+        return entry.name if entry else key_of(conda_name)
+
+    def in_repository(self, name: str) -> GpuPackage | None:
+        """The package that a git repository of this name holds."""
+        return next((each for each in self if key_of(each.repository or each.name) == key_of(name)), None)

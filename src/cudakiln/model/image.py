@@ -45,6 +45,8 @@ class ImageRecord:
     architectures: tuple[str, ...] = ()
     frameworks: dict[str, str] = field(default_factory=dict)
     nvrtc: str | None = None
+    # The sonames of those that a full toolkit has, the runtime first.
+    math_libraries: tuple[str, ...] = ()
     compat: Compat | None = None
     infiniband: bool = False
     mpi: str | None = None

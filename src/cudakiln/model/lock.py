@@ -1,9 +1,23 @@
-"""Every archive of an image, by source, file name and hash. No URL, so that it works behind any mirror."""
+"""A lock: what was asked, what was chosen, and every archive by source, file name and hash.
 
+It holds no URL, so that it works behind any mirror, and no local folder's code, so that an edit leaves it alone.
+"""
+
+import dataclasses
 import hashlib
 import json
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
+
+# Each is the folder under inputs/ that an archive is staged in. A lock lists them in this order.
+LAYERS = (
+    *("tools", "unpacker", "toolkit", "headers", "gds", "compat", "nvrtc", "conda"),
+    *("stack", "stack-build", "extras", "extras-build", "compiled"),
+)
+# The source of a package that is packed from a folder of this host at each build.
+FOLDER = "folder"
+# Among the frameworks that were asked for, it stands for the default selection.
+DEFAULT = "default"
 
 
 @dataclass(frozen=True)
@@ -12,7 +26,6 @@ class Package:
 
     name: str
     version: str
-    # The folder under inputs/ that it is staged in.
     layer: str
     # `direct` is a git repository, URL or local path that the spec gives.
     kind: Literal["conda", "pypi", "nvidia", "debian", "direct"]
@@ -20,14 +33,22 @@ class Package:
     source: str
     # The path within the source.
     file: str
-    sha256: str
+    sha256: str = ""
     size: int = 0
     # The commit of a git source.
     revision: str | None = None
+    # A conda package that stands in for one which pip would have compiled.
+    prebuilt: bool = False
 
     @property
     def file_name(self) -> str:
         return self.file.rpartition("/")[2]
+
+    @property
+    def build(self) -> str:
+        """Of a conda package."""
+        build = self.file_name.removeprefix(f"{self.name}-{self.version}-")
+        return build.removesuffix(".conda").removesuffix(".tar.bz2")
 
 
 @dataclass(frozen=True)
@@ -41,16 +62,77 @@ class BaseImage:
 
 
 @dataclass(frozen=True)
+class Asked:
+    """What the spec, its flags and the project's files said, under the spec's keys. None of it is ours."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    driver: str | None = None
+    gpu: tuple[str, ...] = ()
+    arch: str = "x86_64"
+    cuda: str | None = None
+    python: str | None = None
+    frameworks: tuple[str, ...] = ()
+    toolkit: str = "full"
+    mpi: str | None = None
+    deepspeed_ops: tuple[str, ...] = ()
+    pip: tuple[str, ...] = ()
+    conda: tuple[str, ...] = ()
+    compiled: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
+    prefer: tuple[str, ...] = ()
+    prefer_conda: tuple[str, ...] = ()
+    # By name, or by a digest of the URL.
+    channels: tuple[str, ...] = ()
+    indexes: tuple[str, ...] = ()
+    find_links: tuple[str, ...] = ()
+    # For each local folder, what it needs to be built and to run.
+    folders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ChosenBuild:
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    version: str
+    source: str
+    # Given where the source has builds for several.
+    cuda: str | None = None
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Chose:
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    cuda: str = ""
+    python: str = ""
+    arch: str = "x86_64"
+    # The packages load on this glibc and later ones.
+    glibc: str = "0"
+    toolkit_source: str = ""
+    frameworks: dict[str, ChosenBuild] = field(default_factory=dict)
+    # The stack has CUDA libraries that only the user's packages need, so it is solved again when those change.
+    stack_serves_packages: bool = False
+
+
+@dataclass(frozen=True)
 class Lock:
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
-    version: int = 1
-    cuda: str = ""
-    glibc: str = "0"
+    version: int = 2
+    # None in a lock that was written without it, which is then judged by its packages alone.
+    asked: Asked | None = None
+    chose: Chose = field(default_factory=Chose)
     base: BaseImage | None = None
-    # For each part that is solved on its own, a digest of what was asked for. An unchanged part is not solved again.
-    requests: dict[str, str] = field(default_factory=dict)
     packages: tuple[Package, ...] = ()
+
+    def __post_init__(self) -> None:
+        """One order, so that a small change is a small diff."""
+        place = {layer: number for number, layer in enumerate(LAYERS)}
+        ordered = sorted(self.packages, key=lambda each: (place.get(each.layer, len(place)), each.name, each.file))
+        object.__setattr__(self, "packages", tuple(ordered))
 
     def of(self, *layers: str) -> list[Package]:
         return [package for package in self.packages if package.layer in layers]
@@ -59,6 +141,16 @@ class Lock:
     def installed(self) -> list[Package]:
         """What ends up in the image, as opposed to the tools that put it there."""
         return self.of("toolkit", "headers", "gds", "compat", "conda", "stack", "nvrtc", "extras", "compiled")
+
+    def without_code(self) -> "Lock":
+        """As it is kept between builds. A build's own copy also says what each folder held."""
+        return dataclasses.replace(self, packages=tuple(map(_without_code, self.packages)))
+
+
+def _without_code(package: Package) -> Package:
+    if package.source != FOLDER:
+        return package
+    return dataclasses.replace(package, version="local", sha256="", size=0, revision=None)
 
 
 def digest_of(*values: Any) -> str:

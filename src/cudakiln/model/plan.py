@@ -1,9 +1,12 @@
 """What will be built, and why."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from cudakiln.model.facts import Base, Build, Release
+from cudakiln.model.platform import ImagePlatform
+from cudakiln.model.requirement import Requirements
 from cudakiln.model.spec import Spec
 from cudakiln.model.target import Target
 
@@ -17,6 +20,9 @@ class Limit:
     cause: str
     message: str
     framework: str | None = None
+
+    def __str__(self) -> str:
+        return f"warning ({self.cause}): {self.message}"
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ class Fixed:
     frameworks: tuple[Request, ...] = ()
     # Frameworks of the default selection to leave out. One that the spec names stays.
     without: tuple[str, ...] = ()
+    toolkit_source: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,8 +70,12 @@ class Brief:
     targets: tuple[Target, ...]
     base: Base
     frameworks: dict[str, Request]
+    # The spec's lists, less the frameworks among them. Nothing after the brief reads the spec's own.
+    packages: Requirements
     # These are there only by default, and are left out where they have no build.
     optional: frozenset[str] = frozenset()
+    # Whether the spec leaves the frameworks to the default selection.
+    takes_defaults: bool = False
     # The user lists a CPU variant of these, which stays among the packages.
     on_cpu: frozenset[str] = frozenset()
     # What the user must be told about how the request was read.
@@ -123,10 +134,19 @@ class Plan:
         asked = self.spec.python or ""
         return asked if asked.startswith(f"{self.python}.") and asked.replace(".", "").isdigit() else self.python
 
+    @cached_property
+    def platform(self) -> ImagePlatform:
+        return ImagePlatform(self.python_version, self.target.arch, self.base.glibc)
+
+    @cached_property
+    def packages(self) -> Requirements:
+        """Those whose markers hold in the image."""
+        return self.brief.packages.on(self.platform)
+
     @property
-    def spec_has_packages(self) -> bool:
+    def has_packages(self) -> bool:
         """If so, the lock may choose otherwise than the planner did."""
-        return bool(self.spec.pip or self.spec.conda or self.spec.compiled or self.spec.constraints)
+        return bool(self.brief.packages.installed or self.brief.packages.constraints)
 
     @property
     def unusable(self) -> set[str]:

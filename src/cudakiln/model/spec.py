@@ -1,17 +1,14 @@
 """What the user asks for. docs/spec.md describes each key."""
 
+import dataclasses
 import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
+from cudakiln.model.requirement import Kind, Requirement, Requirements
 from cudakiln.model.target import Arch
-
-FRAMEWORKS = ("torch", "jax", "tensorflow", "openmm", "deepspeed")
-
-# After a folder under `pip` or `compiled`: install it without its own requirements and without what git ignores.
-AS_PROJECT = "#project"
 
 ARCH_NAMES = {"amd64": "x86_64", "x86-64": "x86_64", "x64": "x86_64", "arm64": "aarch64"}
 
@@ -27,6 +24,38 @@ _RESERVED = re.compile(r"/(?:(?:toolkit|stack|extras|compiled|cudakiln|mnt|tmp|p
 def is_reserved(place: str) -> bool:
     """Whether a path in the image is ours or the engine's, so that none of the user's files can go there."""
     return bool(_RESERVED.fullmatch("/" + posixpath.normpath(place).lstrip("/")))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An item of `pip` or `compiled` that says more than its requirement."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    package: str
+    # For a folder: install it without its own requirements, and without what git ignores.
+    project: bool = False
+    # False insists on compiling it here.
+    prebuilt: bool = True
+    # The version that it had as a conda package. It holds like a pin wherever PyPI has it.
+    tested: str = ""
+
+
+def as_requirement(item: str | Entry, kind: Kind = "pip") -> Requirement:
+    if isinstance(item, str):
+        return Requirement.parse(item, kind)
+    parsed = Requirement.parse(item.package, kind)
+    return dataclasses.replace(parsed, is_project=item.project, may_be_prebuilt=item.prebuilt, tested=item.tested)
+
+
+def as_item(requirement: Requirement, text: str | None = None) -> str | Entry:
+    """The reverse, in the shortest form."""
+    entry = Entry(text or requirement.in_full, requirement.is_project, requirement.may_be_prebuilt, requirement.tested)
+    return entry.package if entry == Entry(entry.package) else entry
+
+
+def text_of(item: str | Entry) -> str:
+    return item if isinstance(item, str) else item.package
 
 
 @dataclass(frozen=True)
@@ -63,10 +92,7 @@ class Repository:
 class Spec:
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
-    newest_version: ClassVar[int] = 2
-
-    # 2 reads `env` by today's rules, and is found without --spec. A file that states no version is of 1.
-    version: int = 1
+    version: int = 3
     name: str | None = None
     base: str = "rocky9"
     # Written `from` in a file, which Python keeps for itself.
@@ -99,9 +125,9 @@ class Spec:
     repositories: tuple[Repository | str, ...] = ()
     conda: tuple[str, ...] = ()
     channels: tuple[str, ...] = ()
-    pip: tuple[str, ...] = ()
+    pip: tuple[str | Entry, ...] = ()
     indexes: tuple[str, ...] = ()
-    compiled: tuple[str, ...] = ()
+    compiled: tuple[str | Entry, ...] = ()
     # Bounds on packages that others bring in, and requirements that replace what any package asks for.
     constraints: tuple[str, ...] = ()
     overrides: tuple[str, ...] = ()
@@ -110,8 +136,6 @@ class Spec:
     # Versions that were tested, as in a project's own lock file. They install nothing, and stay wherever they can.
     prefer: tuple[str, ...] = ()
     prefer_conda: tuple[str, ...] = ()
-    # conda's pins of packages that are now under `pip` or `compiled`. Each holds if PyPI has it for the spec's torch.
-    moved_pins: tuple[str, ...] = ()
     mpi: Literal["openmpi", "mpich"] | None = None
     deepspeed_ops: tuple[DeepSpeedOp, ...] = ()
     cpu_baseline: Literal["x86-64-v2", "x86-64-v3", "x86-64-v4"] = "x86-64-v3"
@@ -130,6 +154,15 @@ class Spec:
     tests: tuple[str, ...] = ()
     gpu_tests: tuple[str, ...] = ()
     skip_checks: tuple[str, ...] = ()
+
+    def requirements(self) -> Requirements:
+        lists = {key: (getattr(self, key), "conda" if "conda" in key else "pip") for key, _ in Requirements().lists()}
+        return Requirements(
+            **{key: tuple(as_requirement(item, kind) for item in items) for key, (items, kind) in lists.items()}  # type: ignore[arg-type]
+        )
+
+    def with_requirements(self, requirements: Requirements) -> "Spec":
+        return dataclasses.replace(self, **{key: tuple(map(as_item, each)) for key, each in requirements.lists()})  # type: ignore[arg-type]
 
     @property
     def copies(self) -> list[tuple[str, Copy]]:

@@ -33,10 +33,8 @@ class Partition:
 @dataclass(frozen=True)
 class Target:
     __pydantic_config__: ClassVar = {"extra": "forbid"}
-    newest_version: ClassVar[int] = 2
 
-    # 2 added `mpi` and `partitions`. A target that has neither is still saved as 1.
-    version: int = 1
+    version: int = 2
     driver: str | None = None
     gpus: tuple[Gpu, ...] = ()
     arch: Arch = "x86_64"

@@ -5,7 +5,7 @@ import re
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal, unknown
 from cudakiln.model.facts import Base
-from cudakiln.model.spec import MODE, Repository, Spec, is_reserved
+from cudakiln.model.spec import MODE, Repository, Spec, is_reserved, text_of
 from cudakiln.readers.credentials import without_credentials
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
@@ -28,7 +28,7 @@ def check_additions(spec: Spec, base: Base, catalog: Catalog) -> None:
         _require("system package", package, r"@?[A-Za-z0-9][\w.+:~=-]*", "Give one package name an entry.")
         _refuse_driver(package, catalog)
     for key in ("pip", "conda", "compiled"):
-        for package in getattr(spec, key):
+        for package in map(text_of, getattr(spec, key)):
             _require(
                 f"{key} package", package, rf"(?=[\w./~]){_LINE}", "Give one requirement an entry, with no options."
             )

@@ -3,8 +3,9 @@
 import dataclasses
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal
@@ -19,6 +20,23 @@ from cudakiln.plan.targets import joined
 _BEST_TO_WORST = (None, "native", "minor-version", "forward")
 
 
+class Rank(NamedTuple):
+    """What candidates are compared by, the weightiest first. Larger is better."""
+
+    frameworks_that_work: tuple[int, int]
+    needs_no_compat: bool
+    has_torch_of_named_index: bool
+    has_torch_of_own_major: bool
+    has_torch_from_usual_source: bool
+    major: int
+    # For each framework, whether it is in a shipped lock, and its version.
+    builds: list[tuple[bool, Version]]
+    is_torchs_release: bool
+    needs_no_minor_version_compatibility: bool
+    is_tested_where_it_does: bool
+    release: Version
+
+
 @dataclass(frozen=True)
 class Candidate:
     setting: Setting
@@ -28,23 +46,23 @@ class Candidate:
     selection: Selection
 
     @property
-    def rank(self) -> tuple[object, ...]:
-        """Larger is better. docs/drivers.md gives the order in words."""
+    def rank(self) -> Rank:
         release, builds = self.setting.release, self.selection.builds
         torch = builds.get("torch")
         from_own_index = torch is not None and torch.source == "pytorch"
-        return (
-            self.selection.score[:2],
-            self.compatibility != "forward",
-            torch is not None and from_own_index and torch.cuda in self.setting.torch_indexes,
-            not (torch and of_older_major(torch)),
-            not from_own_index,
-            release.major,
-            [(bool(build.tested), number(build.version)) for build in builds.values()],
-            torch is not None and torch.cuda == release.name,
-            self.compatibility != "minor-version",
-            self.compatibility == "minor-version" and bool(release.tested),
-            number(release.name),
+        is_minor_version = self.compatibility == "minor-version"
+        return Rank(
+            frameworks_that_work=self.selection.score[:2],
+            needs_no_compat=self.compatibility != "forward",
+            has_torch_of_named_index=torch is not None and from_own_index and torch.cuda in self.setting.torch_indexes,
+            has_torch_of_own_major=not (torch and of_older_major(torch)),
+            has_torch_from_usual_source=not from_own_index,
+            major=release.major,
+            builds=[(build.tested, number(build.version)) for build in builds.values()],
+            is_torchs_release=torch is not None and torch.cuda == release.name,
+            needs_no_minor_version_compatibility=not is_minor_version,
+            is_tested_where_it_does=is_minor_version and release.tested,
+            release=number(release.name),
         )
 
 
@@ -60,7 +78,7 @@ class Chooser:
         self.requests = {name: request for name, request in requests.items() if name not in self.left_out}
         self.options = {name: admitted_builds(request, catalog) for name, request in self.requests.items()}
         self.releases = sorted(catalog.cuda.releases.values(), key=lambda release: number(release.name))
-        self._named = {canonicalize_name(re.split(r"[^\w.-]", line)[0]) for line in (*self.spec.pip, *self.spec.conda)}
+        self._named = {each.key for each in (*brief.packages.pip, *brief.packages.conda)}
 
     def ranked(self) -> list[Candidate]:
         outcomes = (self._attempt(release) for release in self._allowed_releases())
@@ -70,7 +88,7 @@ class Chooser:
     def runnable_builds(self, name: str) -> list[Build]:
         """Best first, whatever the other frameworks would make of each."""
         builds = self.options.get(name) or admitted_builds(Request(name), self.catalog)
-        ranks: dict[Build, tuple[object, ...]] = {}
+        ranks: dict[Build, Rank] = {}
         for release in self._allowed_releases():
             try:
                 setting, mode, compat = self._setting_for(release)
@@ -95,7 +113,9 @@ class Chooser:
             return ranked[0]
         asked = self._allowed_releases()
         refusal = self._most_telling(asked)
-        raise Refusal(refusal.cause, refusal.message, self._nearest(asked[-1].name, refusal))
+        nearest = self._nearest(asked[-1].name)
+        fix = f"{refusal.fix} The nearest release that works is --cuda {nearest}." if nearest else refusal.fix
+        raise Refusal(refusal.cause, refusal.message, fix.strip())
 
     def _most_telling(self, releases: list[Release]) -> Refusal:
         """Why all of these are refused, in the words of the one that came closest."""
@@ -173,7 +193,8 @@ class Chooser:
     def _source(self, release: Release) -> str:
         usable = [source for source in release.sources if source != "debian" or self.target.arch == "x86_64"]
         if self.spec.toolkit_source is None:
-            return self.base.toolkit_source if self.base.toolkit_source in usable else usable[0]
+            preferred = (*(fixed.toolkit_source for fixed in self.fixed), self.base.toolkit_source)
+            return next((source for source in preferred if source and source in usable), usable[0])
         if self.spec.toolkit_source not in usable:
             raise Refusal(
                 "invalid-input",
@@ -248,14 +269,9 @@ class Chooser:
             f"No build of {request} for CUDA {cuda} accepts the {shared} of the other frameworks.",
         )
 
-    def _nearest(self, asked: str, refusal: Refusal) -> str:
+    def _nearest(self, asked: str) -> str | None:
         working = [release.name for release in self.releases if isinstance(self._attempt(release), Candidate)]
-        if working:
-            nearest = min(working, key=lambda name: _distance(name, asked))
-            return f"{refusal.fix} The nearest release that works is --cuda {nearest}.".strip()
-        return (
-            refusal.fix or "No release fits all of this. Update the driver, or ask for fewer GPUs, pins or frameworks."
-        )
+        return min(working, key=lambda name: _distance(name, asked), default=None)
 
 
 def _closeness(refusal: Refusal) -> int:

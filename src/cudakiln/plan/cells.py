@@ -13,6 +13,7 @@ from cudakiln.model.lock import digest_of
 from cudakiln.model.matrix import MAX_CELLS, MAX_EXCLUDES, Cell, Matrix, SpecKeys
 from cudakiln.model.spec import Spec
 from cudakiln.readers.documents import load_yaml, validate
+from cudakiln.readers.upgrades import Surroundings
 
 _AXES = ("base", "cuda", "driver", "target", "frameworks", "engine", "variant")
 _ANY_DRIVER = "any driver"
@@ -65,11 +66,12 @@ def _check_size(matrix: Matrix, source: str) -> None:
 
 def _spec_keys(written: SpecKeys, source: str) -> SpecKeys:
     """Checked as a spec's are, and under the names of its fields."""
-    spec = validate(Spec, written, source)
+    spec = validate(Spec, written, source, surroundings=Surroundings(is_fragment=True))
     if "-" in (spec.env, *_targets(spec)):
         raise Refusal("invalid-input", f"{source}: cells can't share standard input.", "Give a file.")
     names = (key.strip().lower().replace("-", "_") for key, value in written.items() if value is not None)
-    keys = {name: getattr(spec, name) for name in ("from_image" if name == "from" else name for name in names)}
+    fields = ("from_image" if name == "from" else name for name in names)
+    keys = {name: getattr(spec, name) for name in fields if hasattr(spec, name)}
     return keys | ({"frameworks": None} if _text(spec.frameworks or "").lower() == "all" else {})
 
 

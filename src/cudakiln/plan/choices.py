@@ -1,22 +1,17 @@
 """What else a request could be built as, and the same request planned again with some choices made for it."""
 
 import dataclasses
-from collections.abc import Iterator
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal
 from cudakiln.model.facts import Build
-from cudakiln.model.lock import Lock, Package
 from cudakiln.model.plan import Brief, Fixed, Plan, Request
-from cudakiln.model.versions import major, number, series
+from cudakiln.model.versions import major, number
 from cudakiln.plan.builds import admitted_builds
 from cudakiln.plan.candidates import Chooser
 from cudakiln.plan.nearest import nearest_plan
 from cudakiln.plan.planner import plan_brief, plan_for, working_plan
 from cudakiln.plan.selection import of_older_major
-
-KEPT = "kept from the lock; --upgrade chooses again"
-_LAST_RANKED_NATIVE_FIRST = "13.4"
 
 
 def replan(plan: Plan, catalog: Catalog, *fixed: Fixed) -> Plan:
@@ -41,22 +36,6 @@ def runnable_builds(plan: Plan, catalog: Catalog, framework: str) -> list[Build]
 def pythons(plan: Plan, catalog: Catalog) -> tuple[str, ...]:
     """The Python releases that the request allows, the plan's own first. The frameworks may allow fewer."""
     return tuple(dict.fromkeys((plan.python, *Chooser(plan.brief, catalog).pythons(plan.release))))
-
-
-def native_first(plan: Plan, catalog: Catalog) -> Plan:
-    """What cudakiln chose while it ranked native compatibility above a newer CUDA, to know the builds of that time."""
-    chooser = Chooser(plan.brief, catalog)
-    modes = ("forward", "minor-version", "native")
-    best = max(
-        (each for each in chooser.ranked() if number(each.setting.release.name) <= number(_LAST_RANKED_NATIVE_FIRST)),
-        key=lambda each: (
-            each.selection.score[:2],
-            modes.index(each.compatibility or "native"),
-            number(each.setting.release.name),
-        ),
-        default=None,
-    )
-    return plan_for(chooser, best) if best else plan
 
 
 def newer_on_own_index(plan: Plan, catalog: Catalog) -> Build | None:
@@ -91,60 +70,3 @@ def nearest_on_pypi(plan: Plan, catalog: Catalog) -> tuple[Plan, str] | None:
     if "torch" not in plan.brief.frameworks or attempt(plan.brief):
         return None
     return nearest_plan(plan.brief, catalog, attempt)
-
-
-def keeping(plan: Plan, lock: Lock, catalog: Catalog, exactly: bool = False) -> Plan:
-    """The request with the lock's CUDA, Python and framework builds, as far as it still allows them.
-
-    With `exactly` the lock is known to answer this very request. A framework that only a package brought is then kept
-    too, and a default one that the lock left out stays out.
-    """
-    fresh = replan(plan, catalog) if plan.fixed else plan
-    if fresh.spec.nearest and (moved := nearest_on_pypi(fresh, catalog)):
-        versions = {package.version for package in lock.installed if package.name == "torch"}
-        fresh = moved[0] if moved[0].frameworks["torch"] in versions else fresh
-    kept, held = fresh, Fixed(KEPT)
-    for change in _locked_choices(fresh, lock, exactly, catalog):
-        wider = dataclasses.replace(
-            held,
-            cuda=change.cuda or held.cuda,
-            python=change.python or held.python,
-            frameworks=(*held.frameworks, *change.frameworks),
-            without=(*held.without, *change.without),
-        )
-        try:
-            tried = replan(fresh, catalog, wider)
-        except Refusal:
-            continue
-        if exactly or tried.unusable <= fresh.unusable:
-            kept, held = tried, wider
-    return kept
-
-
-def _locked_choices(plan: Plan, lock: Lock, exactly: bool, catalog: Catalog) -> Iterator[Fixed]:
-    """One at a time, the most important first, so that one which no longer fits does not cost the others."""
-    locked = {
-        name: _as_request(name, package)
-        for package in lock.installed
-        if (name := catalog.framework_of(package.name)) and package.kind != "direct" and name not in plan.brief.on_cpu
-    }
-    if exactly:
-        yield Fixed(KEPT, without=tuple(name for name in plan.builds if name not in locked))
-        yield Fixed(KEPT, frameworks=tuple(request for name, request in locked.items() if name not in plan.builds))
-    yield Fixed(KEPT, cuda=lock.cuda or None)
-    for package in lock.of("conda"):
-        if package.name == "python":
-            yield Fixed(KEPT, python=series(package.version))
-    for name in plan.builds:
-        if name in locked:
-            yield Fixed(KEPT, frameworks=(locked[name],))
-
-
-def _as_request(name: str, package: Package) -> Request:
-    version = number(package.version)
-    if package.kind == "conda":
-        return Request(name, f"=={version.public}", source="conda-forge")
-    if package.source.startswith("pytorch-cu"):
-        digits = package.source.removeprefix("pytorch-cu")
-        return Request(name, f"=={version.public}", f"{digits[:-1]}.{digits[-1]}", "pytorch")
-    return Request(name, f"=={version.public}", source="pypi")

@@ -5,7 +5,7 @@ import fnmatch
 import re
 from collections.abc import Callable, Sequence
 
-from cudakiln.model.errors import KilnError, Refusal, suggest
+from cudakiln.model.errors import KilnError, Refusal, did_you_mean
 from cudakiln.model.matrix import Cell, Group, Planned, Refused
 from cudakiln.model.plan import Plan
 from cudakiln.model.spec import Spec
@@ -32,7 +32,7 @@ def plan_cells(cells: Sequence[Cell], plan_spec: Callable[[Spec], Plan]) -> Plan
 def _identity(plan: Plan) -> str:
     """Drivers that run a release natively get the same image. Under an older one, the lock depends on its CUDA."""
     asked = ("name", "reasons", "fixed", "brief", "spec", "target")
-    decided = {key: value for key, value in vars(plan).items() if key not in asked}
+    decided = {each.name: getattr(plan, each.name) for each in dataclasses.fields(plan) if each.name not in asked}
     if plan.compatibility == "native":
         del decided["driver_cuda"]
     rest = {key: value for key, value in vars(plan.spec).items() if key not in _SETTLED}
@@ -41,7 +41,7 @@ def _identity(plan: Plan) -> str:
 
 def _left_to_the_lock(plan: Plan) -> object:
     """Packages may move a plan anywhere that its request allows, and one cell's driver may not run another's choice."""
-    if not plan.spec_has_packages:
+    if not plan.has_packages:
         return None
     drivers = {target.driver and major(target.driver) for target in plan.brief.targets}
     release_is_pinned = plan.spec.cuda and "." in plan.spec.cuda
@@ -68,7 +68,7 @@ def _matching(names: list[str], only: Sequence[str]) -> set[str]:
     wanted: set[str] = set()
     for pattern in (pattern.strip() for patterns in only for pattern in patterns.split(",")):
         if not (found := fnmatch.filter(names, pattern)):
-            guess = suggest(pattern, names).partition("The choices")[0]
+            guess = did_you_mean(pattern, names)
             fix = f"{guess}Give a whole name, or a pattern such as 'rocky9-*'. --json lists the names."
             raise Refusal("invalid-input", f"No cell is named {pattern!r}.", fix)
         wanted.update(found)

@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Iterator
 
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.facts import Build
 from cudakiln.model.plan import Brief, Limit, Plan, Request
+from cudakiln.model.platform import PYTHONS, RARE_PYTHONS
+from cudakiln.model.requirement import Requirement
 from cudakiln.model.versions import number, series
 
-_PYTHONS = tuple(f"3.{minor}" for minor in range(7, 16))
 # A build that only PyTorch's own index has counts as this many releases further away.
 _OWN_INDEX_DISTANCE = 1.5
 
@@ -96,8 +96,9 @@ def _pythons_nearest_first(brief: Brief, original: Brief) -> Iterator[Brief]:
     spec = original.spec
     yield _changed(brief, python=spec.python, python_range=spec.python_range)
     named = [spec.python] if spec.python else re.findall(r"3\.\d+", spec.python_range or "") or ["3.12"]
+    oldest_first = sorted((*PYTHONS, *RARE_PYTHONS), key=number)
     for python in sorted(
-        _PYTHONS, key=lambda each: min(abs(number(each).minor - number(name).minor) for name in named)
+        oldest_first, key=lambda each: min(abs(number(each).minor - number(name).minor) for name in named)
     ):
         yield _changed(brief, python=python)
 
@@ -105,14 +106,12 @@ def _pythons_nearest_first(brief: Brief, original: Brief) -> Iterator[Brief]:
 def _with_free_companions(brief: Brief, moved: list[str], catalog: Catalog) -> tuple[Brief, list[str]]:
     """A pin such as torchvision==0.13.1 would hold torch where it was."""
     companions = {companion for name in moved for companion in catalog.frameworks[name].companions}
-    freed = []
+    packages = brief.packages
+    pinned = [each for each in (*packages.pip, *packages.conda) if each.key in companions and each.constraint]
 
-    def unpinned(line: str) -> str:
-        found = re.fullmatch(r"([\w.-]+)\s*[=<>~!][^;@]*(;.*)?", line)
-        if not (found and canonicalize_name(found[1]) in companions):
-            return line
-        freed.append(found[1])
-        return found[1] + (found[2] or "")
+    def unpinned(listed: tuple[Requirement, ...]) -> tuple[Requirement, ...]:
+        free = {"constraint": "", "build": "", "tested": "", "written": ""}
+        return tuple(dataclasses.replace(each, **free) if each in pinned else each for each in listed)  # type: ignore[arg-type]
 
-    spec = brief.spec
-    return _changed(brief, pip=tuple(map(unpinned, spec.pip)), conda=tuple(map(unpinned, spec.conda))), freed
+    packages = dataclasses.replace(packages, pip=unpinned(packages.pip), conda=unpinned(packages.conda))
+    return dataclasses.replace(brief, packages=packages), [each.name for each in pinned]

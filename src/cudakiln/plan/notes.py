@@ -8,10 +8,10 @@ from cudakiln.plan.choices import newer_on_own_index
 def notes_on(plan: Plan, catalog: Catalog, locked: bool) -> list[str]:
     """`locked` says that the plan shows a lock's choice."""
     notes = []
-    if plan.spec_has_packages and not locked:
+    if plan.has_packages and not locked:
         notes.append(f"The lock may differ: it lets your packages choose {_open_choices(plan)}.")
     # Where packages have had their say, a newer torch may be the very thing that they refused.
-    if not (locked and plan.spec_has_packages) and (build := newer_on_own_index(plan, catalog)):
+    if not (locked and plan.has_packages) and (build := newer_on_own_index(plan, catalog)):
         request = f"torch=={build.version}+cu{build.cuda.replace('.', '')}"
         notes.append(f"PyTorch's own index has a newer build for this target. To get it, ask for {request}.")
     return notes

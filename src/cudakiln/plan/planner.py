@@ -38,13 +38,11 @@ def make_plan(spec: Spec, catalog: Catalog, target: Target | Sequence[Target] | 
     moved = _nearest(brief, catalog)
     if moved and spec.nearest:
         return moved[0]
-    names_a_flag = "--" in first.fix
-    offers = [_two_images(brief, catalog)]
-    if moved and not (names_a_flag and moved[0].brief.frameworks == brief.frameworks):
+    offers = [first.fix, _two_images(brief, catalog)]
+    if moved and not (first.fix and moved[0].brief.frameworks == brief.frameworks):
         offers.append(f"Pass --nearest to take the nearest that works: {moved[1]}.")
-    # General advice gives way to an offer that was tried.
-    own = first.fix if names_a_flag or not any(offers) else ""
-    raise Refusal(first.cause, first.message, " ".join(filter(None, (own, *offers))))
+    general = "No release fits all of this. Update the driver, or ask for fewer GPUs, pins or frameworks."
+    raise Refusal(first.cause, first.message, " ".join(filter(None, offers)) or general)
 
 
 def plan_brief(brief: Brief, catalog: Catalog, fixed: tuple[Fixed, ...] = ()) -> Plan:
@@ -238,7 +236,7 @@ def _reasons(plan: Plan) -> dict[str, str]:
     for name, build in plan.builds.items():
         origin = "compiles its ops with this toolkit" if build.on_torch else f"built for CUDA {build.cuda}"
         reasons[name] = f"{origin}, from {build.source}"
-    for fixed in plan.fixed:
+    for fixed in (each for each in plan.fixed if each.reason):
         if fixed.cuda and not (spec.cuda and "." in spec.cuda):
             reasons["cuda"] = fixed.reason
         if fixed.python and not spec.python:

@@ -8,13 +8,11 @@ from packaging.specifiers import SpecifierSet
 
 from cudakiln.model.facts import Base, Build, Release
 from cudakiln.model.plan import Limit
+from cudakiln.model.platform import pythons_within
 from cudakiln.model.spec import Spec
 from cudakiln.model.target import Gpu
 from cudakiln.model.versions import major, number, series
 
-_PYTHONS = ("3.12", "3.11", "3.10", "3.13", "3.9", "3.14", "3.8")
-# Taken only where a range admits none of the above.
-_RARE_PYTHONS = ("3.15", "3.7")
 _WORKS, _SLOW_START, _UNUSABLE = 2, 1, 0
 
 
@@ -48,27 +46,7 @@ class Selection:
 
 def python_choices(spec: Spec, default: str) -> tuple[str, ...]:
     """Those that the spec allows, best first."""
-    if spec.python:
-        return (series(spec.python),)
-    bounds = spec.python_range or ""
-    for pythons in (tuple(dict.fromkeys((default, *_PYTHONS))), _RARE_PYTHONS):
-        if fitting := [each for each in pythons if _admits(bounds, each)]:
-            return tuple(fitting)
-    return ()
-
-
-@cache
-def _admits(bounds: str, python: str) -> bool:
-    """Whether a range admits any patch of this release."""
-    named = (bound.version.removesuffix(".*") for bound in SpecifierSet(bounds))
-    patches = (f"{python}.0", f"{python}.99", *(each for each in named if each.startswith(f"{python}.")))
-    return any(_within(patch, bounds) for patch in patches)
-
-
-def python_within(bounds: str | None) -> str | None:
-    """A Python in a range such as >=3.9,<3.11. None leaves the choice open, if the usual ones all fit."""
-    fitting = [python for python in _PYTHONS if _within(f"{python}.99", bounds or "")]
-    return None if fitting[:2] == list(_PYTHONS[:2]) else next(iter(fitting), None)
+    return (series(spec.python),) if spec.python else pythons_within(spec.python_range, default)
 
 
 def select(options: dict[str, list[Build]], setting: Setting, required: set[str]) -> Selection:

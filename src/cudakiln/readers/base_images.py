@@ -3,8 +3,9 @@
 import re
 
 from cudakiln.model.errors import Refusal
+from cudakiln.model.requirement import Requirement
 from cudakiln.readers.import_rules import Rules
-from cudakiln.readers.packages import Contents, Package
+from cudakiln.readers.packages import Contents
 
 
 def read_base_image(image: str, contents: Contents, rules: Rules) -> str:
@@ -20,11 +21,11 @@ def read_base_image(image: str, contents: Contents, rules: Rules) -> str:
     contents.base = _base_like(f"{name}:{tag}")
     release = re.match(r"[0-9]+\.[0-9]+(?:\.[0-9]+)?", tag)
     if name.endswith("pytorch/pytorch"):
-        contents.add(Package("pip", "torch", f"=={release[0]}" if release else ""))
+        contents.add(Requirement("pip", "torch", f"=={release[0]}" if release else ""))
         for companion in ("torchvision", "torchaudio"):
-            contents.add(Package("pip", companion))
+            contents.add(Requirement("pip", companion))
     elif name.endswith("tensorflow/tensorflow"):
-        contents.add(Package("pip", "tensorflow", f"=={release[0]}" if release else ""))
+        contents.add(Requirement("pip", "tensorflow", f"=={release[0]}" if release else ""))
     elif ngc := re.search(r"nvcr\.io/nvidia/(pytorch|tensorflow|jax)$", name):
         _read_ngc(ngc[1], release[0] if release else None, contents, rules)
     elif re.fullmatch(r"(?:.*/)?python", name) and release:
@@ -35,8 +36,8 @@ def read_base_image(image: str, contents: Contents, rules: Rules) -> str:
 
 
 def _read_ngc(product: str, release: str | None, contents: Contents, rules: Rules) -> None:
-    contents.add(Package("pip", "torch" if product == "pytorch" else product))
-    contents.changes.append(
+    contents.add(Requirement("pip", "torch" if product == "pytorch" else product))
+    contents.note(
         f"Took NGC's {product} image as the public {product}. Its other packages, such as apex, "
         "transformer-engine and DALI, are not carried over: list those that you use."
     )
@@ -45,8 +46,8 @@ def _read_ngc(product: str, release: str | None, contents: Contents, rules: Rule
         contents.cuda_signs.append((facts.cuda, f"NGC's release {release}"))
         contents.tested_python = facts.python
     if product == "pytorch":
-        contents.add(Package("pip", "torchvision"))
-        contents.tested += [Package("pip", "torch", f"=={facts.torch}.*")] if facts else []
+        contents.add(Requirement("pip", "torchvision"))
+        contents.tested += [Requirement("pip", "torch", f"=={facts.torch}.*")] if facts else []
 
 
 def _base_like(image: str) -> str:

@@ -6,17 +6,12 @@ from typing import Any
 from urllib.parse import unquote
 
 from cudakiln.model.errors import Refusal
+from cudakiln.model.requirement import Requirement
 from cudakiln.readers.documents import load_yaml
-from cudakiln.readers.packages import Contents, Package
+from cudakiln.readers.packages import Contents
 from cudakiln.readers.pip_files import PipReader, add_requirement
 from cudakiln.readers.variables import carry_variable
 
-_SPEC = re.compile(
-    r"(?:(?P<channel>\S+)::)?(?P<name>\w[\w.+-]*+) ?"
-    r"(?P<version>(?:[<>=!~]{1,2}|(?<= ))[\w.*+!]+(?:[,|][<>=!~]{0,2}[\w.*+!]+)*)?"
-    r"(?:[= ](?P<build>[\w.*+]+))? ?(?:\[(?P<options>[^\]]*)\])?",
-    re.ASCII,
-)
 _ARCHIVE = re.compile(r"(\S+)/[\w-]+/([\w.+-]+)-([\w.+!]+)-([\w.+]+)\.(?:conda|tar\.bz2)(?:#\S*)?")
 _KEY = re.compile(r" *(?:name|channels|dependencies|prefix|variables) *:", re.I)
 _OTHER_SYSTEM = re.compile(r"(?:win|osx)\w*(?: or (?:win|osx)\w*)?|not (?:linux|unix)")
@@ -35,17 +30,17 @@ def read_environment_yml(text: str, contents: Contents, pip: PipReader) -> None:
             add_conda_spec(contents, item)
         elif item is not None:
             after_pip = _read_section(item, contents, pip)
-    if contents.modern and isinstance(document.get("variables"), dict):
+    if isinstance(document.get("variables"), dict):
         for name, value in document.pop("variables").items():
             carry_variable(contents, name, str(value or ""))
     for key in sorted(document.keys() - {"name", "prefix"}):
-        contents.changes.append(f"Left out the section {key!r}, which lists no packages that we read.")
+        contents.note(f"Left out the section {key!r}, which lists no packages that we read.")
 
 
-def archive_package(url: str) -> tuple[str, Package] | None:
+def archive_package(url: str) -> tuple[str, Requirement] | None:
     """The channel and the package that the URL of a conda archive names."""
     archive = _ARCHIVE.fullmatch(unquote(url[:1000]))
-    return (archive[1], Package("conda", archive[2], f"={archive[3]}", archive[4])) if archive else None
+    return (archive[1], Requirement("conda", archive[2], f"={archive[3]}", archive[4])) if archive else None
 
 
 def read_conda_list(text: str, contents: Contents) -> None:
@@ -71,24 +66,19 @@ def _add_locked(contents: Contents, line: str) -> None:
 def add_conda_spec(contents: Contents, text: str) -> None:
     if not text.strip(".… "):
         return
-    spec = _SPEC.fullmatch(re.sub(r"(?<=[<>=,|]) | (?=[,|=])", "", " ".join(text[:2000].split())))
-    if spec is None and contents.modern and not re.match(r"\s*[\w.:-]+\s*[<>=!~]", text):
-        contents.changes.append(f"Left out {text[:80]!r}: it is not a conda package.")
+    try:
+        package = Requirement.parse(re.sub(r"(?<=[<>=,|]) | (?=[,|=])", "", " ".join(text[:2000].split())), "conda")
+    except Refusal:
+        if re.match(r"\s*[\w.:-]+\s*[<>=!~]", text):
+            raise contents.unreadable(text, "numpy=1.26, or move it under `pip:`") from None
+        contents.leave_out(repr(text[:80]), "it is not a conda package")
         return
-    if spec is None:
-        raise contents.unreadable(text, "numpy=1.26, or move it under `pip:`")
-    options: dict[str, str] = dict(re.findall(r"(\w+)=['\"]?((?<=['\"])[^'\"]+|[^,'\"]+)", spec["options"] or ""))
-    version, build = (
-        (options.get("version") or spec["version"] or "").replace(" ", ""),
-        options.get("build") or spec["build"] or "",
-    )
-    version = "" if not version.strip("=*") else f"={version}" if version[0].isalnum() else version
-    if build == "pypi_0":
-        add_requirement(contents, f"{spec['name']}=={version.lstrip('=')}")
+    if package.build == "pypi_0":
+        add_requirement(contents, f"{package.name}=={package.version}")
         return
-    if spec["channel"]:
-        contents.channels.append(re.sub(r"/(?:linux-\w+|noarch)$", "", spec["channel"]))
-    contents.add(Package("conda", spec["name"].lower(), version, build))
+    if package.channel:
+        contents.channels.append(re.sub(r"/(?:linux-\w+|noarch)$", "", package.channel))
+    contents.add(Requirement("conda", package.name, package.constraint, package.build))
 
 
 def _read_section(item: Any, contents: Contents, pip: PipReader) -> bool:
@@ -98,17 +88,17 @@ def _read_section(item: Any, contents: Contents, pip: PipReader) -> bool:
     for key, value in item.items():
         lines = [line for line in _listed(value) if line is not None]
         selector = re.fullmatch(r"sel\((.*)\)", key)
-        if contents.modern and not (selector or re.match(r"pip(?![\w-])", key, re.I)):
-            contents.changes.append(f"Left out the entry {key!r}: it is not a package or a list for pip.")
+        if not (selector or re.match(r"pip(?![\w-])", key, re.I)):
+            contents.note(f"Left out the entry {key!r}: it is not a package or a list for pip.")
             return False
-        if not (selector or re.match(r"pip(?![\w-])", key, re.I)) or not all(isinstance(line, str) for line in lines):
+        if not all(isinstance(line, str) for line in lines):
             raise contents.unreadable(f"{key}: {value}", "- numpy=1.26, or as a list under `- pip:`")
         if isinstance(value, str) and re.match(r"-\w\w", value):
             raise contents.unreadable(value, "`- numpy`, with a space after the dash")
         if not selector:
             pip.read_lines(lines)
         elif _OTHER_SYSTEM.fullmatch(selector[1]):
-            contents.changes.append(f"Left out {', '.join(lines)}: it is for another system.")
+            contents.note(f"Left out {', '.join(lines)}: it is for another system.")
         else:
             read_conda_list("\n".join(lines), contents)
     return list(item.values()) == [None]
@@ -128,10 +118,10 @@ def _yaml_part(text: str, contents: Contents) -> str:
         selector = re.search(r"# ?\[([\w ]+)\]$", line)
         foreign = bool(selector and _OTHER_SYSTEM.fullmatch(selector[1]))
         if foreign:
-            contents.changes.append(f"Left out {line.partition('#')[0].strip(' -')}: it is for another system.")
+            contents.note(f"Left out {line.partition('#')[0].strip(' -')}: it is for another system.")
         kept.append("" if foreign or line.strip() in ("...", "…") else line)
     if rest := [line.strip() for line in lines[ends[-1] + 1 :] if re.match(r" *\w", line)]:
-        contents.changes.append(f"Skipped the text after the last entry, from {rest[0][:80]!r} on.")
+        contents.note(f"Skipped the text after the last entry, from {rest[0][:80]!r} on.")
     return textwrap.dedent("\n".join(kept))
 
 

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from urllib.parse import unquote
 
+from cudakiln.model.libraries import CudaLibraries
+from cudakiln.model.requirement import Requirement
 from cudakiln.model.versions import number
-from cudakiln.readers.packages import Package
+from cudakiln.readers.packages import Contents
 
 
 class Rank(IntEnum):
@@ -45,32 +47,29 @@ class Inferred:
 
 # cu118, cuda11.8, cuda-11.8.0, cuda118, cu92, cu12, cuda11x; never the cudnn8 beside them.
 _TAG = re.compile(r"(?<![a-z])cu(?:da)?[-_/]?(1[0-9]|[89])(?:\.?([0-9])(?![0-9])|(?![0-9]))", re.I)
-_RUNTIMES = re.compile(
-    r"cudatoolkit(?:-dev)?|cuda(?:-(?:toolkit|runtime|cudart|libraries))?|nvidia-cuda-runtime(?:-cu..)?"
-)
-_TOOLKIT = re.compile(r"cuda-version")
-# Their versions follow the toolkit's, but are often newer than the rest.
-_TOOLS = re.compile(
-    r"(?:nvidia-)?cuda-(?:nvcc|nvrtc|cupti|nvtx|compiler|cudart-dev|libraries-dev)(?:-cu..)?|nvcc-linux-64"
-)
-_LIBRARIES = re.compile(r"nvidia-[a-z-]+-cu1[0-9]")
+# What stands for a whole toolkit. The libraries' own names are in libraries.yaml.
+_TOOLKITS = {
+    **dict.fromkeys(("cudatoolkit", "cudatoolkit-dev", "cuda", "cuda-toolkit", "cuda-runtime"), Rank.RUNTIME),
+    "cuda-libraries": Rank.RUNTIME,
+    "cuda-version": Rank.TOOLKIT,
+    **dict.fromkeys(("cuda-compiler", "cuda-cudart-dev", "cuda-libraries-dev", "nvcc-linux-64"), Rank.OTHER),
+}
 
 
 def infer_cuda(
-    frameworks: Sequence[Package],
-    others: Sequence[Package],
-    sources: Iterable[str],
-    signs: Iterable[tuple[str, str]],
-    torch_from_pip: bool,
+    frameworks: Sequence[Requirement], others: Sequence[Requirement], contents: Contents, libraries: CudaLibraries
 ) -> Inferred:
-    """`signs` are releases that a base image or the like speaks for, each with what that is."""
-    clues = [_Clue(Rank.RUNTIME if "." in release else Rank.TOOLKIT, release, text) for release, text in signs]
-    clues += [clue for package in frameworks for clue in _clues(package, Rank.FRAMEWORK_BUILD)]
+    """`frameworks` are the entries that decide the frameworks' builds."""
+    torch_from_pip = any(
+        each.kind == "pip" and each.key == "torch" and each not in contents.tested for each in frameworks
+    )
+    clues = [_Clue(Rank.RUNTIME if "." in cuda else Rank.TOOLKIT, cuda, text) for cuda, text in contents.cuda_signs]
+    clues += [clue for package in frameworks for clue in _clues(package, Rank.FRAMEWORK_BUILD, libraries)]
     for package in others:
         if package.key == "pytorch-cuda":
             clues += _versioned(package, Rank.RUNTIME if torch_from_pip else Rank.FRAMEWORK_BUILD)
-        clues += _clues(package, Rank.OTHER)
-    for source in sources:
+        clues += _clues(package, Rank.OTHER, libraries)
+    for source in (*contents.indexes, *contents.main_indexes, *contents.find_links, *contents.channels):
         serves_torch = torch_from_pip and "/whl/" in source and not source.endswith(".html")
         clues += [_Clue(Rank.RUNTIME if serves_torch else Rank.SOURCE, release, source) for release in _tags(source)]
     if not clues:
@@ -100,12 +99,15 @@ def _each_major(clues: list[_Clue]) -> str:
     return "; ".join(f"{clue.release} from {clue.text}" for _, clue in sorted(first.items()))
 
 
-def _clues(package: Package, rank: Rank) -> Iterator[_Clue]:
+def _clues(package: Requirement, rank: Rank, libraries: CudaLibraries) -> Iterator[_Clue]:
     text = _written(package)
-    for pattern, strength in ((_RUNTIMES, Rank.RUNTIME), (_TOOLKIT, Rank.TOOLKIT), (_TOOLS, Rank.OTHER)):
-        if pattern.fullmatch(package.key):
-            yield from _versioned(package, strength)
-    if _LIBRARIES.fullmatch(package.key):
+    library = libraries.of_wheel(package.key) or libraries.of_conda(package.key)
+    if package.key in _TOOLKITS:
+        yield from _versioned(package, _TOOLKITS[package.key])
+    elif library and library.numbered == "release":
+        # The tools' versions follow the toolkit's too, but are often newer than the rest.
+        yield from _versioned(package, Rank.RUNTIME if library.role == "math" else Rank.OTHER)
+    if re.fullmatch(r"nvidia-[a-z-]+-cu1[0-9]", package.key):
         rank = Rank.RUNTIME
     for release in _tags(
         " ".join((package.name, package.constraint, package.build, *package.extras, unquote(package.url)))
@@ -117,25 +119,25 @@ def _clues(package: Package, rank: Rank) -> Iterator[_Clue]:
         yield _Clue(rank, release, text, package.file)
 
 
-def _versioned(package: Package, rank: Rank) -> Iterator[_Clue]:
+def _versioned(package: Requirement, rank: Rank) -> Iterator[_Clue]:
     pinned = re.match(r"([0-9]{1,2})(?![0-9])(\.[0-9]{1,2})?", package.version or "")
     bounded = re.fullmatch(
-        r">=?([0-9]{1,2})(\.[0-9]{1,2})?[.0-9]*,<([0-9]{1,2})(\.[0-9]{1,2})?[.0a]*", package.constraint
+        r">=?([0-9]{1,2}(?:\.[0-9]{1,2})?)[.0-9]*,<([0-9]{1,2}(?:\.[0-9]{1,2})?)[.0a]*", package.constraint
     )
     if pinned and int(pinned[1]) >= 7:
         yield _Clue(rank, pinned[0], _written(package), package.file)
-    elif bounded and (int(bounded[3]), int((bounded[4] or ".0")[1:])) <= (int(bounded[1]) + 1, 0):
-        one_minor = (
-            bounded[2] and bounded[4] and bounded[1] == bounded[3] and int(bounded[4][1:]) == int(bounded[2][1:]) + 1
-        )
-        yield _Clue(rank, bounded[1] + (bounded[2] if one_minor else ""), _written(package), package.file)
+    elif bounded:
+        low, high = number(bounded[1]), number(bounded[2])
+        is_one_release = "." in bounded[1] and high.release == (low.major, low.minor + 1)
+        if high <= number(str(low.major + 1)):
+            yield _Clue(rank, bounded[1] if is_one_release else str(low.major), _written(package), package.file)
 
 
 def _tags(text: str) -> list[str]:
     return [f"{major}.{minor}" if minor else major for major, minor in _TAG.findall(text)]
 
 
-def _written(package: Package) -> str:
+def _written(package: Requirement) -> str:
     if package.url or not package.build:
         return str(package).partition(" ; ")[0]
     return f"{package.name}{package.constraint}{'=' if package.kind == 'conda' else '+'}{package.build}"

@@ -10,6 +10,8 @@ import yaml
 
 from cudakiln.model.errors import Refusal, suggest
 from cudakiln.model.spec import ARCH_NAMES
+from cudakiln.readers.text import UNREADABLE, not_text
+from cudakiln.readers.upgrades import Surroundings, upgraded
 
 MAX_DEPTH = 30
 # Counted with aliases expanded, so that a few lines can't stand for millions of values.
@@ -24,6 +26,8 @@ _FRAME_LINE = re.compile(r"\s*|```\w*|PS .*>.*|(\([\w.-]+\) )?(\[[^]]+\]|[\w.-]+
 
 def load_yaml(text: str, source: str) -> Any:
     """Parse YAML. Every scalar stays a string, so that 3.10 is never 3.1; an empty or null value is None."""
+    if "\0" in text:
+        raise not_text(source)
     text = _without_frame(text)
     try:
         _check_limits(text, source)
@@ -95,6 +99,9 @@ def _plain(node: yaml.Node | None, source: str, lines: list[str], depth: int = 0
             raise Refusal("invalid-input", f"{where}: YAML would drop the leading !.", "Put quotes round the whole.")
         return f"{tag}{node.value}".rstrip()
     if isinstance(node, yaml.ScalarNode):
+        if UNREADABLE in node.value:
+            where = f"{source}, line {node.start_mark.line + 1}"
+            raise Refusal("invalid-input", f"{where} is not UTF-8.", "Save the file as UTF-8.")
         return None if not node.style and node.value in ("", "~", "null") else node.value
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, source, lines, depth + 1) for item in node.value]
@@ -137,8 +144,10 @@ def dump_yaml(data: Any) -> str:
     return text if text.replace("\n", "").isprintable() else yaml.safe_dump(data, sort_keys=False, width=1000)
 
 
-def validate(model: type[T], data: Any, source: str, secret: bool = False) -> T:
-    """Turn a mapping into a dataclass of ours. Its `newest_version`, or else its default one, is the last we read.
+def validate(
+    model: type[T], data: Any, source: str, *, secret: bool = False, surroundings: Surroundings | None = None
+) -> T:
+    """Turn a mapping of any version that we have written into a dataclass of ours.
 
     With `secret`, an error never quotes a value.
     """
@@ -156,11 +165,11 @@ def validate(model: type[T], data: Any, source: str, secret: bool = False) -> T:
             raise Refusal("invalid-input", f"{source}: the key {written!r} is given twice.", "Join the two into one.")
         if value is not None or key not in fields:
             values[key] = _tidy(value, str(hints.get(key, "")))
-    _check_format(str(values.get("version", "1")), getattr(model, "newest_version", fields["version"].default), source)
+    values = upgraded(model, values, source, surroundings or Surroundings())
     try:
         return TypeAdapter(model).validate_python(values)
     except ValidationError as error:
-        problem = dict(error.errors()[0])
+        problem = _most_telling(error.errors())
         if secret and problem["type"] != "literal_error":
             problem["input"] = "what is there"
         raise _refusal(problem, [name.replace("from_image", "from") for name in fields], source) from None
@@ -176,15 +185,15 @@ def _tidy(value: Any, hint: str) -> Any:
     return value
 
 
-def _check_format(version: str, newest: Any, source: str) -> None:
-    if not (version.isascii() and version.isdigit() and len(version) < 9 and int(version) >= 1):
-        raise Refusal("invalid-input", f"{source}: `version: {version}` is not a format version.", "Use `version: 1`.")
-    if int(version) > newest:
-        raise Refusal(
-            "format-too-new",
-            f"{source} has format version {version}; this cudakiln reads up to version {newest}.",
-            "Upgrade cudakiln.",
-        )
+def _most_telling(problems: list[Any]) -> dict[str, Any]:
+    """Where a value may be a text or a mapping, pydantic first says that a mapping is no text."""
+    alike = [each for each in problems if each["loc"][:2] == problems[0]["loc"][:2]]
+    problem = dict(max(alike, key=lambda each: len(each["loc"])))
+    # It also names the member of the union that it tried.
+    problem["loc"] = [
+        step for step in problem["loc"] if not re.fullmatch(r"str|Entry|Copy|Repository|tuple\[.*", str(step))
+    ]
+    return problem
 
 
 def _refusal(problem: Any, keys: list[str], source: str) -> Refusal:

@@ -3,18 +3,22 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from cudakiln.catalog import Catalog
-from cudakiln.model.spec import Copy, as_files
+from cudakiln.model.requirement import Requirement
+from cudakiln.model.spec import Copy, Entry, as_files, as_item
 from cudakiln.readers import framework_pins
 from cudakiln.readers.cuda_evidence import Inferred, infer_cuda
-from cudakiln.readers.formats import FormatReader, needs_version_2
+from cudakiln.readers.formats import FormatReader
 from cudakiln.readers.framework_pins import admits, as_pip, torch_of, valid
 from cudakiln.readers.import_rules import Rules
-from cudakiln.readers.markers import LIKELY_PYTHONS, holds, pythons_within
-from cudakiln.readers.packages import AS_VERSION_1, NO_FILES, Contents, Files, Options, Package, pip_constraint
+from cudakiln.readers.markers import likely_pythons, may_hold
+from cudakiln.readers.packages import NO_FILES, NO_OPTIONS, Contents, Files, Note, Options, pip_constraint
+
+T = TypeVar("T")
 
 # Only an export lists what every environment has.
 _SIGNS_OF_EXPORT = {"ca-certificates", "-libgcc-mutex", "-openmp-mutex", "libffi", "python-abi", "tk", "vs2015-runtime"}
@@ -22,7 +26,7 @@ _SIGNS_OF_EXPORT = {"ca-certificates", "-libgcc-mutex", "-openmp-mutex", "libffi
 # The fields that a spec has too, under the same names.
 SPEC_LISTS = (
     *("system_packages", "channels", "conda", "indexes", "find_links", "pip", "compiled"),
-    *("constraints", "overrides", "commands", "prefer", "prefer_conda", "moved_pins"),
+    *("constraints", "overrides", "commands", "prefer", "prefer_conda"),
 )
 SPEC_MAPPINGS = ("files", "mounts", "variables", "labels")
 
@@ -38,18 +42,17 @@ class Environment:
     frameworks: dict[str, str | None] = field(default_factory=dict)
     framework_requests: tuple[str, ...] = ()
     conda: tuple[str, ...] = ()
-    pip: tuple[str, ...] = ()
+    pip: tuple[str | Entry, ...] = ()
     channels: tuple[str, ...] = ()
     indexes: tuple[str, ...] = ()
     # Requirements as in `pip`, and not repeated there.
-    compiled: tuple[str, ...] = ()
-    changes: tuple[str, ...] = ()
+    compiled: tuple[str | Entry, ...] = ()
+    notes: tuple[Note, ...] = ()
     # What the project was tested with, which holds where the target can run it. The requests are by framework.
     tested_python: str | None = None
     tested_requests: dict[str, str] = field(default_factory=dict)
     prefer: tuple[str, ...] = ()
     prefer_conda: tuple[str, ...] = ()
-    moved_pins: tuple[str, ...] = ()
     # Whether `conda` is an export from channels other than conda-forge, which may lack some of its releases.
     foreign_export: bool = False
     find_links: tuple[str, ...] = ()
@@ -70,49 +73,52 @@ class Environment:
     chosen_by: dict[str, str] = field(default_factory=dict)
     # The optional sets, by the option that chooses them.
     offered: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    # The version of the spec by whose rules it was read.
-    version: int = 1
+
+    @property
+    def changes(self) -> tuple[str, ...]:
+        return tuple(map(str, self.notes))
+
+    def remarks(self) -> list[str]:
+        """Its changes, with the packages that are left out for one reason on one line where they are many."""
+        alike: dict[str, list[Note]] = {}
+        for note in self.notes:
+            alike.setdefault(note.text if note.left_out and " " not in note.left_out else str(note), []).append(note)
+        lines: list[str] = []
+        for notes in alike.values():
+            joined = Note(notes[0].text, ", ".join(note.left_out for note in notes))
+            lines += map(str, [joined] if len(notes) > 3 else notes)
+        return lines
 
 
 def read_environment(
-    text: str,
-    filename: str,
-    catalog: Catalog,
-    include: Callable[[str], str | None] | Files = NO_FILES,
-    options: Options = AS_VERSION_1,
+    text: str, filename: str, catalog: Catalog, files: Files = NO_FILES, options: Options = NO_OPTIONS
 ) -> Environment:
-    """`include` gives the files beside this one; a function gives their text alone, or None."""
-    if options.extras or options.groups or (options.version == 1 and needs_version_2(text)):
-        options = dataclasses.replace(options, version=2)
-    contents, rules = (
-        Contents(filename, options, include if isinstance(include, Files) else Files(include)),
-        Rules(catalog),
-    )
+    contents, rules = Contents(filename, options, files), Rules(catalog)
     FormatReader(contents, rules).read_file(text)
-    return _environment(contents, rules)
+    return _environment(contents, rules, catalog)
 
 
 def read_project_folder(name: str, catalog: Catalog, files: Files, options: Options) -> Environment:
-    contents, rules = Contents(name, dataclasses.replace(options, version=2), files), Rules(catalog)
+    contents, rules = Contents(name, options, files), Rules(catalog)
     FormatReader(contents, rules).read_folder()
-    return _environment(contents, rules)
+    return _environment(contents, rules, catalog)
 
 
-def _environment(contents: Contents, rules: Rules) -> Environment:
-    changes = contents.changes
+def _environment(contents: Contents, rules: Rules, catalog: Catalog) -> Environment:
     python, python_range = _python(contents)
     tested_python = _tested_python(contents, python, python_range)
     pythons = _pythons(contents, python, python_range, tested_python)
-    packages = _for_linux([package for package in contents.packages if package.key != "python"], pythons, changes)
-    cpu_variants = []
-    if contents.modern:
-        packages += framework_pins.torch_pins(contents, packages, rules)
-        cpu_variants = [each for each in packages if rules.is_cpu_variant(each)]
-        packages = [each for each in packages if each not in cpu_variants]
+    packages = _for_linux([package for package in contents.packages if package.key != "python"], pythons, contents)
+    packages += framework_pins.torch_pins(contents, packages, rules)
     packages += _implied_frameworks(packages, contents, rules)
+    on_cpu, packages = _apart_from_cpu_builds(packages, contents, rules)
+    on_cpu = [
+        _from_best_source(each, contents, rules, torch_chooses=False) if each.kind == "conda" else each
+        for each in on_cpu
+    ]
     chosen = framework_pins.choose(packages, rules, pythons, contents)
     others = [package for package in packages if not rules.framework_of(package)]
-    cuda = _cuda(packages, chosen, pythons, contents, rules)
+    cuda = _cuda(packages, chosen, pythons, contents, catalog)
     exported = contents.exported or any(p.key in _SIGNS_OF_EXPORT and p.version for p in others if p.kind == "conda")
     from_git = [
         dataclasses.replace(package, name=package.name or name)
@@ -120,33 +126,37 @@ def _environment(contents: Contents, rules: Rules) -> Environment:
         if package.url.startswith("git+")
     ]
     channels, indexes, find_links = _sources(contents, rules)
-    conda, pip, compiled = _sort(others, rules, exported, contents, "torch" in chosen)
-    requests = tuple(name + as_pip(package, changes) for name, package in chosen.items())
+    conda, pip, compiled = _sort(others, rules, exported, contents, chosen.keys())
+    requests = tuple(name + as_pip(package, contents) for name, package in chosen.items())
     tested_requests = framework_pins.tested_requests(chosen, contents, rules)
     prefer, prefer_conda = _preferences(contents, rules)
-    pip += [*map(str, from_git), *(each.name + as_pip(each, changes) for each in cpu_variants), *contents.local_pip]
     return Environment(
         cuda=cuda.release,
         python=python,
         python_range=python_range,
         frameworks={name: package.version for name, package in chosen.items()},
         framework_requests=requests,
-        conda=_unique(conda),
-        pip=_unique(pip),
+        conda=_unique(map(str, [*conda, *(each for each in on_cpu if each.kind == "conda")])),
+        pip=_unique(
+            [
+                *_items([*pip, *from_git]),
+                *(as_item(each) for each in on_cpu if each.kind == "pip"),
+                *_items(contents.local_pip),
+            ]
+        ),
         channels=channels,
         indexes=indexes,
-        compiled=_unique([*compiled, *contents.local_compiled]),
+        compiled=_unique(_items([*compiled, *contents.local_compiled])),
         tested_python=tested_python,
         tested_requests=tested_requests,
         prefer=prefer,
         prefer_conda=prefer_conda,
-        moved_pins=_unique(map(str, contents.moved_pins)),
-        foreign_export=contents.modern and exported and _has_other_channels(contents),
+        foreign_export=exported and _has_other_channels(contents),
         find_links=find_links,
         constraints=_limits(
-            [each for each in contents.constraints if rules.framework_of(each) not in chosen], rules, changes
+            [each for each in contents.constraints if rules.framework_of(each) not in chosen], rules, contents
         ),
-        overrides=_limits(_overrides(contents, rules), rules, changes),
+        overrides=_limits(_overrides(contents, rules), rules, contents),
         base=contents.base,
         system_packages=_unique(contents.system_packages),
         files=as_files(contents.copies),
@@ -165,8 +175,7 @@ def _environment(contents: Contents, rules: Rules) -> Environment:
             if value
         },
         offered={option: _unique(names) for option, names in contents.offered.items()},
-        version=contents.options.version,
-        changes=_unique(" ".join(line.split()) for line in (*cuda.lines, *changes)),
+        notes=_unique([*map(Note, cuda.lines), *contents.notes]),
     )
 
 
@@ -176,8 +185,31 @@ def _has_other_channels(contents: Contents) -> bool:
     )
 
 
-def _unique(lines: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(lines))
+def _unique(items: Iterable[T]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(items))
+
+
+def _items(packages: Iterable[Requirement]) -> list[str | Entry]:
+    return [as_item(package, str(package)) for package in packages]
+
+
+def _apart_from_cpu_builds(
+    packages: list[Requirement], contents: Contents, rules: Rules
+) -> tuple[list[Requirement], list[Requirement]]:
+    """A framework that is named in its CPU build stays as it is written, as it does in a spec, and so do its parts."""
+    on_cpu = {rules.cpu_variant_of(each) for each in packages} - {None}
+    with_cuda = {rules.framework_of(each) for each in packages if re.search("cuda|gpu", f"{each.key} {each.extras}")}
+    kept, others = [], []
+    for package in packages:
+        variant = rules.cpu_variant_of(package)
+        framework = variant or rules.framework_of(package)
+        if variant in with_cuda - {None}:
+            contents.leave_out(package, "the project also asks for its CUDA build")
+        elif variant or (framework in on_cpu - with_cuda and package.constraint):
+            kept.append(package)
+        elif framework not in on_cpu - with_cuda:
+            others.append(package)
+    return kept, others
 
 
 def _python(contents: Contents) -> tuple[str | None, str | None]:
@@ -190,7 +222,7 @@ def _python(contents: Contents) -> tuple[str | None, str | None]:
     tags = " ".join(f"{package.build} {package.url}" for package in packages if "abi3" not in package.url)
     if votes := Counter(re.findall(r"(?:py|-cp)([23])\.?([0-9]{1,2})(?![0-9])", tags)):
         return ".".join(votes.most_common(1)[0][0]), None
-    ranges = [valid(pip_constraint(package.constraint)) for package in (named if contents.modern else named[:1])]
+    ranges = [valid(pip_constraint(package.constraint)) for package in named]
     return None, ",".join(_unique(filter(None, ",".join(ranges).split(",")))) or None
 
 
@@ -211,116 +243,101 @@ def _tested_python(contents: Contents, python: str | None, python_range: str | N
 
 def _pythons(contents: Contents, python: str | None, python_range: str | None, tested: str | None) -> list[str]:
     """Those that the image may get, the likeliest first."""
-    if not contents.modern:
-        return [python] if python else list(LIKELY_PYTHONS)
     if settled := re.match(r"[23]\.[0-9]+", contents.options.python or python or ""):
         return [settled[0]]
-    return list(_unique(filter(None, (tested, *pythons_within(python_range)))))
+    return list(_unique(filter(None, (tested, *likely_pythons(python_range)))))
 
 
-def _applies(package: Package, pythons: list[str], *machines: str) -> bool:
-    return any(holds(package.marker, python, machine) for python in pythons for machine in machines)
-
-
-def _for_linux(packages: list[Package], pythons: list[str], changes: list[str]) -> list[Package]:
+def _for_linux(packages: list[Requirement], pythons: list[str], contents: Contents) -> list[Requirement]:
     kept = []
     for package in packages:
-        if _applies(package, pythons, "x86_64", "aarch64"):
+        if may_hold(package.marker, pythons):
             kept.append(package)
         else:
-            changes.append(f"Left out {package}: it is for another system or Python.")
+            contents.leave_out(package, "it is for another system or Python")
     return kept
 
 
-def _implied_frameworks(packages: list[Package], contents: Contents, rules: Rules) -> list[Package]:
+def _implied_frameworks(packages: list[Requirement], contents: Contents, rules: Rules) -> list[Requirement]:
     """Those that the project does not name, though its lock holds them or its packages compile against them."""
-    if not contents.modern:
-        return []
     implied = [rules.framework_of(each) for each in contents.tested if each.key in rules.framework_names]
     implied += ["torch" for each in packages if rules.compiled_name(each) or rules.is_tied_to_torch(each)]
     named = set(map(rules.framework_of, packages))
-    return [Package("pip", name) for name in dict.fromkeys(implied) if name and name not in named]
+    return [Requirement("pip", name) for name in dict.fromkeys(implied) if name and name not in named]
 
 
 def _cuda(
-    packages: list[Package], chosen: dict[str, Package], pythons: list[str], contents: Contents, rules: Rules
+    packages: list[Requirement],
+    chosen: dict[str, Requirement],
+    pythons: list[str],
+    contents: Contents,
+    catalog: Catalog,
 ) -> Inferred:
-    packages = [package for package in packages if _applies(package, pythons, "x86_64")]
+    rules = Rules(catalog)
+    packages = [package for package in packages if may_hold(package.marker, pythons, ["x86_64"])]
     # Where pip's copy of a framework replaces conda's, the latter's build says little.
     kinds = {name: package.kind for name, package in chosen.items()}
     builds = [package for package in packages if kinds.get(rules.framework_of(package) or "") == package.kind]
     return infer_cuda(
         [*builds, *filter(rules.framework_of, contents.tested)],
         [*(package for package in packages if package not in builds), *contents.tested],
-        [*contents.indexes, *contents.main_indexes, *contents.find_links, *contents.channels],
-        contents.cuda_signs,
-        kinds.get("torch") == "pip",
+        contents,
+        catalog.libraries,
     )
 
 
 def _sort(
-    packages: list[Package], rules: Rules, exported: bool, contents: Contents, has_torch: bool
-) -> tuple[list[str], list[str], list[str]]:
-    """The conda specs, pip's, and those that are compiled."""
-    conda, pip, compiled, changes = [], [], [], contents.changes
-    if contents.modern:
-        # pip would find such a pin met by conda's package, so it says nothing of PyPI's release.
-        from_conda = {
-            (rules.pypi_name(each), each.version) for each in packages if each.kind == "conda" and each.version
-        }
-        packages = [
-            each
-            for each in packages
-            if each.kind == "conda" or each.extras or (each.key, each.version) not in from_conda
-        ]
+    packages: list[Requirement], rules: Rules, exported: bool, contents: Contents, frameworks: Collection[str]
+) -> tuple[list[Requirement], list[Requirement], list[Requirement]]:
+    """conda's packages, pip's, and those that are compiled."""
+    conda, pip, compiled = [], [], []
+    # pip would find such a pin met by conda's package, so it says nothing of PyPI's release.
+    from_conda = {(rules.pypi_name(each), each.version) for each in packages if each.kind == "conda" and each.version}
+    packages = [
+        each for each in packages if each.kind == "conda" or each.extras or (each.key, each.version) not in from_conda
+    ]
     pinned_by_pip = {package.key for package in packages if package.kind == "pip" and (package.version or package.url)}
     # A page of wheels for one torch is there so that nothing has to be compiled.
-    has_wheels = contents.modern and any(map(torch_of, contents.find_links))
+    has_wheels = any(map(torch_of, contents.find_links))
     if any(package.kind == "conda" and package.build for package in packages):
-        changes.append("Removed conda's build strings: the packages are solved again against conda-forge.")
+        contents.note("Removed conda's build strings: the packages are solved again against conda-forge.")
     for package in packages:
-        name = rules.pypi_name(package) if package.kind == "conda" else None
-        why = rules.why_dropped(package, exported)
-        if contents.modern and package.key == "triton" and not has_torch:
-            why = None
-        if not why and package.kind == "conda" and (name or package.key) in pinned_by_pip:
+        why = rules.why_dropped(package, exported=exported, beside=frameworks)
+        if not why and package.kind == "conda" and (rules.pypi_name(package) or package.key) in pinned_by_pip:
             why = "the file's pip section replaces it"
         if why:
-            changes.append(f"Left out {package}: {why}.")
+            contents.leave_out(package, why)
             continue
-        if contents.modern and exported and has_torch and package.kind == "conda" and rules.is_pinned_by_torch(package):
-            changes.append(f"Moved {package} to pip, with no pin: torch's wheel may need another release.")
-            versions = (each for each in (package, *contents.tested) if each.key == package.key and each.version)
-            contents.tested += [Package("pip", package.name, f"=={each.version}") for each in versions]
-            package = Package("pip", package.name)
-        elif name:
-            changes.append(f"Moved {package} to pip as {name}, to match the image's framework.")
-            package = _moved_to_pip(package, name, contents)
-        elif (
-            package.kind == "pip"
-            and package.build
-            and not package.url
-            and not (has_wheels and torch_of(f"+{package.build}"))
-        ):
-            changes.append(f"Removed the tag +{package.build} from {package}: its build follows the image's CUDA.")
         if package.kind == "conda":
-            conda.append(str(package))
+            package = _from_best_source(package, contents, rules, torch_chooses=exported and "torch" in frameworks)
+        elif package.build and not package.url and not (has_wheels and torch_of(f"+{package.build}")):
+            contents.note(f"Removed the tag +{package.build} from {package}: its build follows the image's CUDA.")
+        if package.kind == "conda":
+            conda.append(package)
         elif (name := rules.compiled_name(package)) and not (has_wheels and not package.url):
-            changes.append(f"Moved {name} to `compiled`: it is built against the image's torch.")
-            compiled.append(str(dataclasses.replace(package, name=name)))
+            contents.note(f"Moved {name} to `compiled`: it is built against the image's torch.")
+            compiled.append(dataclasses.replace(package, name=name))
         else:
-            pip.append(str(package))
+            pip.append(package)
     return conda, pip, compiled
 
 
-def _moved_to_pip(package: Package, name: str, contents: Contents) -> Package:
-    """PyPI may lack conda's very release, or have it for another torch. Only `lock` can tell."""
-    moved = Package("pip", name, as_pip(package, contents.changes))
-    series = re.fullmatch(r"(==[0-9]+\.[0-9]+)\.[\w.]+", moved.constraint)
-    if not (contents.modern and series):
-        return moved
-    contents.moved_pins.append(moved)
-    return dataclasses.replace(moved, constraint=f"{series[1]}.*")
+def _from_best_source(package: Requirement, contents: Contents, rules: Rules, *, torch_chooses: bool) -> Requirement:
+    """A conda package as it is, or as PyPI's. That may lack conda's very release, which only `lock` can tell."""
+    if torch_chooses and rules.is_pinned_by_torch(package):
+        contents.note(f"Moved {package} to pip, with no pin: torch's wheel may need another release.")
+        versions = [each for each in (package, *contents.tested) if each.key == package.key and each.version]
+        contents.tested += [Requirement("pip", package.name, f"=={each.version}") for each in versions]
+        return Requirement("pip", package.name)
+    name = rules.pypi_name(package)
+    if name is None:
+        return package
+    contents.note(f"Moved {package} to pip as {name}, to match the image's framework.")
+    constraint = as_pip(package, contents)
+    exact = re.fullmatch(r"==(([0-9]+\.[0-9]+)\.[\w.]+)", constraint)
+    return (
+        Requirement("pip", name, f"=={exact[2]}.*", tested=exact[1]) if exact else Requirement("pip", name, constraint)
+    )
 
 
 def _preferences(contents: Contents, rules: Rules) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -330,29 +347,30 @@ def _preferences(contents: Contents, rules: Rules) -> tuple[tuple[str, ...], tup
         name = package.name if package.kind == "pip" else framework or rules.pypi_name(package)
         if name and package.version and not package.constraint.endswith("*") and valid(f"=={package.version}"):
             pip.append(f"{name}=={package.version}")
-        elif package.kind == "conda" and not rules.why_dropped(package, exported=False):
+        elif package.kind == "conda" and not rules.why_dropped(package, beside=rules.frameworks):
             conda.append(f"{package.name}={package.version}")
     return _unique(pip), _unique(conda)
 
 
-def _overrides(contents: Contents, rules: Rules) -> list[Package]:
+def _overrides(contents: Contents, rules: Rules) -> list[Requirement]:
     """One that takes a framework away is for a base image that has its own; here the plan gives it."""
     kept = []
     for override in contents.overrides:
-        provided = rules.framework_of(override) or rules.is_tied_to_torch(override) or override.key == "triton"
-        if provided and not _applies(override, list(LIKELY_PYTHONS), "x86_64", "aarch64"):
-            contents.changes.append(f"Left out the override {override}: the image needs that package.")
+        provided = rules.framework_of(override) or rules.is_tied_to_torch(override)
+        comes_with_torch = rules.why_dropped(override, beside=["torch"]) and not rules.why_dropped(override)
+        if (provided or comes_with_torch) and not may_hold(override.marker):
+            contents.note(f"Left out the override {override}: the image needs that package.")
         else:
             kept.append(override)
     return kept
 
 
-def _limits(limits: list[Package], rules: Rules, changes: list[str]) -> tuple[str, ...]:
+def _limits(limits: list[Requirement], rules: Rules, contents: Contents) -> tuple[str, ...]:
     """Constraints or overrides, but for those on what a layer provides."""
     lines = []
     for limit in limits:
-        if why := rules.why_dropped(limit, exported=False) if limit.constraint else None:
-            changes.append(f"Left out the limit {limit}: {why}.")
+        if why := rules.why_dropped(limit, beside=rules.frameworks) if limit.constraint else None:
+            contents.note(f"Left out the limit {limit}: {why}.")
         elif limit.kind == "pip":
             lines.append(str(limit))
     return _unique(lines)
@@ -361,31 +379,26 @@ def _limits(limits: list[Package], rules: Rules, changes: list[str]) -> tuple[st
 def _sources(contents: Contents, rules: Rules) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
     """The channels, indexes and pages of links that are still needed."""
     channels, indexes, links = [], [], []
-    moved = {
-        each.key for each in contents.packages if contents.modern and each.kind == "conda" and rules.pypi_name(each)
-    }
+    moved = {each.key for each in contents.packages if each.kind == "conda" and rules.pypi_name(each)}
     for channel in dict.fromkeys(contents.channels):
         if channel in moved:
-            contents.changes.append(f"Left out the channel {channel}: its package comes from PyPI.")
+            contents.note(f"Left out the channel {channel}: its package comes from PyPI.")
         elif not rules.replaces_channel(channel):
             channels.append(channel)
         elif not channel.rstrip("/").lower().endswith("conda-forge"):
-            contents.changes.append(
-                f"Left out the channel {channel}: conda-forge, PyPI and the toolkit stand in for it."
-            )
+            contents.note(f"Left out the channel {channel}: conda-forge, PyPI and the toolkit stand in for it.")
     for url in dict.fromkeys((*contents.indexes, *contents.main_indexes, *contents.find_links)):
-        is_link = contents.modern and url in contents.find_links
+        is_link = url in contents.find_links
         if rules.replaces_index(url) and not (is_link and (torch_of(url) or "://" not in url)):
-            contents.changes.append(f"Left out {url}: the framework's build is chosen to fit the image's CUDA.")
+            contents.leave_out(url, "the framework's build is chosen to fit the image's CUDA")
         elif is_link and ("://" in url or contents.files.exists(url)):
             links.append(url)
         elif url in contents.main_indexes:
-            contents.changes.append(f"Left out {url}: the main index comes from the host's pip settings.")
+            contents.leave_out(url, "the main index comes from the host's pip settings")
         elif url not in contents.indexes or not re.match(r"https?://\S+$", url):
-            why = "there is no such index or folder" if contents.modern else "a spec of version 1 takes no links"
-            contents.changes.append(f"Left out {url}: {why}.")
+            contents.leave_out(url, "there is no such index or folder")
         elif re.match(r"https?://pypi\.(?:python\.)?\w+/simple", url):
-            contents.changes.append("Left out the default index: the host's pip settings say where it is.")
+            contents.note("Left out the default index: the host's pip settings say where it is.")
         else:
             indexes.append(url)
     return tuple(channels), tuple(indexes), tuple(links)

@@ -3,10 +3,11 @@
 import posixpath
 import re
 
+from cudakiln.model.requirement import key_of
 from cudakiln.readers.definition_files import is_definition_file
 from cudakiln.readers.dockerfiles import is_dockerfile
 from cudakiln.readers.layouts import declares_no_package
-from cudakiln.readers.packages import Contents, Files, key_of
+from cudakiln.readers.packages import Contents, Files
 from cudakiln.readers.setup_files import stated_name
 from cudakiln.readers.toml_files import load_toml, table_at
 

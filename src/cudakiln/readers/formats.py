@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from cudakiln.model.errors import Refusal, suggest
+from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.readers import folders
 from cudakiln.readers.conda_files import read_conda_list, read_environment_yml
 from cudakiln.readers.credentials import find_login, without_credentials
@@ -13,13 +14,13 @@ from cudakiln.readers.folders import is_container_file
 from cudakiln.readers.framework_pins import admits
 from cudakiln.readers.import_rules import Rules
 from cudakiln.readers.package_tables import is_table, read_table
-from cudakiln.readers.packages import Contents, Package, key_of
+from cudakiln.readers.packages import Contents
 from cudakiln.readers.pastes import unframed
 from cudakiln.readers.pip_files import PipReader, cleaned
 from cudakiln.readers.project_locks import apply_lock, lock_kind, parse_lock
 from cudakiln.readers.projects import ProjectReader
 from cudakiln.readers.setup_files import compiles_against_torch, is_setup_cfg, is_setup_py
-from cudakiln.readers.toml_files import read_toml_as_version_1
+from cudakiln.readers.text import not_text
 
 MAX_LINES = 100_000
 
@@ -35,12 +36,6 @@ _MANIFESTS = {
     "poetry.lock": ("pyproject.toml",),
     "pixi.lock": ("pixi.toml", "pyproject.toml"),
 }
-
-
-def needs_version_2(text: str) -> bool:
-    """Whether the file is of a format that version 1 of the spec had no reading for."""
-    text = unframed(text)
-    return bool(lock_kind(text) or is_container_file(text) or is_setup_py(text) or is_setup_cfg(text))
 
 
 class FormatReader:
@@ -80,11 +75,12 @@ class FormatReader:
             unused = [
                 path for path in unused if not (self._lock and path == self._lock[0]) and path not in self.pip.included
             ]
-            contents.changes += [f"Did not use {', '.join(unused)}: name one as `env` to use it."] if unused else []
+            if unused:
+                contents.note(f"Did not use {', '.join(unused)}: name one as `env` to use it.")
         self._drop_outdated_pins(listed)
         self._finish()
 
-    def _drop_outdated_pins(self, listed: list[Package]) -> None:
+    def _drop_outdated_pins(self, listed: list[Requirement]) -> None:
         """`pip install .` in the environment would replace a pin that the project has outgrown."""
         contents = self.contents
         needs = {
@@ -102,14 +98,14 @@ class FormatReader:
                 and not admits(need.constraint, pin.version or "")
             ):
                 contents.packages[:] = [each for each in contents.packages if each != pin]
-                contents.changes.append(f"Left out {pin}: the project itself needs {need}.")
+                contents.note(f"Left out {pin}: the project itself needs {need}.")
 
     def _install_project(self, is_package: bool) -> None:
         contents = self.contents
         if is_package:
             self.projects.install(".")
         elif not any(each.url == "." for each in contents.locals):
-            contents.changes.append("The project is no package, so it is not installed: run it from its folder.")
+            contents.note("The project is no package, so it is not installed: run it from its folder.")
         # A lock, a version or a URL says where a package comes from. A bare name may mean the copy that is here.
         bare = {each.key for each in contents.packages if each.kind == "pip" and not (each.constraint or each.url)}
         for name, path in folders.inner_packages(contents.files).items() if not self._lock else ():
@@ -119,9 +115,7 @@ class FormatReader:
             if compiles_against_torch(contents.files.read(f"{path}/setup.py") or ""):
                 self.projects.install(path)
             elif contents.files.names(path) == []:
-                contents.changes.append(
-                    f"The submodule {path} is empty: run `git submodule update --init` if it is needed."
-                )
+                contents.note(f"The submodule {path} is empty: run `git submodule update --init` if it is needed.")
 
     def _lists_packages(self) -> bool:
         return any(each.key != "python" for each in self.contents.packages)
@@ -136,7 +130,7 @@ class FormatReader:
     def _read(self, text: str, name: str) -> None:
         contents = self.contents
         if "\0" in text:
-            raise Refusal("invalid-input", f"{name} is not text.", _FORMATS)
+            raise not_text(name)
         if kind := lock_kind(unframed(text)):
             return self._read_lock(kind, name, text)
         if text.count("\n") > MAX_LINES:
@@ -144,7 +138,7 @@ class FormatReader:
         contents.used.append(name)
         with contents.reading(name):
             kind = self._read_list(text, name)
-        if contents.modern and not self._lock and (path := folders.lock_beside(kind, contents)):
+        if not self._lock and (path := folders.lock_beside(kind, contents)):
             self._lock = (path, contents.files.read(path) or "", False)
         return None
 
@@ -158,20 +152,17 @@ class FormatReader:
     def _read_list(self, text: str, name: str) -> str:
         """Read a file that lists packages, and say of which kind it was."""
         contents, pip = self.contents, self.pip
-        if contents.modern and is_container_file(unframed(text)) and not is_setup_py(text):
+        if is_container_file(unframed(text)) and not is_setup_py(text):
             read = read_definition_file if is_definition_file(unframed(text)) else read_dockerfile
             read(_without_logins(unframed(text, holds_shell=True), contents), contents, pip, self.rules)
             return "container"
         text = unframed(cleaned(text, contents))
-        if contents.modern and (is_setup_py(text) or is_setup_cfg(text)):
+        if is_setup_py(text) or is_setup_cfg(text):
             self.projects.read_named({"setup.py" if is_setup_py(text) else "setup.cfg": text})
             return "pip"
         text = _with_heading(text)
         if name.lower().endswith(".toml") or _TOML.search(text):
-            if contents.modern:
-                self.projects.read_named({"pyproject.toml": text})
-            else:
-                read_toml_as_version_1(text, contents, self.rules.framework_names)
+            self.projects.read_named({"pyproject.toml": text})
             return "pixi.toml" if re.search(r"(?m)^ *\[(?:dependencies|workspace)\]", text) else "pyproject.toml"
         if _YAML.search(text):
             read_environment_yml(text, contents, pip)
@@ -190,9 +181,7 @@ class FormatReader:
     def _finish(self) -> None:
         contents = self.contents
         self.projects.read_locals()
-        if contents.modern and (
-            found := re.search(r"(?m)^(?:cpython[@-])?(3\.[0-9]+)", contents.files.read(".python-version") or "")
-        ):
+        if found := re.search(r"(?m)^(?:cpython[@-])?(3\.[0-9]+)", contents.files.read(".python-version") or ""):
             with contents.reading(".python-version"):
                 contents.tested_python = contents.tested_python or found[1]
         if self._lock:
@@ -206,7 +195,7 @@ class FormatReader:
         self.pip.apply_constraints()
         self._check_sets()
         if not (contents.packages or contents.local_pip or contents.base):
-            remarks = [f"{contents.source} lists no packages.", *contents.changes[:3]]
+            remarks = [f"{contents.source} lists no packages.", *map(str, contents.notes[:3])]
             raise Refusal("invalid-input", " ".join(remarks), _FORMATS)
 
     def _check_sets(self) -> None:
@@ -222,14 +211,14 @@ class FormatReader:
                 raise Refusal("invalid-input", f"{contents.source} has no {option[2:]} {name!r}.", fix)
             taken = {*map(key_of, asked), *(name for kind, name in contents.sets if kind == option[2:])}
             if left := [name for name in offered if name not in taken]:
-                contents.changes.append(f"Left out the optional {', '.join(left)}: choose with {option}.")
+                contents.note(f"Left out the optional {', '.join(left)}: choose with {option}.")
 
 
 def _without_logins(text: str, contents: Contents) -> str:
     """For a text whose URLs have queries that matter."""
     lines = [without_credentials(line) if "://" in line and find_login(line) else line for line in text.split("\n")]
     if "\n".join(lines) != text:
-        contents.changes.append("Removed credentials from a URL: use `secrets`, or the host's pip or conda settings.")
+        contents.note("Removed credentials from a URL: use `secrets`, or the host's pip or conda settings.")
     return "\n".join(lines)
 
 

@@ -1,21 +1,15 @@
-"""Look-ups in definitions/imports.yaml, whose comments describe each key."""
+"""What the definitions say of a package in a project's file. imports.yaml describes each of its own keys."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from cudakiln.catalog import Catalog
+from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.model.tables import Table
-from cudakiln.readers.packages import Package, key_of
 
 Groups = dict[str, tuple[str, ...]]
-
-
-@dataclass(frozen=True)
-class FrameworkNames:
-    names: tuple[str, ...]
-    parts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -25,6 +19,7 @@ class Dropped:
     pip: tuple[str, ...] = ()
     both: tuple[str, ...] = ()
     exported: tuple[str, ...] = ()
+    beside: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,16 +31,10 @@ class NgcRelease:
 
 @dataclass(frozen=True)
 class Imports:
-    frameworks: dict[str, FrameworkNames]
     dropped: dict[str, Dropped]
     kept: Groups
-    from_pypi: dict[str, str]
-    compiled: dict[str, str]
     replaced_channels: Groups
     replaced_indexes: Groups
-    cpu_variants: Groups
-    tied_to_torch: Groups
-    pinned_by_torch: Groups
     ngc: dict[str, NgcRelease]
 
 
@@ -54,19 +43,16 @@ IMPORTS = Table("imports", Imports)
 
 class Rules:
     def __init__(self, catalog: Catalog) -> None:
-        self._table = catalog.read(IMPORTS)
-        # A framework that an overlay defines needs no entry here.
-        self._frameworks = {name: FrameworkNames((name,)) for name in catalog.frameworks} | self._table.frameworks
-        self.frameworks = list(self._frameworks)
-        self.framework_names = {name for entry in self._frameworks.values() for name in entry.names}
+        self._catalog, self._table, self._packages = catalog, catalog.read(IMPORTS), catalog.packages
+        self.frameworks = list(catalog.frameworks)
+        self.framework_names = {name for each in catalog.frameworks.values() for name in each.names}
 
-    def framework_of(self, package: Package) -> str | None:
-        key = package.key or _repository(package)
-        return next(
-            (name for name, entry in self._frameworks.items() if _matches(key, entry.names + entry.parts)), None
-        )
+    def framework_of(self, package: Requirement) -> str | None:
+        key, frameworks = package.key or self.package_of(_repository(package)), self._catalog.frameworks.values()
+        return next((each.name for each in frameworks if _matches(key, (*each.names, *each.parts))), None)
 
-    def why_dropped(self, package: Package, exported: bool) -> str | None:
+    def why_dropped(self, package: Requirement, *, exported: bool = False, beside: Collection[str] = ()) -> str | None:
+        """`beside` are the project's frameworks."""
         if package.url.startswith("git+") or _in_groups(self._table.kept, package.key):
             return None
         # A build string that names Python marks a Python package, whatever it is called.
@@ -75,36 +61,36 @@ class Rules:
             patterns = group.both + (group.conda if package.kind == "conda" else group.pip)
             if exported and package.kind == "conda" and not is_python:
                 patterns += group.exported
-            if _matches(package.key, patterns):
+            if group.beside in ("", *beside) and _matches(package.key, patterns):
                 return group.why
         return None
 
-    def pypi_name(self, package: Package) -> str | None:
-        return self._table.from_pypi.get(package.key)
+    def pypi_name(self, package: Requirement) -> str | None:
+        """Of a conda package that has to come from PyPI."""
+        name = self._packages.pypi_name(package.name)
+        entry = self._packages.find(name)
+        return name if entry and entry.from_pypi and entry.name == name else None
 
-    def compiled_name(self, package: Package) -> str | None:
+    def compiled_name(self, package: Requirement) -> str | None:
         """The name of a package that must be compiled against torch. A wheel has been compiled already."""
-        if ".whl" in package.url:
-            return None
-        for name, repository in self._table.compiled.items():
-            if package.key == name or (not package.name and _repository(package) == repository):
-                return package.name or name
-        return None
+        name = package.name or self.package_of(_repository(package))
+        entry = self._packages.find(name)
+        return name if entry and entry.compiles and ".whl" not in package.url else None
 
     def package_of(self, repository: str) -> str:
         """The name of the package that a repository holds, such as torchvision for vision."""
-        known = {each: name for name, each in self._table.compiled.items()}
-        known |= {"pytorch": "torch", "vision": "torchvision", "audio": "torchaudio"}
-        return known.get(key_of(repository), repository)
+        entry = self._packages.in_repository(repository)
+        return entry.name if entry else repository
 
-    def is_cpu_variant(self, package: Package) -> bool:
-        return _in_groups(self._table.cpu_variants, package.key)
+    def cpu_variant_of(self, package: Requirement) -> str | None:
+        return self._catalog.cpu_variant_of(package)
 
-    def is_tied_to_torch(self, package: Package) -> bool:
-        return _in_groups(self._table.tied_to_torch, package.key)
+    def is_tied_to_torch(self, package: Requirement) -> bool:
+        return package.key in self._catalog.frameworks["torch"].companions
 
-    def is_pinned_by_torch(self, package: Package) -> bool:
-        return _in_groups(self._table.pinned_by_torch, package.key)
+    def is_pinned_by_torch(self, package: Requirement) -> bool:
+        entry = self._packages.find(package.key)
+        return bool(entry and entry.chosen_by_torch)
 
     def ngc_release(self, release: str) -> NgcRelease | None:
         """What NVIDIA's images of a month such as 24.07 hold. Of one outside the table we know nothing."""
@@ -128,6 +114,6 @@ def _matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def _repository(package: Package) -> str:
+def _repository(package: Requirement) -> str:
     match = re.search(r"//[^/]+/[^@#]*?([\w.-]+?)(?:\.git)?/?(?:[@#]|$)", package.url[:500])
     return key_of(match[1]) if match else ""

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from cudakiln.model.requirement import Requirement
 from cudakiln.readers.conda_files import add_conda_spec, read_environment_yml
 from cudakiln.readers.import_rules import Rules
-from cudakiln.readers.packages import Contents, Package
+from cudakiln.readers.packages import Contents
 from cudakiln.readers.pip_files import PipReader, add_location, add_requirement, cleaned
 from cudakiln.readers.shell_words import Word
 
@@ -71,7 +72,7 @@ class Installs:
             if given.option:
                 continue
             if python := re.fullmatch(r"python(3\.[0-9]+)(?:-dev)?", name):
-                self.contents.add(Package("conda", "python", f"={python[1]}"))
+                self.contents.add(Requirement("conda", "python", f"={python[1]}"))
             elif _PROVIDED.fullmatch(name):
                 self.contents.leave_out(f"the system package {name}", "the image has its own, or needs none")
             elif name.startswith(("python3-", "python-")):

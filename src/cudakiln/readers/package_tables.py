@@ -2,8 +2,9 @@
 
 import re
 
+from cudakiln.model.requirement import Requirement
 from cudakiln.readers.conda_files import add_conda_spec
-from cudakiln.readers.packages import Contents, Package
+from cudakiln.readers.packages import Contents
 from cudakiln.readers.pip_files import add_requirement
 
 _REPORT = re.compile(r"^ *(?:PyTorch version *:|torch version \.\.|\[(?:pip3?|conda)\] )", re.I | re.M)
@@ -31,7 +32,7 @@ def read_table(text: str, contents: Contents) -> None:
     contents.exported = True
     for name, pattern in _FACTS.items():
         if fact := re.search(pattern, text, re.I):
-            contents.add(Package("conda", name, f"={fact[1]}"))
+            contents.add(Requirement("conda", name, f"={fact[1]}"))
     headed = {name: match[1] for name, pattern in _FRAMEWORKS.items() if (match := re.search(pattern, text, re.I))}
     for name, version in headed.items():
         add_requirement(contents, f"{name}=={version}")
@@ -43,7 +44,7 @@ def read_table(text: str, contents: Contents) -> None:
             continue
         name, version, build, channel = row.groups()
         if build and re.search(r"[/\\]", build):
-            contents.changes.append(f"Left out {name}: it was installed from a folder. List that under `pip`.")
+            contents.leave_out(name, "it was installed from a folder. List that under `pip`")
         elif build in (None, "pypi_0", "<pip>") or re.search(r"^ *Package +Version", text[:2000], re.M):
             add_requirement(contents, f"{name}=={version}")
         else:

@@ -7,47 +7,27 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Any
 
 from cudakiln.model.errors import Refusal
+from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.model.spec import Copy
 from cudakiln.readers.credentials import without_secrets
 from cudakiln.readers.setup_files import Metadata
 
 MAX_PACKAGES = 10_000
 
-_EXACT = re.compile(r"={1,3}([0-9][\w.!]*?)(?:\.?\*)?")
-
 
 @dataclass(frozen=True)
-class Package:
-    kind: Literal["conda", "pip"]
-    # Empty for a bare URL.
-    name: str
-    # With its operator, in the syntax of its kind.
-    constraint: str = ""
-    # Conda's build string, or a wheel's local version such as cu118.
-    build: str = ""
-    extras: tuple[str, ...] = ()
-    url: str = ""
-    marker: str = ""
-    # The file that lists it.
-    file: str = field(default="", compare=False)
+class Note:
+    """Something that was changed on the way from the user's file to the spec."""
 
-    @property
-    def key(self) -> str:
-        return key_of(self.name)
-
-    @property
-    def version(self) -> str | None:
-        """The version that is pinned: 2.1.0, or 1.12 for 1.12.*. None for a range."""
-        return next((match[1] for part in self.constraint.split(",") if (match := _EXACT.fullmatch(part))), None)
+    text: str
+    # If something was left out, that; the text then says why.
+    left_out: str = ""
 
     def __str__(self) -> str:
-        """The spec, without its build."""
-        name = f"{self.name}[{','.join(self.extras)}]" if self.extras else self.name
-        spec = (f"{name} @ {self.url}" if name else self.url) if self.url else f"{name}{self.constraint}"
-        return f"{spec} ; {self.marker}" if self.marker else spec
+        return f"Left out {self.left_out}: {self.text}" if self.left_out else self.text
 
 
 @dataclass(frozen=True)
@@ -64,6 +44,8 @@ class Files:
     packed: Callable[[str], list[str]] = lambda _: []
     # The first few kilobytes of a file of any size.
     start_of: Callable[[str], str] = lambda _: ""
+    # What `uv export` makes of a uv.lock, with these options, as a pylock.toml.
+    export_uv_lock: Callable[[dict[str, Any], Sequence[str]], str] = lambda _lock, _options: ""
 
     def matching(self, folder: str, pattern: str) -> list[str]:
         """The paths that a pattern with wildcards stands for."""
@@ -81,8 +63,6 @@ class Files:
 class Options:
     """What the spec says about reading its `env`."""
 
-    # The version of the spec. A stored spec of version 1 must go on meaning what it meant.
-    version: int = 1
     extras: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     python: str | None = None
@@ -90,39 +70,37 @@ class Options:
 
 
 NO_FILES = Files()
-AS_VERSION_1 = Options()
+NO_OPTIONS = Options()
 
 
 @dataclass
 class Contents:
     source: str
-    options: Options = AS_VERSION_1
+    options: Options = NO_OPTIONS
     files: Files = NO_FILES
     frameworks: Sequence[str] = ()
     # The folder of the file that is being read.
     home: str = ""
     # That file, as the user knows it.
     file: str = ""
-    packages: list[Package] = field(default_factory=list)
+    packages: list[Requirement] = field(default_factory=list)
     channels: list[str] = field(default_factory=list)
     indexes: list[str] = field(default_factory=list)
     main_indexes: list[str] = field(default_factory=list)
     find_links: list[str] = field(default_factory=list)
-    changes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     # Every package is listed, not only those that somebody chose.
     exported: bool = False
-    constraints: list[Package] = field(default_factory=list)
-    overrides: list[Package] = field(default_factory=list)
-    # Packages whose `url` is a path that is still to be looked at; then the spec's lines for what was found there.
-    locals: list[Package] = field(default_factory=list)
-    local_pip: list[str] = field(default_factory=list)
-    local_compiled: list[str] = field(default_factory=list)
+    constraints: list[Requirement] = field(default_factory=list)
+    overrides: list[Requirement] = field(default_factory=list)
+    # Packages whose `url` is a path that is still to be looked at; then what was found there.
+    locals: list[Requirement] = field(default_factory=list)
+    local_pip: list[Requirement] = field(default_factory=list)
+    local_compiled: list[Requirement] = field(default_factory=list)
     # Versions that are known to work, from a lock file or a base image. They yield where the target can't run them.
-    tested: list[Package] = field(default_factory=list)
+    tested: list[Requirement] = field(default_factory=list)
     tested_python: str | None = None
     tested_python_file: str = ""
-    # Exact pins of conda packages that come from PyPI instead.
-    moved_pins: list[Package] = field(default_factory=list)
     # The optional sets that the files offer, by the option that chooses them.
     offered: dict[str, list[str]] = field(default_factory=dict)
     # The project's extras and groups that are installed, as ("extra", NAME) or ("group", NAME).
@@ -140,16 +118,12 @@ class Contents:
     cuda_signs: list[tuple[str, str]] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)
 
-    @property
-    def modern(self) -> bool:
-        return self.options.version >= 2
-
     def note(self, text: str) -> None:
-        self.changes.append(without_secrets(text))
+        self.notes.append(Note(_for_a_message(text)))
 
     def leave_out(self, what: object, reason: str) -> None:
         """For what the image does not need, or must not have."""
-        self.note(f"Left out {what}: {reason}.")
+        self.notes.append(Note(f"{reason}.", left_out=_for_a_message(str(what))))
 
     def not_carried(self, what: str, reason: str) -> None:
         """For what the user has to put in the spec themselves."""
@@ -183,7 +157,7 @@ class Contents:
             self.tested_python_file = file
 
     @contextlib.contextmanager
-    def diverted(self, to: list[Package]) -> Iterator[None]:
+    def diverted(self, to: list[Requirement]) -> Iterator[None]:
         """The packages that are added meanwhile go to another list."""
         start = len(self.packages)
         yield
@@ -196,7 +170,7 @@ class Contents:
         asked = self.options.extras if option == "--extra" else self.options.groups
         return key_of(name) in map(key_of, asked)
 
-    def add(self, package: Package) -> None:
+    def add(self, package: Requirement) -> None:
         if len(self.packages) >= MAX_PACKAGES:
             raise Refusal(
                 "input-too-large",
@@ -209,8 +183,8 @@ class Contents:
         return Refusal("invalid-input", f"{self.source}: can't read {line[:120]!r}.", f"Write it like {example}.")
 
 
-def key_of(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+def _for_a_message(text: str) -> str:
+    return " ".join(without_secrets(text).split())
 
 
 def pip_constraint(constraint: str) -> str:

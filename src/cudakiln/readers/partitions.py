@@ -24,7 +24,6 @@ def with_partitions(shared: Target, partitions: Sequence[Partition]) -> Target:
     summary = _joined(whole)
     return dataclasses.replace(
         shared,
-        version=2,
         driver=summary.driver,
         gpus=summary.gpus,
         arch=summary.arch or "x86_64",

@@ -7,11 +7,10 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from packaging.requirements import InvalidRequirement, Requirement
-
 from cudakiln.model.errors import Refusal
+from cudakiln.model.requirement import Requirement
 from cudakiln.readers.credentials import without_possible_credentials
-from cudakiln.readers.packages import Contents, Package
+from cudakiln.readers.packages import Contents
 from cudakiln.readers.pastes import unframed
 
 MAX_INCLUDES = 100
@@ -38,7 +37,7 @@ class PipReader:
 
     def read(self, text: str) -> None:
         if header := re.search(r"pip-compile with python (3\.[0-9]+)|--python-version[ =](3\.[0-9]+)", text, re.I):
-            self.contents.add(Package("conda", "python", f"={header[1] or header[2]}"))
+            self.contents.add(Requirement("conda", "python", f"={header[1] or header[2]}"))
         lines = (re.sub(r"(?:^|\s)#.*", "", line).strip() for line in text.split("\n"))
         self.read_lines(re.sub(r"\\(?:\n|$)", " ", "\n".join(lines)).split("\n"))
 
@@ -71,9 +70,6 @@ class PipReader:
                     package, constraint=joined, build=package.build or limit.build
                 )
         given[:] = [limit for limit in given if limit.key in limits or limit is not simple.get(limit.key)]
-        if given and not self.contents.modern:
-            self.contents.changes.append(f"Left out {len(given)} constraints, which a spec of version 2 would keep.")
-            given.clear()
 
     def _option(self, line: str) -> None:
         match = _OPTION.match(line)
@@ -93,10 +89,10 @@ class PipReader:
         elif option in ("--extra-index-url", "--index"):
             self.contents.indexes.append(value)
         elif option in ("-f", "--find-links"):
-            local = self.contents.modern and "://" not in value
+            local = "://" not in value
             self.contents.find_links.append(relative(self.contents.path(value)) if local else value)
         else:
-            self.contents.changes.append(f"Left out the option {option}: a spec has no such setting.")
+            self.contents.note(f"Left out the option {option}: a spec has no such setting.")
             rest = line[match.start(2) :] if option in ("--pre", "--no-deps", "--no-build-isolation") else rest
         self.read_lines(_arguments(rest))
 
@@ -109,7 +105,7 @@ class PipReader:
             raise Refusal("input-too-large", message, "Join them into one.")
         text = None if "://" in name else self.contents.files.read(name)
         if text is None:
-            self.contents.changes.append(f"Could not read {name}, which the file includes: its packages are missing.")
+            self.contents.note(f"Could not read {name}, which the file includes: its packages are missing.")
             return
         with self.contents.within(posixpath.dirname(name)), contextlib.ExitStack() as stack:
             if as_constraints:
@@ -117,16 +113,8 @@ class PipReader:
             self.read(unframed(cleaned(text, self.contents)))
 
     def _requirement(self, line: str, editable: bool = False) -> None:
-        if (
-            (
-                self.contents.modern
-                and (editable or line.startswith(("./", "../", ".[")))
-                and "//" not in line
-                and "git+" not in line
-            )
-            or (_PATH.fullmatch(line) and line.strip("."))
-            or line in (".", "..")
-        ):
+        is_relative = (editable or line.startswith(("./", "../", ".["))) and "//" not in line and "git+" not in line
+        if is_relative or (_PATH.fullmatch(line) and line.strip(".")) or line in (".", ".."):
             add_location(self.contents, line)
         elif _URL.fullmatch(line) or re.match(r"[A-Za-z0-9][\w.-]*(?:$| ?[\[(]?[<>=!~;@]| ?\[|==)", line):
             add_requirement(self.contents, line)
@@ -138,13 +126,13 @@ class PipReader:
     def _skip(self, line: str) -> None:
         if re.search(r"\w", line):
             self.skipped += 1
-            self.contents.changes.append(f"Skipped {line[:80]!r}: it is not a requirement.")
+            self.contents.note(f"Skipped {line[:80]!r}: it is not a requirement.")
 
 
 def cleaned(text: str, contents: Contents) -> str:
     safe = without_possible_credentials(text)
     if safe != text:
-        contents.changes.append("Removed credentials from a URL: give them in the host's pip or conda settings.")
+        contents.note("Removed credentials from a URL: give them in the host's pip or conda settings.")
     return safe
 
 
@@ -154,7 +142,7 @@ def add_requirement(contents: Contents, line: str) -> None:
         marker = _parsed(contents, f"any; {written}", line).marker if (written := match[4] or match[5]) else ""
         if match[1]:
             _parsed(contents, f"{match[1]}[{','.join(extras)}]", line)
-        add_location(contents, match[3], Package("pip", match[1] or "", extras=extras, marker=str(marker)))
+        add_location(contents, match[3], Requirement("pip", match[1] or "", extras=extras, marker=str(marker)))
         return
     spec, semicolon, condition = line.partition(";")
     local = re.search(r"(?<=[0-9*])\+([\w.]+)", spec)
@@ -164,16 +152,12 @@ def add_requirement(contents: Contents, line: str) -> None:
     parsed = _parsed(contents, spec + semicolon + condition, line)
     if parsed.url:
         raise contents.unreadable(line, "name @ https://example.org/name.zip")
-    constraint = ",".join(sorted(map(str, parsed.specifier), key=lambda part: (part[0] != ">", part)))
-    extras = tuple(sorted(parsed.extras))
-    contents.add(
-        Package("pip", parsed.name, constraint, local[1] if local else "", extras, "", str(parsed.marker or ""))
-    )
+    contents.add(dataclasses.replace(parsed, build=local[1] if local else ""))
 
 
-def add_location(contents: Contents, url: str, package: Package | None = None) -> None:
+def add_location(contents: Contents, url: str, package: Requirement | None = None) -> None:
     """A package given by URL or path. A file that the image can't use is replaced by the index's, if it has a name."""
-    package = package or Package("pip", "")
+    package = package or Requirement("pip", "")
     if egg := re.search(r"[#&]egg=([A-Za-z0-9][\w.]*(?:-[A-Za-z][\w.]*)*)[^&]*", url):
         package = dataclasses.replace(package, name=package.name or egg[1])
         url = url[: egg.start()] + url[egg.end() :].replace("&", "#" if egg[0][0] == "#" else "&", 1)
@@ -187,7 +171,7 @@ def add_location(contents: Contents, url: str, package: Package | None = None) -
     remote = "://" in url and not re.match(r"(?:git\+)?file:", url)
     if remote and not (wheel and re.match("win|macosx", wheel[4])):
         contents.add(dataclasses.replace(package, url=url))
-    elif contents.modern and not remote and (local := _on_this_host(contents, url, package)):
+    elif not remote and (local := _on_this_host(contents, url, package)):
         contents.locals.append(local)
     elif (
         wheel
@@ -195,14 +179,10 @@ def add_location(contents: Contents, url: str, package: Package | None = None) -
         or (package.name and re.search(r"/work(?:/dist)?/?$|/(?:croot|conda-bld|feedstock_root|ci\w*)/", url))
     ):
         why = "is for another system" if remote else "was on the author's machine"
-        contents.changes.append(f"Took {package} from the index: its file {why}.")
+        contents.note(f"Took {package} from the index: its file {why}.")
         contents.add(package)
-    elif contents.modern:
-        contents.changes.append(f"Left out {package.name or url}: there is nothing at the path {url}.")
     else:
-        contents.changes.append(
-            f"Left out {package.name or url}: it is a local path, which a spec of version 2 installs."
-        )
+        contents.leave_out(package.name or url, f"there is nothing at the path {url}")
 
 
 def relative(path: str) -> str:
@@ -210,7 +190,7 @@ def relative(path: str) -> str:
     return path if path.startswith(("/", "./", "../")) or path in (".", "..") else f"./{path}"
 
 
-def _on_this_host(contents: Contents, url: str, package: Package) -> Package | None:
+def _on_this_host(contents: Contents, url: str, package: Requirement) -> Requirement | None:
     """pip takes a path from where it is run, which for requirements/dev.txt is the folder above."""
     written = re.fullmatch(r"(?:([\w.-]+) *@ *)?(.*?)(?:\[([\w ,.-]*)\])?(?: *; (.*))?", url)
     assert written
@@ -234,8 +214,8 @@ def _on_this_host(contents: Contents, url: str, package: Package) -> Package | N
 
 def _parsed(contents: Contents, text: str, line: str) -> Requirement:
     try:
-        return Requirement(text)
-    except (InvalidRequirement, RecursionError):
+        return Requirement.parse(text)
+    except Refusal:
         raise contents.unreadable(line, "numpy==1.26.4 or numpy>=1.26") from None
 
 

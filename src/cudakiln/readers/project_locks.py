@@ -5,14 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from cudakiln.model.errors import Refusal
+from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.readers.conda_files import add_conda_spec, archive_package
 from cudakiln.readers.documents import load_yaml
-from cudakiln.readers.markers import holds, pythons_within, with_sets
-from cudakiln.readers.packages import Contents, Package, key_of
+from cudakiln.readers.markers import holds, likely_pythons, with_sets
+from cudakiln.readers.packages import Contents
 from cudakiln.readers.projects import conda_platform
 from cudakiln.readers.toml_files import Table, items_at, load_toml, poetry_constraint, table_at
 
@@ -31,7 +33,7 @@ _NEWEST_FORMATS = {"uv.lock": 1, "pylock.toml": 1, "pixi.lock": 7, "conda-lock.y
 @dataclass(frozen=True)
 class Locked:
     # Its `url` is set for git and for an archive's URL; its `marker` is settled already.
-    package: Package
+    package: Requirement
     wheels: tuple[str, ...] = ()
     # A local folder or archive.
     path: str = ""
@@ -61,12 +63,16 @@ def parse_lock(text: str, source: str, contents: Contents) -> ProjectLock:
     if kind in _NEWEST_FORMATS and not (written.isdigit() and int(written) <= _NEWEST_FORMATS[kind]):
         fix = "Upgrade cudakiln, or export the lock as a requirements.txt or an environment.yml."
         raise Refusal("format-too-new", f"{source} has version {written} of its format, which we don't read.", fix)
-    reader = {"uv.lock": _uv, "poetry.lock": _poetry, "pylock.toml": _pylock, "pixi.lock": _pixi}.get(kind, _conda_lock)
+    readers = {"poetry.lock": _poetry, "pylock.toml": _pylock, "pixi.lock": _pixi, "conda-lock.yml": _conda_lock}
     bounds = document.get("requires-python") or table_at(document, "metadata").get("python-versions")
+
+    @cache
+    def reader() -> Callable[[str], Iterator[Locked]]:
+        return _uv(document, contents) if kind == "uv.lock" else partial(readers[kind], document, contents)
 
     def for_python(python: str) -> list[Locked]:
         try:
-            return list(reader(document, contents, python))
+            return list(reader()(python))
         except (KeyError, TypeError, AttributeError, ValueError, RuntimeError) as error:
             fix = "Make it again with the tool that wrote it."
             raise Refusal("invalid-input", f"{source} is incomplete, or not a {kind} ({error!r}).", fix) from None
@@ -84,7 +90,7 @@ def apply_lock(lock: ProjectLock, source: str, contents: Contents, python: str |
         platform = conda_platform(contents.options.arch)
         raise Refusal("invalid-input", f"{source} locks nothing for {platform}.", "Lock it for that platform too.")
     if not locked:
-        contents.changes.append(f"Left out {source}: it locks nothing for this platform.")
+        contents.leave_out(source, "it locks nothing for this platform")
         return
     contents.used.append(source)
     own_python = next((each.package.version for each in locked if each.package.key == "python"), None)
@@ -99,7 +105,7 @@ def apply_lock(lock: ProjectLock, source: str, contents: Contents, python: str |
             contents.channels.append(each.index)
         elif alone and each.index not in ("", main_index):
             contents.indexes.append(each.index)
-    contents.changes.append(f"Keeps the versions in {source}, for Python {contents.tested_python}.")
+    contents.note(f"Keeps the versions in {source}, for Python {contents.tested_python}.")
 
 
 def _take(locked: Locked, contents: Contents, alone: bool) -> None:
@@ -108,7 +114,7 @@ def _take(locked: Locked, contents: Contents, alone: bool) -> None:
         if alone and contents.files.exists(contents.path(locked.path)):
             contents.locals.append(dataclasses.replace(package, url=contents.path(locked.path), constraint=""))
         elif alone:
-            contents.changes.append(f"Left out {package.name}: there is nothing at the path {locked.path}.")
+            contents.note(f"Left out {package.name}: there is nothing at the path {locked.path}.")
     elif package.url:
         # The commit that was tested takes the place of a branch. One that another package asks for must be listed too.
         same = [each for each in contents.packages if each.key == package.key]
@@ -125,7 +131,7 @@ def _take(locked: Locked, contents: Contents, alone: bool) -> None:
 def _best_python(lock: ProjectLock, contents: Contents) -> str:
     """That of the project's .python-version, or else the one for which most of the locked versions have wheels."""
     ranges = [each.constraint for each in contents.packages if each.key == "python" and not each.version]
-    pythons = pythons_within(",".join(filter(None, ranges)))
+    pythons = likely_pythons(",".join(filter(None, ranges)))
     if contents.tested_python in pythons:
         return str(contents.tested_python)
 
@@ -141,11 +147,11 @@ def _best_python(lock: ProjectLock, contents: Contents) -> str:
     return min(pythons, key=without_wheel)
 
 
-def _from_pypi(name: str, version: Any, url: str = "", extras: Iterable[str] = ()) -> Package:
+def _from_pypi(name: str, version: Any, url: str = "", extras: Iterable[str] = ()) -> Requirement:
     public, _, local = str(version or "").partition("+")
     if not re.fullmatch(r"(?a)[\w.-]+", name) or not (url or re.fullmatch(r"(?a)[0-9][\w.!-]*", public)):
         raise KeyError(name)
-    return Package("pip", name, f"=={public}" if public else "", local, tuple(extras), url)
+    return Requirement("pip", name, f"=={public}" if public else "", local, tuple(extras), url)
 
 
 def _git_url(address: str, commit: str = "", folder: str = "") -> str:
@@ -166,56 +172,32 @@ def _file_names(entries: Iterable[Table]) -> tuple[str, ...]:
     return tuple(unquote(place).rpartition("/")[2] for place in places)
 
 
-def _uv(document: Table, contents: Contents, python: str) -> Iterator[Locked]:
-    """The file holds every platform and optional set, so follow its graph from the project."""
-    by_name: dict[str, list[Table]] = {}
-    for entry in document["package"]:
-        by_name.setdefault(entry["name"], []).append(entry)
+def _uv(document: Table, contents: Contents) -> Callable[[str], Iterator[Locked]]:
+    """uv itself follows its graph for the chosen sets. The lock still says which packages the project names."""
     local = [each for each in document["package"] if each["source"].keys() & {"editable", "virtual"}]
     roots = [each for each in local if "." in each["source"].values()] or local
-    edges: list[tuple[Table, bool]] = []
-    chosen = set()
-    for root in roots:
-        edges += [(edge, True) for edge in root.get("dependencies", [])]
-        for kind, key in (("extra", "optional-dependencies"), ("group", "dev-dependencies")):
-            for name, members in root.get(key, {}).items():
-                if contents.chosen(name, f"--{kind}") or (kind, key_of(name)) in contents.sets:
-                    chosen.add(f"{kind}-{len(root['name'])}-{root['name']}-{name}")
-                    edges += [(edge, True) for edge in members]
-        if "." not in root["source"].values():
-            yield _uv_entry(root, (), direct=True)
-    seen: set[tuple[int, tuple[str, ...]]] = set()
-    while edges:
-        edge, direct = edges.pop(0)
-        if not holds(with_sets(edge.get("marker", ""), chosen), python, contents.options.arch):
-            continue
-        [entry, *_] = (
-            each
-            for each in by_name[edge["name"]]
-            if all(each.get(key) == edge[key] for key in ("version", "source") if key in edge)
-        )
-        extras = tuple(edge.get("extra", ()))
-        if (id(entry), extras) in seen:
-            continue
-        seen.add((id(entry), extras))
-        optional = [edge for name in extras for edge in entry.get("optional-dependencies", {}).get(name, [])]
-        edges += [(edge, entry in roots) for edge in (*entry.get("dependencies", []), *optional)]
-        if entry not in roots:
-            yield _uv_entry(entry, extras, direct)
-    for name in _IN_EVERY_IMAGE:
-        if len(by_name.get(name, ())) == 1 and "registry" in by_name[name][0]["source"]:
-            yield _uv_entry(by_name[name][0], (), direct=False)
+    options, edges = [], [edge for root in roots for edge in root.get("dependencies", ())]
+    for kind, key in (("extra", "optional-dependencies"), ("group", "dev-dependencies")):
+        for name, members in (pair for root in roots for pair in root.get(key, {}).items()):
+            if contents.chosen(name, f"--{kind}") or (kind, key_of(name)) in contents.sets:
+                options.append(f"--{kind}={name}")
+                edges += members
+    direct = {edge["name"]: tuple(edge.get("extra", ())) for edge in edges}
+    exported = load_toml(contents.files.export_uv_lock(document, options), "uv's export")
+    own_tools = [
+        each for each in document["package"] if each["name"] in _IN_EVERY_IMAGE and "registry" in each["source"]
+    ]
 
+    def for_python(python: str) -> Iterator[Locked]:
+        found = [each for each in _pylock(exported, contents, python) if each.path != "."]
+        for each in found:
+            package = dataclasses.replace(each.package, extras=direct.get(each.package.name, ()))
+            yield dataclasses.replace(each, package=package, direct=package.name in direct)
+        names = Counter([*(each.package.name for each in found), *(each["name"] for each in own_tools)])
+        for each in (each for each in own_tools if names[each["name"]] == 1):
+            yield Locked(_from_pypi(each["name"], each["version"]), direct=False)
 
-def _uv_entry(entry: Table, extras: tuple[str, ...], direct: bool) -> Locked:
-    source = entry["source"]
-    if path := next((source[key] for key in ("editable", "directory", "path", "virtual") if key in source), None):
-        return Locked(Package("pip", entry["name"], extras=extras), path=path)
-    if not source.keys() & {"git", "url", "registry"}:
-        raise ValueError(f"the source of {entry['name']}")
-    url = _git_url(source["git"]) if "git" in source else source.get("url", "")
-    package = _from_pypi(entry["name"], entry.get("version"), url, extras)
-    return Locked(package, _file_names(entry.get("wheels", ())), direct=direct, index=source.get("registry", ""))
+    return for_python
 
 
 def _poetry(document: Table, contents: Contents, python: str) -> Iterator[Locked]:
@@ -233,7 +215,7 @@ def _poetry(document: Table, contents: Contents, python: str) -> Iterator[Locked
         ]
         markers = entry.get("markers", "")
         markers = [markers.get(name, "") for name in taken] if isinstance(markers, dict) else [markers for _ in taken]
-        fits = python in pythons_within(poetry_constraint(entry.get("python-versions", "*")))
+        fits = python in likely_pythons(poetry_constraint(entry.get("python-versions", "*")))
         applies = any(holds(with_sets(marker, chosen), python, contents.options.arch) for marker in markers)
         if applies and (fits or key_of(entry["name"]) not in entries):
             entries[key_of(entry["name"])] = entry
@@ -268,7 +250,7 @@ def _poetry_entry(entry: Table, document: Table) -> Locked:
     if source and kind not in ("directory", "file", "git", "url", "legacy"):
         raise ValueError(f"the source of {entry['name']}")
     if kind in ("directory", "file"):
-        return Locked(Package("pip", entry["name"]), path=url)
+        return Locked(Requirement("pip", entry["name"]), path=url)
     if kind == "git":
         url = _git_url(url, source.get("resolved_reference") or source["reference"], source.get("subdirectory", ""))
     files = entry.get("files") or table_at(document, "metadata", "files").get(entry["name"], ())
@@ -280,7 +262,7 @@ def _pylock(document: Table, contents: Contents, python: str) -> Iterator[Locked
     chosen = {name for name in document.get("extras", ()) if contents.chosen(name, "--extra")}
     chosen |= {name for name in document.get("dependency-groups", ()) if contents.chosen(name, "--group")}
     chosen |= set(document.get("default-groups", ()))
-    for entry in document["packages"]:
+    for entry in document.get("packages", ()):
         if not holds(with_sets(entry.get("marker", ""), chosen), python, contents.options.arch):
             continue
         place = entry.get("vcs") or entry.get("directory") or entry.get("archive") or {}
@@ -288,7 +270,7 @@ def _pylock(document: Table, contents: Contents, python: str) -> Iterator[Locked
         if "vcs" in entry and url:
             url = _git_url(url, place["commit-id"], place.get("subdirectory", ""))
         if "path" in place and not url:
-            yield Locked(Package("pip", entry["name"]), path=place["path"])
+            yield Locked(Requirement("pip", entry["name"]), path=place["path"])
         else:
             package = _from_pypi(entry["name"], entry.get("version"), url)
             yield Locked(package, _file_names(entry.get("wheels", ())), index=entry.get("index", ""))
@@ -327,13 +309,13 @@ def _from_conda(url: str, contents: Contents) -> Iterator[Locked]:
     if archive := archive_package(url):
         yield Locked(archive[1], index=archive[0].removeprefix("https://conda.anaconda.org/"))
     else:
-        contents.changes.append(f"Left out {url}: conda packages come from channels alone.")
+        contents.leave_out(url, "conda packages come from channels alone")
 
 
 def _by_url(entry: Table, url: str, named_by_url: bool = False) -> Locked:
     """These formats give every package a URL, mostly that of one platform's file on an index."""
     if "://" not in url:
-        return Locked(Package("pip", entry["name"]), path=url)
+        return Locked(Requirement("pip", entry["name"]), path=url)
     if url.startswith("git+"):
         return Locked(_from_pypi(entry["name"], entry.get("version"), _git_url(url)))
     kept = url.removeprefix("direct+") if named_by_url or url.startswith("direct+") else ""

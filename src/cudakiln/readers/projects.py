@@ -4,12 +4,14 @@ import dataclasses
 import posixpath
 import re
 
+from packaging.dependency_groups import resolve_dependency_groups
+
 from cudakiln.model.errors import Refusal
-from cudakiln.model.spec import AS_PROJECT
+from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.readers.conda_files import add_conda_spec
 from cudakiln.readers.layouts import why_not_installed
-from cudakiln.readers.markers import LIKELY_PYTHONS, holds, with_sets
-from cudakiln.readers.packages import Contents, Package, key_of
+from cudakiln.readers.markers import may_hold, with_sets
+from cudakiln.readers.packages import Contents
 from cudakiln.readers.pastes import unframed
 from cudakiln.readers.pip_files import BUILD_FILES, PipReader, add_requirement, cleaned, relative
 from cudakiln.readers.setup_files import (
@@ -54,7 +56,7 @@ class ProjectReader:
         self._project(given, extras=(), top=True)
 
     def install(self, folder: str) -> None:
-        self.contents.locals.append(Package("pip", "", url=folder))
+        self.contents.locals.append(Requirement("pip", "", url=folder))
 
     def read_locals(self) -> None:
         """Install the packages that were given by path, and take in what they require, which may be more of them."""
@@ -70,40 +72,40 @@ class ProjectReader:
         # Another project's need of one of these is met.
         contents.packages[:] = [each for each in contents.packages if each.key not in self._installed.values()]
 
-    def _local(self, package: Package) -> None:
+    def _local(self, package: Requirement) -> None:
         contents, folder = self.contents, package.url
         names = contents.files.names(folder)
         if not _may_be_linux({"marker": package.marker}):
-            contents.changes.append(f"Left out {folder}: it is for another system.")
+            contents.leave_out(folder, "it is for another system")
         elif names is None:
-            contents.local_pip.append(f"{package.name} @ {relative(folder)}" if package.name else relative(folder))
+            contents.local_pip.append(Requirement("pip", package.name, url=relative(folder)))
         elif not names:
             fix = "Run `git submodule update --init --recursive`."
             raise Refusal("file-missing", f"{contents.source} installs the folder {folder}, which is empty.", fix)
         elif not BUILD_FILES & set(names):
-            contents.changes.append(f"Left out the folder {folder}: it has no pyproject.toml, setup.py or setup.cfg.")
+            contents.note(f"Left out the folder {folder}: it has no pyproject.toml, setup.py or setup.cfg.")
         else:
             with contents.within(folder):
                 self._add_folder(package, self._project({}, package.extras, top=False))
 
-    def _add_folder(self, package: Package, name: str | None) -> None:
+    def _add_folder(self, package: Requirement, name: str | None) -> None:
         contents, folder = self.contents, package.url
         if folder in self._installed:
             return
         fallback = package.name or re.sub(r"[^A-Za-z0-9]+", "-", posixpath.basename(folder)).strip("-") or "project"
         self._installed[folder] = name = key_of(name or fallback)
         where = "the project's folder" if folder == "." else f"the folder {folder}/"
-        line = f"{name} @ {relative(folder)}{AS_PROJECT}"
+        project = Requirement("pip", name, url=relative(folder), is_project=True)
         document = self._document(contents.read("pyproject.toml"), contents.path("pyproject.toml"))
         if why := why_not_installed(document, name, contents.read, lambda: contents.files.packed(folder)):
-            contents.changes.append(f"Installs only the requirements of {name}, as {why}: run it from {where}.")
+            contents.note(f"Installs only the requirements of {name}, as {why}: run it from {where}.")
         elif compiles_against_torch(contents.read("setup.py") or ""):
-            contents.add(Package("pip", "torch"))
-            contents.local_compiled.append(line)
-            contents.changes.append(f"Installs {name} from {where}, compiled against the image's torch.")
+            contents.add(Requirement("pip", "torch"))
+            contents.local_compiled.append(project)
+            contents.note(f"Installs {name} from {where}, compiled against the image's torch.")
         else:
-            contents.local_pip.append(line)
-            contents.changes.append(f"Installs {name} from {where}.")
+            contents.local_pip.append(project)
+            contents.note(f"Installs {name} from {where}.")
 
     def _document(self, text: str | None, source: str) -> Table:
         return load_toml(unframed(cleaned(text or "", self.contents)), source)
@@ -200,7 +202,7 @@ class ProjectReader:
         if answer := self.contents.files.ask_backend(folder):
             return answer
         self.contents.unknown.append(folder)
-        self.contents.changes.append(
+        self.contents.note(
             f"{which} computes its requirements, so some may be missing here: "
             "only `init`, `lock` and `build` run its code."
         )
@@ -214,11 +216,12 @@ class ProjectReader:
             groups["dev"] = [*items_at(groups, "dev", object), *items_at(uv, "dev-dependencies", str)]
         by_default = [name for name in items_at(uv, "default-groups", str) if not OTHER_GROUP.search(name)]
         pending = [name for name in groups if self.contents.chosen(name, "--group") or name in map(key_of, by_default)]
-        chosen: dict[str, list[str]] = {}
-        while pending:
-            if (name := key_of(pending.pop())) not in chosen and name in groups:
-                chosen[name] = items_at(groups, name, str)
-                pending += [str(entry.get("include-group")) for entry in items_at(groups, name, dict)]
+        try:
+            chosen = {name: list(resolve_dependency_groups(groups, name)) for name in pending}
+        except (ExceptionGroup, LookupError, TypeError, ValueError) as error:
+            reason = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+            message = f"{self.contents.source}: its dependency groups can't be read: {str(reason).splitlines()[0]}."
+            raise Refusal("invalid-input", message, "Correct the file.") from None
         self.contents.sets |= {("group", name) for name in chosen}
         return chosen
 
@@ -267,7 +270,7 @@ class ProjectReader:
             self.pip.read_lines([line])
             return
         if placed[0].get("workspace") and name not in self._members:
-            contents.changes.append(f"Left out {name}: it is no member of the workspace.")
+            contents.leave_out(name, "it is no member of the workspace")
             return
         entries = [each | {"path": self._members[name]} if each.get("workspace") else each for each in placed]
         with contents.within("" if placed[0].get("workspace") else home):
@@ -302,7 +305,7 @@ class ProjectReader:
             for name in items_at(uv, "exclude-dependencies", str):
                 add_requirement(contents, f"{name} ; sys_platform == 'never'")
         if "exclude-newer" in uv:
-            contents.changes.append("Left out uv's exclude-newer: a spec has no such setting.")
+            contents.note("Left out uv's exclude-newer: a spec has no such setting.")
 
     def _read_index_settings(self, settings: Table) -> None:
         for key in ("index-url", "extra-index-url", "extra-index-urls"):
@@ -371,7 +374,7 @@ class ProjectReader:
             for name, value in table_at(section, "activation", "env").items():
                 carry_variable(contents, name, str(value))
             for script in items_at(table_at(section, "activation"), "scripts", str):
-                contents.changes.append(f"Could not carry over the activation script {script}: use `variables`.")
+                contents.note(f"Could not carry over the activation script {script}: use `variables`.")
         if cuda := re.search(r"[0-9]+", str(table_at(feature, "system-requirements").get("cuda", ""))):
             # This is what the driver must offer, so it tells the major version alone.
             contents.cuda_signs.append((cuda[0], f"pixi's requirement of a driver for CUDA {cuda[0]}"))
@@ -395,5 +398,4 @@ def pixi_platform(platforms: list[Table], arch: str) -> Table:
 
 
 def _may_be_linux(source: Table) -> bool:
-    marker = str(source.get("marker", ""))
-    return any(holds(marker, python, machine) for python in LIKELY_PYTHONS for machine in ("x86_64", "aarch64"))
+    return may_hold(str(source.get("marker", "")))

@@ -14,7 +14,8 @@ from cudakiln.model.errors import Refusal
 
 Read = Callable[[str], str | None]
 
-_COMPILES = re.compile(r"cpp_extension|CUDAExtension|CppExtension|^(?:import|from) torch\b", re.M)
+_IMPORTS_TORCH = re.compile(r"^(?:import|from) torch\b", re.M)
+_NAMES_EXTENSION = re.compile(r"cpp_extension|CUDAExtension|CppExtension")
 _REQUIREMENT_KEYS = ("install_requires", "extras_require", "python_requires")
 
 
@@ -49,8 +50,9 @@ def stated_version(setup_py: str, setup_cfg: str) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
-def compiles_against_torch(setup_py: str) -> bool:
-    return bool(_COMPILES.search(setup_py))
+def compiles_against_torch(setup_py: str, *, surely: bool = False) -> bool:
+    """Only an import at the top is sure. One that is indented is usually tried, and done without."""
+    return bool(_IMPORTS_TORCH.search(setup_py) or (not surely and _NAMES_EXTENSION.search(setup_py)))
 
 
 def build_tools(stated: list[str] | None, setup_py: str) -> list[str]:

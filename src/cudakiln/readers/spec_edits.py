@@ -2,6 +2,7 @@
 
 import json
 import re
+from typing import Any
 
 import yaml
 
@@ -9,23 +10,32 @@ from cudakiln.model.errors import Refusal
 from cudakiln.readers.documents import load_yaml
 
 
-def items_of(text: str, key: str, source: str) -> list[str]:
+def items_of(text: str, key: str, source: str) -> list[Any]:
     data = load_yaml(text, source)
     value = (
         next((value for name, value in data.items() if _is_key(name, key)), None) if isinstance(data, dict) else None
     )
-    return [value] if isinstance(value, str) else list(value or ())
+    return [value] if isinstance(value, str | dict) else list(value or ())
+
+
+def requirement_in(item: Any) -> str:
+    return str(item.get("package") if isinstance(item, dict) else item)
 
 
 def with_item(text: str, key: str, index: int, item: str | None, source: str) -> str:
     """Replace the list's item at `index`, add one at its length, or with None remove it."""
     wanted = items_of(text, key, source)
-    wanted[index : index + 1] = [] if item is None else [item]
+    if item is None:
+        del wanted[index]
+    else:
+        # An entry keeps its other keys.
+        is_entry = index < len(wanted) and isinstance(wanted[index], dict)
+        wanted[index : index + 1] = [wanted[index] | {"package": item} if is_entry else item]
     try:
         edited = _edited(text if text.endswith("\n") else f"{text}\n", key, index, item)
         if items_of(edited, key, source) == wanted and _others(edited, key, source) == _others(text, key, source):
             return edited
-    except (yaml.YAMLError, Refusal, IndexError):
+    except (yaml.YAMLError, Refusal, IndexError, StopIteration, AttributeError):
         pass
     raise Refusal(
         "invalid-input",
@@ -62,30 +72,41 @@ def _edited(text: str, key: str, index: int, item: str | None) -> str:
         kept = [json.dumps(node.value, ensure_ascii=False)] if index and not is_empty else []
         listed = ", ".join([*kept, *([] if item is None else [written])])
         return f"{text[:start]}{' ' if start == end else ''}[{listed}]{text[end:]}"
-    if item is not None and index < len(node.value):
-        return text[: node.value[index].start_mark.index] + written + text[node.value[index].end_mark.index :]
-    if item is None:
-        return _without(text, node.value[index])
+    return _without(text, node.value[index]) if item is None else _with(text, node, index, written)
+
+
+def _with(text: str, node: yaml.SequenceNode, index: int, written: str) -> str:
+    if index < len(node.value):
+        old = node.value[index]
+        if isinstance(old, yaml.MappingNode):
+            old = next(value for name, value in old.value if name.value == "package")
+        return text[: old.start_mark.index] + written + text[old.end_mark.index :]
     if not node.value:
-        return _insert(text, start + 1, written)
+        return _insert(text, node.start_mark.index + 1, written)
     last = node.value[-1]
     before = text[_line_start(text, last.start_mark.index) : last.start_mark.index]
     if not node.flow_style:
-        return _insert(text, _line_end(text, last.end_mark.index), f"{before}{written}\n")
-    if before.isspace() and re.match(r" *,[^\]\n]*\n", text[last.end_mark.index :]):
-        return _insert(text, _line_end(text, last.end_mark.index), f"{before}{written},\n")
-    return _insert(text, last.end_mark.index, f", {written}")
+        return _insert(text, _line_end(text, _end_of(last)), f"{before}{written}\n")
+    if before.isspace() and re.match(r" *,[^\]\n]*\n", text[_end_of(last) :]):
+        return _insert(text, _line_end(text, _end_of(last)), f"{before}{written},\n")
+    return _insert(text, _end_of(last), f", {written}")
 
 
 def _without(text: str, item: yaml.Node) -> str:
     """An item that has a line to itself takes that line's comment with it."""
-    start, end = item.start_mark.index, item.end_mark.index
+    start, end = item.start_mark.index, _end_of(item)
     first, last = _line_start(text, start), _line_end(text, end)
     if re.fullmatch(r" *(- +)?", text[first:start]) and re.fullmatch(r" *,? *(#.*)?\n", text[end:last]):
         return text[:first] + text[last:]
     if comma := re.match(r" *, *", text[end:]):
         return text[:start] + text[end + comma.end() :]
     return re.sub(r", *\Z", "", text[:start]) + text[end:]
+
+
+def _end_of(node: yaml.Node) -> int:
+    """A mapping without braces runs on over the comments after it."""
+    is_block = isinstance(node, yaml.MappingNode) and not node.flow_style
+    return _end_of(node.value[-1][1]) if is_block else int(node.end_mark.index)
 
 
 def _line_start(text: str, place: int) -> int:

@@ -7,20 +7,21 @@ from typing import Any
 import yaml
 
 from cudakiln.model.errors import Refusal
-from cudakiln.model.lock import Lock
+from cudakiln.model.lock import FOLDER, Lock
 from cudakiln.model.spec import Repository, Spec
 from cudakiln.readers.credentials import find_login, find_secret, is_secret, without_credentials
 from cudakiln.readers.documents import dump_yaml, load_yaml, validate
+from cudakiln.readers.upgrades import Surroundings
 
 # These are stored as they are written, so a credential in one is refused. Elsewhere it is only sent.
 _STORED_KEYS = ("commands", "tests", "gpu_tests", "labels", "variables")
 
 
-def read_spec(text: str, source: str) -> Spec:
+def read_spec(text: str, source: str, surroundings: Surroundings | None = None) -> Spec:
     data = load_yaml(text, source)
     if isinstance(data, dict) and "dependencies" in data:
         raise Refusal("invalid-input", f"{source} is a conda environment, not a spec.", "Pass it with --env.")
-    return validate(Spec, data, source)
+    return validate(Spec, data, source, surroundings=surroundings)
 
 
 def spec_text(spec: Spec) -> str:
@@ -83,7 +84,7 @@ def read_lock(text: str, source: str) -> Lock:
         words = (package.name, package.version, package.layer, *package.file.split("/"))
         if not all(re.fullmatch(r"\w[\w.+~!-]*", word) for word in words):
             raise Refusal("invalid-input", f"{source}: {package.file!r} is not a plain package.", "Lock again.")
-        if not re.fullmatch(r"[0-9a-f]{64}", package.sha256):
+        if not re.fullmatch(r"[0-9a-f]{64}", package.sha256) and (package.sha256 or package.source != FOLDER):
             raise Refusal("invalid-input", f"{source}: the hash of {package.name} is not a SHA-256.", "Lock again.")
     if lock.base and not re.fullmatch(r"sha256:[0-9a-f]{64}", lock.base.digest):
         raise Refusal("invalid-input", f"{source}: the base's digest is not a SHA-256.", "Lock again.")
@@ -91,14 +92,8 @@ def read_lock(text: str, source: str) -> Lock:
 
 
 def lock_text(lock: Lock) -> str:
-    data = _tidy(dataclasses.asdict(lock))
+    data = {"version": lock.version} | as_written(lock)
     packages = data.pop("packages", [])
     # One package a line, so that a diff shows what changed.
     lines = yaml.safe_dump(packages, sort_keys=False, default_flow_style=None, width=1000)
     return f"# Written by `cudakiln lock`.\n{dump_yaml(data)}packages:\n{lines if packages else ''}"
-
-
-def _tidy(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _tidy(item) for key, item in value.items() if item not in (None, ())}
-    return [_tidy(item) for item in value] if isinstance(value, tuple) else value

@@ -15,6 +15,7 @@ from cudakiln.readers.gpus import host_arch, identify, parse_gpu_option
 from cudakiln.readers.nvidia_smi import find_drivers, find_gpus, is_output
 from cudakiln.readers.partitions import with_partitions
 from cudakiln.readers.slurm import mpi_plugins, read_slurm
+from cudakiln.readers.text import not_text
 
 _Nodes = TypeVar("_Nodes", Target, Partition)
 
@@ -63,6 +64,8 @@ def read_target(text: str, source: str, catalog: Catalog) -> Reading:
     else:
         reading = read_pasted(text, catalog)
         if not (reading.target.driver or reading.target.gpus or _FAILURE.search(text)):
+            if "\0" in text:
+                raise not_text(source)
             raise Refusal("invalid-input", f"{source} names no NVIDIA driver and no GPU.", HOW_TO_PASTE)
     return reading
 
@@ -81,17 +84,13 @@ def read_pasted(text: str, catalog: Catalog) -> Reading:
         target = with_partitions(target, [_with_host(each, catalog) for each in (*pooled, *scheduled)])
     else:
         target = _with_host(target, catalog)
-    return Reading(_versioned(target), (*node.notes, *notes))
+    return Reading(target, (*node.notes, *notes))
 
 
 def _with_host(nodes: _Nodes, catalog: Catalog) -> _Nodes:
     """nvidia-smi does not name the CPU, but a card such as the GH200 comes with its own."""
     hosts = {host_arch(gpu, catalog) for gpu in nodes.gpus}
     return dataclasses.replace(nodes, arch="aarch64") if hosts == {"aarch64"} else nodes
-
-
-def _versioned(target: Target) -> Target:
-    return dataclasses.replace(target, version=2) if target.mpi or target.partitions else target
 
 
 def _read_node(text: str, catalog: Catalog) -> Reading:
@@ -149,7 +148,7 @@ def _from_document(data: Any, source: str, catalog: Catalog) -> Target:
         _check(source, "cuda", partition.cuda, r"[1-9][0-9]?\.[0-9]{1,2}", "12.2")
     if target.partitions:
         target = with_partitions(target, [_checked(each, bare, source, catalog) for each in target.partitions])
-    return _versioned(target)
+    return target
 
 
 def _as_stored(data: Any, bare: set[str]) -> Any:

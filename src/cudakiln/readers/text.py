@@ -1,36 +1,29 @@
 """Bytes as people save or paste them, to clean text."""
 
-import codecs
 import re
 
+import webencodings
+
+from cudakiln.model.errors import Refusal
+
+# What a byte that is not UTF-8 becomes. It does no harm in a comment, and a reader refuses it in a value.
+UNREADABLE = "\ufffd"
+
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def encoding_of(start: bytes) -> str:
-    """The encoding of a file, from its first bytes."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    sample = start[:400]
-    # UTF-16 with no mark: every other byte of ASCII text is zero.
-    if sample[1::2].count(0) > len(sample) // 3:
-        return "utf-16-le"
-    if sample[0::2].count(0) > len(sample) // 3:
-        return "utf-16-be"
-    return "utf-8-sig"
+_CONTROL = re.compile(r"[\x80-\x9f\ufffe\uffff]")
 
 
 def decode(data: bytes) -> str:
-    """Text with LF line ends, and no byte-order mark, colour codes or no-break spaces."""
-    try:
-        text = data.decode(encoding_of(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    text = re.sub(r"\r{0,2}\n|\r", "\n", _COLOUR.sub("", text))
+    """From UTF-8, or from UTF-16 with its mark."""
+    return cleaned_text(webencodings.decode(data, "utf-8")[0])
+
+
+def cleaned_text(text: str) -> str:
+    """With LF line ends, and no byte-order mark, colour codes or no-break spaces."""
+    text = re.sub(r"\r{0,2}\n|\r", "\n", _CONTROL.sub(UNREADABLE, _COLOUR.sub("", text)))
     return text.replace("\xa0", " ").replace("\ufeff", "").replace("\u200b", "").rstrip("\x1a")
+
+
+def not_text(source: str) -> Refusal:
+    """For a file that holds NUL characters."""
+    return Refusal("invalid-input", f"{source} is not text, or is UTF-16 with no mark.", "Save it as UTF-8.")

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from cudakiln.model.image import Capabilities, CheckedPackage, ImageRecord
+from cudakiln.model.libraries import CudaLibraries
 from cudakiln.model.lock import Lock
 from cudakiln.model.plan import Plan
 from cudakiln.model.spec import Spec
@@ -11,7 +12,9 @@ from cudakiln.model.versions import series
 from cudakiln.readers.gpus import with_capability
 
 
-def describe_image(plan: Plan, lock: Lock, packages: Sequence[CheckedPackage], fixes: dict[str, str]) -> ImageRecord:
+def describe_image(
+    plan: Plan, lock: Lock, packages: Sequence[CheckedPackage], fixes: dict[str, str], libraries: CudaLibraries
+) -> ImageRecord:
     spec, held = plan.spec, lock.of("nvrtc")
     return ImageRecord(
         name=plan.name,
@@ -30,6 +33,7 @@ def describe_image(plan: Plan, lock: Lock, packages: Sequence[CheckedPackage], f
         architectures=plan.architectures,
         frameworks=plan.frameworks,
         nvrtc=series(held[0].version) if held else _nvrtc(lock),
+        math_libraries=tuple(libraries.math_sonames(plan.release.major)),
         compat=plan.compat,
         infiniband=spec.infiniband,
         mpi=spec.mpi,
@@ -56,7 +60,7 @@ def settled_spec(plan: Plan) -> Spec:
     tag = f"+cu{torch.cuda.replace('.', '')}" if torch and torch.source == "pytorch" else ""
     pins = [f"{name}=={version}{tag if name == 'torch' else ''}" for name, version in plan.frameworks.items()]
     return dataclasses.replace(
-        plan.spec,
+        plan.spec.with_requirements(plan.brief.packages),
         name=plan.name,
         base=plan.base.name,
         cuda=plan.cuda,

@@ -95,7 +95,7 @@ def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
     toolkit_inputs = present(
         unpacker=plan.toolkit_source != "conda-forge", headers=needs_separate_headers(plan), compat=plan.compat
     )
-    nvrtc, compiles = present(nvrtc=plan.held_nvrtc), spec.compiled or spec.deepspeed_ops
+    nvrtc, compiles = present(nvrtc=plan.held_nvrtc), plan.packages.compiled or spec.deepspeed_ops
     steps = [
         Step("system", ("base", "libaio", *present(infiniband=spec.infiniband), "tidy"), uses_repositories=True),
         (plan.system_packages or spec.repositories)
@@ -138,9 +138,9 @@ def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
                 *(f"{site_packages}/{'*/' * depth}libnvrtc*" for depth in (1, 2, 3) if nvrtc),
             ),
         ),
-        is_locked("extras", spec.pip or compiles)
+        is_locked("extras", plan.packages.pip or compiles)
         and Step("extras", ("extras",), ("tools", "extras", "extras-build"), owns="/extras", installs="extras"),
-        is_locked("extras", spec.pip or compiles) and _data_step("data"),
+        is_locked("extras", plan.packages.pip or compiles) and _data_step("data"),
         is_locked("compiled", compiles)
         and Step("compiled", ("compiled",), ("tools", "compiled", "compiled-build"), owns="/compiled", compiles=True),
         is_locked("compiled", compiles) and _data_step("built-data"),

@@ -8,8 +8,7 @@ from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Lock, Package
 from cudakiln.model.plan import Plan, Request
 from cudakiln.model.versions import number, series
-from cudakiln.resolve.steering import RELEASE_NUMBERED, Steering, cuda_major
-from cudakiln.resolve.wants import name_of
+from cudakiln.resolve.steering import LINKER, Steering
 
 _CPU_ONLY = re.compile(r"\+cpu|-cpu_|^(tensorflow|pytorch)[-_]cpu")
 
@@ -30,22 +29,26 @@ def libraries_release(packages: Collection[Package]) -> str | None:
     return next((series(each.version) for each in packages if each.name.startswith("nvidia-cuda-runtime")), None)
 
 
-def audit(plan: Plan, lock: Lock, catalog: Catalog | None = None) -> None:
-    catalog = catalog or Catalog()
+def audit(plan: Plan, lock: Lock, catalog: Catalog) -> None:
     steering = Steering(plan, catalog)
     packages = lock.of("conda", "stack", "extras", "compiled")
     installed = {package.name: package.version for package in packages}
     for package in packages:
         _check_framework(package, plan, catalog)
         if steering.is_foreign(package.name, package.version, installed):
-            found = cuda_major(package.name, package.version)
+            found = catalog.libraries.major_of(package.name, package.version)
             raise Refusal(
                 "toolkit-framework-mismatch",
                 f"{package.name} {package.version} is for CUDA {found}, and this image is CUDA {plan.cuda}.",
                 "Drop it, or name it under `overrides` if you know that it is never loaded.",
             )
-    overridden = set(map(name_of, plan.spec.overrides))
-    wheels = [package for package in packages if package.kind == "pypi" and package.name not in overridden]
+    wheels = [
+        package for package in packages if package.kind == "pypi" and package.name not in plan.packages.overridden
+    ]
+    _check_releases(wheels, plan, steering)
+
+
+def _check_releases(wheels: list[Package], plan: Plan, steering: Steering) -> None:
     release = libraries_release(wheels)
     if release and number(release) > number(plan.cuda):
         raise Refusal(
@@ -54,9 +57,9 @@ def audit(plan: Plan, lock: Lock, catalog: Catalog | None = None) -> None:
             "Ask for an older torch.",
         )
     for package in wheels:
-        name = re.sub(r"-cu\d+$", "", package.name)
-        if release and name in RELEASE_NUMBERED and series(package.version) != release:
-            is_newer_linker = name == "nvidia-nvjitlink" and number(package.version) > number(release)
+        library = steering.libraries.of_wheel(package.name)
+        if release and library and library.numbered == "release" and series(package.version) != release:
+            is_newer_linker = library.name == LINKER and number(package.version) > number(release)
             if is_newer_linker or steering.is_tested_newer(package.name, release):
                 continue
             raise Refusal(
@@ -70,10 +73,11 @@ def _check_framework(package: Package, plan: Plan, catalog: Catalog) -> None:
     name = catalog.framework_of(package.name.removesuffix("-cpu"))
     if name is None or name in plan.brief.on_cpu:
         return
-    # The user's own copy of a framework is taken as it is, and a CPU variant is only in the way of a planned one.
-    if package.kind == "direct" if name in plan.builds else package.name.endswith("-cpu"):
-        return
     build = plan.builds.get(name)
+    is_own_copy = build is not None and package.kind == "direct"
+    is_harmless_cpu_variant = build is None and package.name.endswith("-cpu")
+    if is_own_copy or is_harmless_cpu_variant:
+        return
     if build is None:
         raise FrameworkNeeded(Request(name), "one of your packages needs it")
     if _CPU_ONLY.search(package.file_name):

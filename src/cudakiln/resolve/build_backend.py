@@ -1,6 +1,5 @@
 """Asking a project's build back end what it requires. That runs the project's code, so the answer is kept."""
 
-import email
 import json
 import re
 import shutil
@@ -8,6 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from packaging.metadata import parse_email
 
 from cudakiln.host.cache_access import write_in_cache
 from cudakiln.host.files import sha256
@@ -93,10 +94,10 @@ def _text(path: Path) -> str:
 
 
 def _metadata(text: str) -> Metadata:
-    fields = email.message_from_string(text)
-    extras: dict[str, list[str]] = {name: [] for name in fields.get_all("Provides-Extra", [])}
+    fields = parse_email(text)[0]
+    extras: dict[str, list[str]] = {name: [] for name in fields.get("provides_extra", [])}
     requires: list[str] = []
-    for line in fields.get_all("Requires-Dist", []):
+    for line in fields.get("requires_dist", []):
         extra = re.search(r"""(?: *;| and) *extra *== *["']([^"']+)["'] *$""", line)
         (extras.setdefault(extra[1], []) if extra else requires).append(line[: extra.start()] if extra else line)
-    return Metadata(fields["Name"], fields["Requires-Python"], requires, extras)
+    return Metadata(fields.get("name"), fields.get("requires_python"), requires, extras)

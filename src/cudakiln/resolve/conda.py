@@ -12,15 +12,28 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from cudakiln.host.site import bare
-from cudakiln.model.errors import KilnError, Refusal
+from cudakiln.model.errors import KilnError, NoSolution, Refusal
 from cudakiln.model.lock import Package
+from cudakiln.model.requirement import key_of, match_spec
 from cudakiln.resolve.context import Context
 
 # rattler's RepoDataRecord. rattler is imported late, as it is slow to load.
 Record = Any
 
-NO_SOLUTION = "The conda packages don't fit together."
 _SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+
+
+class CondaConflict(NoSolution):
+    """rattler found no solution."""
+
+    def __init__(self, account: str, searched: str) -> None:
+        lines = "\n    ".join(line[:200] for line in account.splitlines()[:20])
+        super().__init__(
+            f"The conda packages don't fit together. {lines}{searched}",
+            "Loosen or drop a pin.",
+            map(key_of, re.findall(r"[\w.-]+", lines)),
+            blames_python=bool(re.search(r"python(_abi)? [<>=\d]", lines)),
+        )
 
 
 def channel_name(channel: str) -> str:
@@ -69,14 +82,19 @@ class CondaSolver:
         return sorted(packages, key=lambda package: package.name)
 
     def records(
-        self, specs: Sequence[str], constraints: Sequence[str] = (), prefer: Collection[Package] = ()
+        self,
+        specs: Sequence[str],
+        constraints: Sequence[str] = (),
+        prefer: Collection[Package] = (),
+        given: Collection[Record] = (),
     ) -> list[Record]:
+        """The `given` packages are taken as there already, and as needing nothing."""
         files = frozenset((package.name, package.file_name) for package in prefer if package.kind == "conda")
-        key = (self.cuda, self.channels, tuple(specs), tuple(constraints), files)
+        key = (self.cuda, self.channels, tuple(specs), tuple(constraints), files, frozenset(each.url for each in given))
         if key not in self.memory:
             known = self.published({name for name, _ in files})
             locked = [record for record in known if (record.name.normalized, record.file_name) in files]
-            self.memory[key] = self._wait_for(specs[0], lambda: self._solve(specs, constraints, locked))
+            self.memory[key] = self._wait_for(specs[0], lambda: self._solve(specs, constraints, locked, given))
         return list(self.memory[key])
 
     def published(self, names: Collection[str]) -> list[Record]:
@@ -119,9 +137,8 @@ class CondaSolver:
         try:
             return self.context.children.wait_for(lambda: asyncio.run(start()))
         except exceptions.SolverError as error:
-            reason = "\n    ".join(line[:200] for line in str(error).splitlines()[:20])
             searched = f"\n    The channels were {', '.join(self._names())}." if self.channels else ""
-            raise Refusal("unsolvable", f"{NO_SOLUTION} {reason}{searched}", "Loosen or drop a pin.") from error
+            raise CondaConflict(str(error), searched) from error
         except exceptions.GatewayError as error:
             message = f"Can't read the conda channels {', '.join(self._names())}: {bare(str(error))[:400]}"
             if re.search(r"\b(401 Unauthorized|403 Forbidden)", str(error)):
@@ -150,7 +167,9 @@ class CondaSolver:
             self.memory["gateway"] = rattler.Gateway(cache_dir=cache, client=self.context.web.conda_client())
         return self.memory["gateway"]
 
-    async def _solve(self, specs: Sequence[str], constraints: Sequence[str], locked: list[Record]) -> Any:
+    async def _solve(
+        self, specs: Sequence[str], constraints: Sequence[str], locked: list[Record], given: Collection[Record]
+    ) -> Any:
         import rattler
 
         virtual = {"__glibc": self.glibc, "__cuda": self.cuda, "__unix": "0", "__linux": "3.10"}
@@ -160,6 +179,7 @@ class CondaSolver:
             gateway=self._gateway(),
             platforms=self._platforms(),
             locked_packages=locked,
+            pinned_packages=list(map(_needing_nothing, given)),
             constraints=[match_spec(spec) for spec in constraints],
             virtual_packages=[
                 rattler.GenericVirtualPackage(
@@ -170,14 +190,11 @@ class CondaSolver:
         )
 
 
-def match_spec(text: str) -> Any:
-    from rattler import MatchSpec, exceptions
+def _needing_nothing(record: Record) -> Record:
+    from rattler import PackageRecord, RepoDataRecord
 
-    try:
-        # rattler would read ==0.12.* as exactly 0.12.
-        return MatchSpec(re.sub(r"(?<=[ ,])==(?=[0-9][\w.]*\.\*)", "", text))
-    except exceptions.InvalidMatchSpecError as error:
-        raise Refusal("invalid-input", f"A conda package is not valid: {error}.", "Write it like numpy>=2.") from error
+    bare_record = PackageRecord(record.name, record.version, record.build, record.build_number, record.subdir)
+    return RepoDataRecord(bare_record, record.file_name, record.url, record.channel)
 
 
 def depends_on(record: Record) -> dict[str, str]:

@@ -8,24 +8,19 @@ from functools import cached_property
 
 from packaging.version import InvalidVersion, Version
 
+from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal
 from cudakiln.model.gpu_packages import GpuPackages
 from cudakiln.model.lock import Package
 from cudakiln.model.plan import Plan, Request
+from cudakiln.model.requirement import Requirement
 from cudakiln.model.versions import series
 from cudakiln.resolve.audit import FrameworkNeeded
-from cudakiln.resolve.conda import CondaSolver, Record, admits, depends_on, match_spec
+from cudakiln.resolve.conda import CondaSolver, Record, admits, depends_on
 from cudakiln.resolve.prebuilt import has_new_abi
-from cudakiln.resolve.standing import Hold, Standing, comforts, newer_than
+from cudakiln.resolve.standing import Hold, Merit, Standing, newer_than
 from cudakiln.resolve.wants import Wants
 
-# conda-forge's packages that one of our frameworks stands in for. The first of each has the framework's version.
-_FRAMEWORK_PARTS = {
-    "torch": ("pytorch", "libtorch", "pytorch-gpu"),
-    "jax": ("jax", "jaxlib"),
-    "tensorflow": ("tensorflow", "tensorflow-base"),
-    "openmm": ("openmm",),
-}
 _CUDA_DEPENDENCIES = ("cuda-version", "cudatoolkit", "__cuda", "cuda-cudart")
 
 
@@ -60,17 +55,17 @@ class CondaNamed:
             hold = Hold(f"{newest.file_name} needs {' and '.join(asks) or 'a newer glibc'}", None)
         return Standing(self.name, version, newer, has_gpu_code, hold=hold)
 
-    def promise(self, plan: Plan) -> Standing:
+    def best_case(self, plan: Plan) -> Standing:
         """The best that the plan allows, whatever the other packages need."""
         fitting = (record for record in (*self.cuda_records, *self.records) if _fits(record, plan))
         return self.standing(next(fitting, None), plan)
 
 
 def conda_named(plan: Plan, solver: CondaSolver, packages: GpuPackages) -> list[CondaNamed]:
-    tested = {record.url for records in solver.matching(plan.spec.prefer_conda) for record in records}
+    tested = {record.url for records in solver.matching(_lines(plan.packages.prefer_conda)) for record in records}
     named = []
-    for line, admitted in zip(plan.spec.conda, solver.matching(plan.spec.conda), strict=True):
-        name = match_spec(line).name.normalized
+    for requirement, admitted in zip(plan.packages.conda, solver.matching(_lines(plan.packages.conda)), strict=True):
+        name = requirement.name
         # A version that the user tested is as good as the newest.
         records = [record for record in admitted if record.url in tested] or admitted
         records = sorted(records, key=lambda record: record.version, reverse=True)
@@ -88,24 +83,38 @@ def solve_conda(
         by_name = {record.name.normalized: record for record in records}
         return [each.standing(by_name.get(each.name), plan) for each in named]
 
-    records = _first_solution(plan, wants, named, solver, prefer)
+    def solution(favoured: Collection[Package]) -> list[Record]:
+        """conda's copy of a framework that comes from PyPI is not installed, so its needs must hold nothing back."""
+        found = _first_solution(plan, wants, named, solver, favoured, ())
+        replaced = _replaced_frameworks(found, plan, solver.context.catalog)
+        if not replaced:
+            return found
+        names = {each.name.normalized for each in replaced}
+        found = _first_solution(plan, wants, named, solver, favoured, replaced)
+        return [each for each in found if each.name.normalized not in names]
+
+    records = solution(prefer)
     # What a lock happens to hold must not keep a package that is new to it far back.
     locked = {(package.name, package.version) for package in prefer}
     versions = {record.name.normalized: str(record.version) for record in records}
     added = [each for each in standings(records) if (each.name, versions.get(each.name)) not in locked]
     if prefer and any(each.is_far_behind for each in added):
-        free = _first_solution(plan, wants, named, solver, ())
-        records = max(records, free, key=lambda solution: comforts(standings(solution)))
-    packages = solver.packages("conda", _without_frameworks(records, plan, wants))
-    return packages, standings(records)
+        records = min(records, solution(()), key=lambda each: Merit.of(standings(each)).far_behind)
+    return solver.packages("conda", records), standings(records)
 
 
 def _first_solution(
-    plan: Plan, wants: Wants, named: Sequence[CondaNamed], solver: CondaSolver, prefer: Collection[Package]
+    plan: Plan,
+    wants: Wants,
+    named: Sequence[CondaNamed],
+    solver: CondaSolver,
+    prefer: Collection[Package],
+    given: Collection[Record],
 ) -> list[Record]:
     """With the versions that the user tested, if they can all be had, and otherwise with as many as rattler keeps."""
-    found = [[each for each in records if _fits(each, plan)] for records in solver.matching(plan.spec.prefer_conda)]
-    pins = [line for line, records in zip(plan.spec.prefer_conda, found, strict=True) if records]
+    tested = _lines(plan.packages.prefer_conda)
+    found = [[each for each in records if _fits(each, plan)] for records in solver.matching(tested)]
+    pins = [line for line, records in zip(tested, found, strict=True) if records]
     builds = solver.packages("conda", (max(each, key=lambda record: record.build_number) for each in found if each))
     names = {package.name for package in builds}
     nearest = [*builds, *(package for package in prefer if package.name not in names)]
@@ -118,8 +127,8 @@ def _first_solution(
     ]
     for specs, constraints, favoured in attempts[:-1]:
         with contextlib.suppress(Refusal):
-            return solver.records(specs, constraints, favoured)
-    return solver.records(*attempts[-1])
+            return solver.records(specs, constraints, favoured, given)
+    return solver.records(*attempts[-1], given)
 
 
 def _with_cuda_builds(plan: Plan, wants: Wants, named: Sequence[CondaNamed]) -> Iterator[list[str]]:
@@ -147,24 +156,17 @@ def _cuda_bounds(plan: Plan, wants: Wants) -> list[tuple[str, ...]]:
     return list(dict.fromkeys((wants.conda_bounds, newer)))
 
 
-def _without_frameworks(records: list[Record], plan: Plan, wants: Wants) -> list[Record]:
-    """Without conda's copy of a framework that comes from PyPI, and without all that only that copy needs."""
+def _replaced_frameworks(records: list[Record], plan: Plan, catalog: Catalog) -> list[Record]:
     by_name = {record.name.normalized: record for record in records}
     left_out: set[str] = set()
-    for framework, parts in _FRAMEWORK_PARTS.items():
+    for framework, parts in ((name, each.in_conda) for name, each in catalog.frameworks.items() if each.in_conda):
         build = plan.builds.get(framework)
         is_condas = framework in plan.brief.on_cpu or (build and build.source == "conda-forge")
         if parts[0] in by_name and not is_condas:
             users = [each for each in records if each.name.normalized not in parts and parts[0] in depends_on(each)]
             if _is_replaceable(framework, by_name[parts[0]], users, plan):
                 left_out |= set(parts)
-    reached = {match_spec(line).name.normalized for line in (*wants.conda, "cuda-version")} - left_out
-    reached &= set(by_name)
-    while (
-        more := ({name for each in reached for name in depends_on(by_name[each])} & set(by_name)) - reached - left_out
-    ):
-        reached |= more
-    return [by_name[name] for name in reached] if left_out else records
+    return [by_name[name] for name in sorted(left_out & by_name.keys())]
 
 
 def _is_replaceable(framework: str, own: Record, users: list[Record], plan: Plan) -> bool:
@@ -188,6 +190,10 @@ def _is_replaceable(framework: str, own: Record, users: list[Record], plan: Plan
             "Take that package from PyPI, under `pip`.",
         )
     return True
+
+
+def _lines(requirements: Sequence[Requirement]) -> list[str]:
+    return [each.in_full for each in requirements]
 
 
 def _has_cuda(record: Record) -> bool:

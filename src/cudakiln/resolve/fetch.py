@@ -1,18 +1,18 @@
 """From a lock's entry to its file, through the cache."""
 
+import dataclasses
 from pathlib import Path
 from urllib.parse import quote
 
 from cudakiln.host.files import sha256
 from cudakiln.host.site import debian_archive
 from cudakiln.model.errors import KilnError, Refusal
-from cudakiln.model.lock import Package
+from cudakiln.model.lock import FOLDER, Lock, Package
+from cudakiln.model.requirement import Requirement
 from cudakiln.model.toolkits import TOOLKITS
 from cudakiln.resolve.conda import channel_url
 from cudakiln.resolve.context import Context
-from cudakiln.resolve.direct import Direct
 from cudakiln.resolve.indexes import Indexes
-from cudakiln.resolve.wants import applies
 from cudakiln.resolve.wheel_headers import save_headers
 
 
@@ -35,10 +35,10 @@ def fetch(package: Package, indexes: Indexes) -> Path:
     context = indexes.context
     if cached := context.store.get("downloads", package.sha256):
         return cached
-    if context.web.offline and package.source != "local":
+    if context.web.offline and package.source not in ("local", FOLDER):
         raise Refusal("offline", f"{package.file_name} is not in the cache.", "Run once without --offline.")
     if package.kind == "direct":
-        path = _direct_source(package.name, indexes).restore(package, context)
+        path = indexes.archive(direct_source(package.name, indexes), package.revision)[1]
         _check_hash(package, path.name[-64:])
         return path
     if (package.kind, package.source) == ("nvidia", "pypi"):
@@ -50,15 +50,26 @@ def fetch(package: Package, indexes: Indexes) -> Path:
     return fetch(package, indexes)
 
 
-def _direct_source(name: str, indexes: Indexes) -> Direct:
+def direct_source(name: str, indexes: Indexes) -> Requirement:
     """The spec's own, or the repository of a GPU package that PyPI does not have."""
-    spec, entry = indexes.plan.spec, indexes.gpu_packages.find(name)
-    lines = [line for line in (*spec.pip, *spec.compiled, *spec.overrides) if applies(line, indexes.plan)]
-    lines += [f"{name} @ git+{entry.git}"] if entry and entry.git else []
-    for direct in filter(None, map(Direct.parse, lines)):
-        if direct.name == name:
-            return direct
+    packages, entry = indexes.plan.packages, indexes.context.catalog.packages.find(name)
+    for requirement in (*packages.python, *packages.overrides):
+        if requirement.url and requirement.key == name:
+            return requirement
+    if entry and entry.git:
+        return Requirement("pip", name, url=f"git+{entry.git}")
     raise KilnError("lock-outdated", f"The lock has a source of {name} that the spec does not name.", "Use --upgrade.")
+
+
+def with_code(lock: Lock, indexes: Indexes) -> Lock:
+    """The lock of one build, which also has the hash and the version of each local folder as it is now."""
+
+    def packed(package: Package) -> Package:
+        now = indexes.archive(direct_source(package.name, indexes), None)[0]
+        return dataclasses.replace(now, layer=package.layer)
+
+    packages = (packed(package) if package.source == FOLDER else package for package in lock.packages)
+    return dataclasses.replace(lock, packages=tuple(packages))
 
 
 def _headers_from_wheel(package: Package, indexes: Indexes) -> Path:

@@ -7,60 +7,31 @@ import sys
 import threading
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from email.message import Message
 from functools import cache, cached_property
-from html.parser import HTMLParser
 from pathlib import Path
-from typing import TYPE_CHECKING
-from urllib.parse import quote, unquote, urldefrag, urljoin
+from urllib.parse import quote
 
 from packaging import tags
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
+from packaging.metadata import RawMetadata
+from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from cudakiln.host import process
 from cudakiln.host.files import missing, sha256
 from cudakiln.host.site import bare
 from cudakiln.model.errors import KilnError
-from cudakiln.model.gpu_packages import PACKAGES, GpuPackages
 from cudakiln.model.lock import Package
 from cudakiln.model.plan import Plan
-from cudakiln.readers.credentials import without_credentials
+from cudakiln.model.platform import admits_python
+from cudakiln.model.requirement import Requirement
 from cudakiln.resolve.context import Context
-from cudakiln.resolve.direct import Direct
-from cudakiln.resolve.remote_wheel import read_metadata
-
-if TYPE_CHECKING:
-    import requests
+from cudakiln.resolve.direct import archive_of
+from cudakiln.resolve.index_pages import File, by_release, files_on_page, links_on_page, not_an_index
+from cudakiln.resolve.remote_files import read_metadata
 
 # Makers' own download sites, by their key under `mirrors`. A lock gives a file's path from here.
 MAKERS = {"github": "https://github.com", "pyg": "https://data.pyg.org"}
 NVIDIA_INDEX = "nvidia-pypi"
-
-
-@dataclass(frozen=True)
-class File:
-    name: str
-    url: str
-    sha256: str | None
-    size: int = 0
-    yanked: bool = False
-    requires_python: str | None = None
-
-    @property
-    def is_wheel(self) -> bool:
-        return self.name.endswith(".whl")
-
-    @cached_property
-    def version(self) -> Version | None:
-        with contextlib.suppress(ValueError):
-            return Version(self.name.split("-")[1]) if self.is_wheel else parse_sdist_filename(self.name)[1]
-        return None
-
-    @property
-    def project(self) -> str:
-        return canonicalize_name(self.name.partition("-")[0] if self.is_wheel else self.name.rpartition("-")[0])
 
 
 def uv_command(config: Path | None = None) -> list[str]:
@@ -80,8 +51,9 @@ class Answers:
     """What the indexes have said in this run. It holds for any plan of one spec."""
 
     listings: dict[tuple[str, str], list[File]] = field(default_factory=dict)
-    metadata: dict[str, Message | None] = field(default_factory=dict)
-    archives: dict[tuple[Direct, str | None], tuple[Package, Path]] = field(default_factory=dict)
+    releases: dict[str, dict[Version, list[File]]] = field(default_factory=dict)
+    metadata: dict[str, RawMetadata | None] = field(default_factory=dict)
+    archives: dict[tuple[Requirement, str | None], tuple[Package, Path]] = field(default_factory=dict)
     public_index: str = ""
     guard: threading.Lock = field(default_factory=threading.Lock)
 
@@ -93,10 +65,6 @@ class Indexes:
 
     def for_plan(self, plan: Plan) -> "Indexes":
         return Indexes(plan, self.context, self._answers)
-
-    @cached_property
-    def gpu_packages(self) -> GpuPackages:
-        return GpuPackages(self.context.catalog.read(PACKAGES))
 
     @cached_property
     def own(self) -> dict[str, str]:
@@ -111,6 +79,10 @@ class Indexes:
         for maker, root in MAKERS.items():
             places = [re.sub(rf"^{re.escape(root)}(?=/)", self.url(maker), place) for place in places]
         return {f"links-{number}": place for number, place in enumerate(places, 1)}
+
+    @cached_property
+    def _ranks(self) -> dict[tags.Tag, int]:
+        return self.plan.platform.tags
 
     def url(self, source: str) -> str:
         mirrors: Mapping[str, str] = {str(key): url for key, url in self.context.settings.mirrors.items()}
@@ -152,25 +124,15 @@ class Indexes:
         # PyTorch's index is a bucket, which forbids what it does not have.
         if response.status_code == 404 or (response.status_code == 403 and source.startswith("pytorch-")):
             return []
-        response = response if response.ok else self.context.web.get(url, headers=headers)
-        if "json" in response.headers.get("Content-Type", ""):
-            with contextlib.suppress(ValueError, LookupError, TypeError):
-                return _json_files(response)
-            raise _not_an_index(url)
-        files = _Anchors.of(response.text, response.url)
-        is_empty_listing = project in canonicalize_name(response.text) and "<form" not in response.text.lower()
-        if not files and not is_empty_listing:
-            raise _not_an_index(url)
-        return files
+        return files_on_page(response if response.ok else self.context.web.get(url, headers=headers), project)
 
     def linked_files(self, place: str) -> list[File]:
         """The archives in a folder, or that a page links to."""
         if ("links", place) not in self._answers.listings:
             if "://" in place:
-                response = self.context.web.get(place)
-                files = _Anchors.of(response.text, response.url)
+                files = links_on_page(self.context.web.get(place))
                 if not files:
-                    raise _not_an_index(place)
+                    raise not_an_index(place)
             elif Path(place).is_dir():
                 files = [File(path.name, str(path), None) for path in sorted(Path(place).iterdir())]
             else:
@@ -191,28 +153,37 @@ class Indexes:
         """All that the solver can choose from."""
         return [file for file in self.listing(self.home_of(project), project) if file.version] + self.linked(project)
 
+    def releases_of(self, project: str) -> dict[Version, list[File]]:
+        if project not in self._answers.releases:
+            self._answers.releases[project] = by_release(self.files_of(project))
+        return self._answers.releases[project]
+
     def linked(self, project: str) -> list[File]:
         return [file for source in self.links for file in self.listing(source, project)]
 
-    def metadata(self, project: str, version: Version) -> Message | None:
+    def metadata(self, project: str, version: Version) -> RawMetadata | None:
         """From one of the release's wheels, if it has any."""
-        wheels = [file for file in self.files_of(project) if file.version == version and file.is_wheel]
+        wheels = [file for file in self.releases_of(project).get(version, ()) if file.is_wheel]
         file = max(wheels, key=lambda file: (self.suits(file), "linux" in file.name), default=None)
         if file and file.url not in self._answers.metadata:
-            self._answers.metadata[file.url] = read_metadata(file.url, self.context.web)
+            self._answers.metadata[file.url] = read_metadata(
+                file.url, self.context.web, file.size, is_served_apart=file.has_metadata
+            )
         return self._answers.metadata[file.url] if file else None
 
     def package(
-        self, layer: str, name: str, version: str, source: str, prefer: Collection[Package] = (), sdist: bool = False
+        self, layer: str, name: str, version: str, source: str, prefer: Collection[Package] = (), *, sdist: bool = False
     ) -> Package:
         """The best file of a release. One that was locked before stays, if it suits, so that bases share layers."""
         for old in prefer:
             same = (old.kind, old.name, old.version, old.source) == ("pypi", name, version, source)
-            if same and self.rank(old.file, sdist) is not None:
+            if same and self.rank(old.file, sdist=sdist) is not None:
                 return Package(name, version, layer, "pypi", source, old.file, old.sha256, old.size)
         wanted = Version(version)
         release = [file for file in self.listing(source, name) if file.version == wanted]
-        ranked = [(rank, file.name, file) for file in release if (rank := self.rank(file.name, sdist)) is not None]
+        ranked = [
+            (rank, file.name, file) for file in release if (rank := self.rank(file.name, sdist=sdist)) is not None
+        ]
         if not ranked:
             kind = "source archive" if sdist else f"file for Python {self.plan.python} on {self.plan.base.name}"
             raise KilnError("unsolvable", f"{source} has no {kind} of {name} {version}.", "Ask for another version.")
@@ -220,10 +191,10 @@ class Indexes:
         digest, size = (file.sha256, file.size) if file.sha256 else self.take(file.url)
         return Package(name, version, layer, "pypi", source, file.name, digest, size)
 
-    def archive(self, source: Direct, revision: str | None) -> tuple[Package, Path]:
+    def archive(self, source: Requirement, revision: str | None) -> tuple[Package, Path]:
         """A git repository, URL or path, which is fetched and packed once however many plans are tried."""
         if (source, revision) not in self._answers.archives:
-            self._answers.archives[source, revision] = source.archive("extras", self.context, revision)
+            self._answers.archives[source, revision] = archive_of(source, self.context, revision)
         return self._answers.archives[source, revision]
 
     def take(self, place: str) -> tuple[str, int]:
@@ -245,13 +216,14 @@ class Indexes:
 
     def suits(self, file: File) -> bool:
         """Whether the image's Python can install it."""
-        return self.rank(file.name) is not None and _admits(file.requires_python, self.plan.python)
+        return self.rank(file.name) is not None and admits_python(file.requires_python or "", self.plan.python)
 
-    def rank(self, file_name: str, sdist: bool = False) -> int | None:
+    def rank(self, file_name: str, *, sdist: bool = False) -> int | None:
         """Smaller is better, and None does not suit."""
-        ranks = _ranked_tags(self.plan.target.arch, self.plan.python, self.plan.base.glibc)
+        ranks = self._ranks
         if not file_name.endswith(".whl"):
-            return len(ranks) + file_name.endswith(".zip")
+            worst = len(ranks)
+            return worst + 1 if file_name.endswith(".zip") else worst
         return None if sdist else min((ranks[tag] for tag in _tags_of(file_name) if tag in ranks), default=None)
 
 
@@ -260,73 +232,3 @@ def _tags_of(wheel: str) -> frozenset[tags.Tag]:
     with contextlib.suppress(ValueError):
         return parse_wheel_filename(wheel)[3]
     return frozenset()
-
-
-@cache
-def _admits(requires_python: str | None, python: str) -> bool:
-    with contextlib.suppress(InvalidSpecifier):
-        bounds = SpecifierSet(requires_python or "")
-        return bounds.contains(f"{python}.99") or bounds.contains(f"{python}.0")
-    return True
-
-
-@cache
-def _ranked_tags(arch: str, python_release: str, glibc: str) -> dict[tags.Tag, int]:
-    python = Version(python_release)
-    platforms = []
-    for minor in range(Version(glibc).minor, 4, -1):
-        legacy = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}.get(minor)
-        platforms += [f"manylinux_2_{minor}_{arch}", *([f"{legacy}_{arch}"] if legacy else [])]
-    platforms.append(f"linux_{arch}")
-    interpreter = f"cp{python.major}{python.minor}"
-    abi = f"{interpreter}m" if python < Version("3.8") else interpreter
-    ordered = [
-        *tags.cpython_tags(python.release, [abi], platforms),
-        *tags.compatible_tags(python.release, interpreter, platforms),
-    ]
-    return {tag: rank for rank, tag in enumerate(dict.fromkeys(ordered))}
-
-
-def _json_files(response: "requests.Response") -> list[File]:
-    return [
-        File(
-            file["filename"],
-            file["url"] if "://" in file["url"] else urljoin(response.url, file["url"]),
-            file.get("hashes", {}).get("sha256"),
-            file.get("size") or 0,
-            bool(file.get("yanked")),
-            file.get("requires-python"),
-        )
-        for file in response.json()["files"]
-    ]
-
-
-def _not_an_index(url: str) -> KilnError:
-    return KilnError(
-        "download-failed",
-        f"{without_credentials(url)} answered with a page that lists no packages.",
-        "It may be a login or a proxy's own page. Check the URL, and `credentials` in the settings file.",
-    )
-
-
-class _Anchors(HTMLParser):
-    def __init__(self, page_url: str) -> None:
-        super().__init__()
-        self.page_url = page_url
-        self.files: list[File] = []
-
-    @classmethod
-    def of(cls, page: str, page_url: str) -> list[File]:
-        parser = cls(page_url)
-        parser.feed(page)
-        return parser.files
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        attributes = dict(attrs)
-        if tag == "a" and (href := attributes.get("href")):
-            url, fragment = urldefrag(urljoin(self.page_url, href))
-            digest = fragment.removeprefix("sha256=") if fragment.startswith("sha256=") else None
-            name = unquote(url.partition("?")[0].rpartition("/")[2])
-            file = File(name, url, digest, 0, "data-yanked" in attributes, attributes.get("data-requires-python"))
-            if re.search(r"\.(whl|tar\.\w+|zip|egg)$", name):
-                self.files.append(file)

@@ -1,7 +1,6 @@
 """A package's source folder as an archive: the same bytes for the same contents, whatever was run in the folder."""
 
 import gzip
-import hashlib
 import io
 import os
 import re
@@ -11,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cudakiln.host.credential_files import holds_credentials
-from cudakiln.host.files import sha256
 from cudakiln.host.git import GitIgnored, repository_of
 from cudakiln.host.own_output import own_output
 from cudakiln.model.errors import Refusal
@@ -27,8 +25,6 @@ _BUILD_PRODUCTS = {
 }
 # uv turns down a whole archive for one such name. Surrogates stand for bytes that are not UTF-8.
 _UNFIT_NAME = re.compile(r"[\x00-\x1f\x7f\\:\ud800-\udfff]|[. ]\Z")
-# The rule by which the folders in locks of version 1 were packed.
-_FIRST_RULE = re.compile(r"(^|/)(\.git|\.venv|__pycache__|[^/]*\.egg-info)(/|$)|^(build|dist|images)(/|$)")
 
 
 @dataclass(frozen=True)
@@ -40,8 +36,11 @@ class SourceFolder:
     left_out: Mapping[str, list[str]]
 
     @classmethod
-    def scan(cls, root: Path, as_project: bool = False) -> "SourceFolder":
-        """People run their work in a project's folder, so what git ignores there is taken for data and results."""
+    def scan(cls, root: Path, *, as_project: bool = False, is_published: bool = False) -> "SourceFolder":
+        """People run their work in a project's folder, so what git ignores there is taken for data and results.
+
+        In a published repository, what looks like a credential is a test's input, and stays.
+        """
         ignored = GitIgnored(root) if as_project else None
         left_out: dict[str, list[str]] = {}
 
@@ -51,6 +50,8 @@ class SourceFolder:
                 if _is_leftover(path, name):
                     continue
                 reason = "ignored by git" if ignored and ignored.has(path) else _obstacle(path, parents, as_project)
+                if not (reason or is_published) and holds_credentials(path):
+                    reason = "credentials"
                 if reason:
                     left_out.setdefault(reason, []).append(name)
                 elif path.is_dir():
@@ -59,18 +60,6 @@ class SourceFolder:
                     yield name
 
         return cls(root, tuple(visit(root, (root.resolve(),))), left_out)
-
-    @classmethod
-    def as_first_released(cls, root: Path) -> "SourceFolder":
-        files = (path.relative_to(root).as_posix() for path in _first_released_paths(root) if path.is_file())
-        return cls(root, tuple(files), {})
-
-    def digest(self) -> str:
-        """Of names, contents and execute bits."""
-        digest = hashlib.sha256()
-        for name in self.files:
-            digest.update(ascii((name, sha256(self.root / name), _mode(self.root / name))).encode())
-        return digest.hexdigest()
 
     def remarks(self) -> list[str]:
         return [f"left out {_some(names)}: {reason}." for reason, names in self.left_out.items()]
@@ -91,26 +80,6 @@ class SourceFolder:
                 tar.addfile(_member(name, len(data), 0o644), io.BytesIO(data))
 
 
-def first_released_digest(root: Path) -> str:
-    digest = hashlib.sha256()
-    for path in _first_released_paths(root):
-        contents = (sha256(path), bool(path.stat().st_mode & 0o100)) if path.is_file() else None
-        digest.update(repr((path.relative_to(root).as_posix(), contents)).encode())
-    return digest.hexdigest()
-
-
-def _first_released_paths(root: Path) -> Iterator[Path]:
-    def visit(path: Path, parents: tuple[Path, ...]) -> Iterator[Path]:
-        if _FIRST_RULE.search(path.relative_to(root).as_posix()) or not (os.path.isfile(path) or os.path.isdir(path)):
-            return
-        if path.resolve() not in parents:
-            yield path
-            for child in sorted(path.iterdir()) if path.is_dir() else ():
-                yield from visit(child, (*parents, path.resolve()))
-
-    return visit(root, ())
-
-
 def _is_leftover(path: Path, name: str) -> bool:
     top, _, rest = name.partition("/")
     return bool(
@@ -127,8 +96,6 @@ def _is_package(folder: Path) -> bool:
 
 
 def _obstacle(path: Path, parents: tuple[Path, ...], as_project: bool) -> str | None:
-    if holds_credentials(path):
-        return "credentials"
     if os.path.exists(path) and not os.access(path, os.R_OK | (os.X_OK if path.is_dir() else 0)):
         raise Refusal("invalid-input", f"Can't read {path}, which is in a local package.", "Move it, or allow reading.")
     if own_output(path):

@@ -1,37 +1,31 @@
-"""From one plan to a lock. Each part is solved only if what is asked of it has changed."""
+"""From one plan to a lock. A part that an earlier lock already answers is not solved again."""
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import metadata
-from pathlib import PurePath
 
 from cudakiln.model.errors import Refusal
-from cudakiln.model.lock import BaseImage, Lock, Package, digest_of
+from cudakiln.model.lock import Lock, Package
 from cudakiln.model.plan import Plan
+from cudakiln.model.requirement import Requirement
 from cudakiln.model.versions import number
-from cudakiln.readers.credentials import without_credentials
+from cudakiln.plan.kept import choices_of
 from cudakiln.readers.spec_file import read_lock
-from cudakiln.render.steps import needs_separate_headers
+from cudakiln.resolve.asked import asked_of
 from cudakiln.resolve.audit import audit
-from cudakiln.resolve.base import lock_base
 from cudakiln.resolve.conda import CondaSolver
 from cudakiln.resolve.conda_packages import CondaNamed, conda_named, solve_conda
 from cudakiln.resolve.context import Context
-from cudakiln.resolve.direct import Direct
+from cudakiln.resolve.freshness import Part, answers_conda, differences, python_versions
 from cudakiln.resolve.indexes import Indexes
 from cudakiln.resolve.named import Named, named_packages
 from cudakiln.resolve.prebuilt import PrebuiltFinder
-from cudakiln.resolve.python_packages import EXTRA_LAYERS, STACK_LAYERS, Aims, PythonSolver
+from cudakiln.resolve.python_packages import STACK_LAYERS, Aims, PythonSolver
 from cudakiln.resolve.standing import Standing
 from cudakiln.resolve.toolkit import solve_toolkit
-from cudakiln.resolve.wants import Wants, replacing_condas, tested_versions, wants_of
-
-_PARTS = ("tools", "toolkit", "compat", "nvrtc", "conda", "stack", "extras")
-# Beside the digests of its parts, a lock's `requests` may hold notes. One names the conda packages that are prebuilt
-# extensions, and so belong to the extras. Another says that the stack has libraries which only the extras need.
-_PREBUILT, _SHARED_STACK = "prebuilt", "stack-serves-extras"
+from cudakiln.resolve.wants import Wants, replacing_condas, wants_of
 
 
 @dataclass(frozen=True)
@@ -45,16 +39,16 @@ class LockPolicy:
 class Environment:
     """The conda and Python packages of a lock."""
 
-    requests: dict[str, str]
     conda: list[Package]
     python: list[Package]
     conda_standings: list[Standing] = field(default_factory=list)
     # None if the Python packages were taken from a lock as they were.
     solver: PythonSolver | None = None
+    stack_serves_packages: bool = False
 
 
 class Session:
-    """What the attempts at one request share: the lock from before, and all that the sources have answered."""
+    """What the trials of one request share: the lock from before, and all that the sources have answered."""
 
     def __init__(self, plan: Plan, context: Context, previous: Lock | None, policy: LockPolicy) -> None:
         if policy.locked and (policy.upgrade or policy.upgrade_system):
@@ -66,7 +60,7 @@ class Session:
         self.indexes = Indexes(plan, context)
         self.conda = CondaSolver(context, plan.target.arch, plan.base.glibc)
         self.finder = PrebuiltFinder(self.indexes, self.conda)
-        self.conda_named: dict[tuple[str, ...], list[CondaNamed]] = {}
+        self.conda_named: dict[tuple[Requirement, ...], list[CondaNamed]] = {}
         self._shipped: dict[int, list[Lock]] = {}
         self._named: dict[object, list[Named]] = {}
 
@@ -74,58 +68,21 @@ class Session:
         """The locks that we tested, for the plan's CUDA major."""
         major = plan.release.major
         if major not in self._shipped:
-            path = self.context.catalog.find(f"definitions/locks/cuda{major}.yaml")
-            wanted = path and not (self.policy.upgrade or self.policy.locked)
-            self._shipped[major] = [read_lock(path.read_text(), str(path))] if path and wanted else []
+            path = None if self.policy.upgrade else self.context.catalog.find(f"definitions/locks/cuda{major}.yaml")
+            self._shipped[major] = [read_lock(path.read_text(), str(path))] if path else []
         return self._shipped[major]
 
     def named(self, plan: Plan) -> list[Named]:
-        key = (plan.release.major, plan.python_version, plan.spec.pip, plan.spec.compiled, plan.spec.frameworks)
+        key = (plan.release.major, plan.python_version, plan.packages, plan.spec.frameworks)
         if key not in self._named:
             installed = self.previous.installed if self.previous else []
             locked = {package.name: package.version for package in installed if package.kind == "pypi"}
-            self._named[key] = named_packages(self.indexes.for_plan(plan), locked | tested_versions(plan))
+            self._named[key] = named_packages(self.indexes.for_plan(plan), locked | plan.packages.tested_versions)
         return self._named[key]
 
-    def must_change(self, part: str) -> None:
-        if self.policy.locked:
-            raise _outdated(part)
+    def require_network(self, part: str) -> None:
         if self.context.web.offline:
             raise Refusal("offline", f"The lock's {part} has to be solved again.", "Run once without --offline.")
-
-
-def make_lock(plan: Plan, context: Context, previous: Lock | None, policy: LockPolicy) -> Lock:
-    """For this very plan, with no search."""
-    session = Session(plan, context, previous, policy)
-    base = settle_base(plan, context, previous, policy)
-    return unless_same(dataclasses.replace(Locker(plan, session).lock(), base=base), previous)
-
-
-def lock_packages(plan: Plan, context: Context, previous: Lock | None, policy: LockPolicy) -> Lock:
-    return Locker(plan, Session(plan, context, previous, policy)).lock()
-
-
-def settle_base(plan: Plan, context: Context, previous: Lock | None, policy: LockPolicy) -> BaseImage:
-    keep_base = previous and not (policy.upgrade or policy.upgrade_system)
-    base = lock_base(plan, context, previous.base if previous and keep_base else None)
-    if policy.locked and previous and base != previous.base:
-        raise _outdated("base")
-    return base
-
-
-def unless_same(lock: Lock, previous: Lock | None) -> Lock:
-    """A lock is written again only if it changed, whatever order and notes it had."""
-    if previous is None or (previous.base, set(previous.packages)) != (lock.base, set(lock.packages)):
-        return lock
-    return previous if lock.requests == previous.requests else lock
-
-
-def _outdated(part: str) -> Refusal:
-    return Refusal(
-        "lock-outdated",
-        f"The lock's {part} is not what is asked for now, and --locked forbids changing it.",
-        "Run `cudakiln lock`, or build without --locked.",
-    )
 
 
 class Locker:
@@ -134,68 +91,43 @@ class Locker:
         self.indexes = session.indexes.for_plan(plan)
         cuda = plan.driver_cuda if plan.compatibility == "minor-version" and plan.driver_cuda else plan.cuda
         self.conda = dataclasses.replace(session.conda, cuda=cuda)
-        self.requests: dict[str, str] = {}
 
     def lock(self) -> Lock:
-        return self.complete(self.reused_environment() or self.environment(self.session.named(self.plan), Aims()))
+        """For this very plan, with no search."""
+        return self.complete(self.shipped_environment() or self.environment(self.session.named(self.plan), Aims()))
 
     def complete(self, environment: Environment) -> Lock:
         """With the tools and the toolkit, which have no say in the choice of a plan."""
         plan = self.plan
-        toolkit = (plan.cuda, plan.toolkit_source, needs_separate_headers(plan))
-        packages = [
-            *self._part("tools", ["tools"], (), self._tools),
-            *self._part(
-                "toolkit",
-                ["toolkit", "gds", "headers", "unpacker"],
-                toolkit,
-                lambda: solve_toolkit(plan, self.conda, self._preferred()),
-            ),
-        ]
+        packages = [*environment.conda, *environment.python, *self._part("tools", ["tools"], self._tools)]
+        toolkit_layers = ["toolkit", "gds", "headers", "unpacker"]
+        packages += self._part("toolkit", toolkit_layers, lambda: solve_toolkit(plan, self.conda, self._preferred()))
         if plan.compat:
             packages += self._single("compat", "cuda-compat", f"{plan.compat.release}.*")
         if plan.held_nvrtc:
-            name, floor = (
-                ("cudatoolkit", "11.2") if plan.release.major == 11 else ("cuda-nvrtc", f"{plan.release.major}.0")
-            )
-            packages += self._single(
-                "nvrtc", name, f">={floor},<{plan.release.major}.{number(plan.held_nvrtc).minor + 1}"
-            )
-        packages += [*environment.conda, *environment.python]
-        requests = self.requests | environment.requests
-        return Lock(cuda=plan.cuda, glibc=plan.base.glibc, requests=requests, packages=tuple(packages))
+            major = plan.release.major
+            name, floor = ("cudatoolkit", "11.2") if major == 11 else ("cuda-nvrtc", f"{major}.0")
+            packages += self._single("nvrtc", name, f">={floor},<{major}.{number(plan.held_nvrtc).minor + 1}")
+        chose = choices_of(plan, self.session.previous)
+        chose = dataclasses.replace(chose, stack_serves_packages=environment.stack_serves_packages)
+        return Lock(asked=asked_of(plan), chose=chose, packages=tuple(packages))
 
-    def reused_environment(self) -> Environment | None:
-        """From a lock that answers the plan as it is. This needs no network."""
+    def shipped_environment(self) -> Environment | None:
+        """The frameworks alone, from a lock that has just those. This needs no network."""
         conda = self._reused_conda()
-        if conda is None:
+        if conda is None or self.plan.packages.python or self.plan.spec.deepspeed_ops:
             return None
-        for requests in self._python_requests(conda):
-            # A shipped lock must not replace the versions of one that has this very stack.
-            lock = next(self._answering({"stack": requests["stack"]}), None)
-            if lock and lock.requests.get("extras") == requests["extras"]:
-                notes = {key: value for key, value in lock.requests.items() if key not in _PARTS}
-                python = [*lock.of(*STACK_LAYERS, *EXTRA_LAYERS), *_prebuilt_from_conda(lock)]
-                return Environment(self._conda_request | requests | notes, conda, python)
-        return None
+        stack = self._reused_stack(conda)
+        return None if stack is None else Environment(conda, stack)
 
     def environment(self, named: Sequence[Named], aims: Aims) -> Environment:
         conda, standings = self.conda_layer()
-        requests = self._conda_request | next(self._python_requests(conda))
-        self.session.must_change("list of Python packages")
-        solver, python = self.python_solver(conda, named, aims), None
-        lock = next(self._answering({"stack": requests["stack"]}), None)
-        if lock and _SHARED_STACK not in lock.requests:
-            stack = lock.of(*STACK_LAYERS)
-            extras = solver.solve_extras(stack)
-            python = None if extras is None else [*stack, *extras]
-        if python is None:
-            python = solver.solve_all()
-            requests |= {_SHARED_STACK: "yes"} if solver.brought_libraries() else {}
-        if prebuilt := [package.name for package in python if package.kind == "conda"]:
-            requests[_PREBUILT] = " ".join(prebuilt)
+        self.session.require_network("list of Python packages")
+        solver, stack = self.python_solver(conda, named, aims), self._reused_stack(conda)
+        extras = None if stack is None else solver.solve_extras(stack)
+        python = solver.solve_all() if stack is None or extras is None else [*stack, *extras]
         audit(self.plan, Lock(packages=(*conda, *python)), self.context.catalog)
-        return Environment(requests, conda, python, standings, solver)
+        return Environment(conda, python, standings, solver, extras is None and solver.brought_libraries())
 
     def python_solver(self, conda: list[Package], named: Sequence[Named], aims: Aims) -> PythonSolver:
         wants = replacing_condas(self._wants, conda, self.context.catalog)
@@ -204,14 +136,14 @@ class Locker:
     def conda_layer(self) -> tuple[list[Package], list[Standing]]:
         if (packages := self._reused_conda()) is not None:
             return packages, []
-        self.session.must_change("`conda` part")
+        self.session.require_network("`conda` part")
         return solve_conda(self.plan, self._wants, self.conda_named(), self._with_channels, self._preferred("conda"))
 
     def conda_named(self) -> list[CondaNamed]:
-        known, lines = self.session.conda_named, self.plan.spec.conda
-        if lines not in known:
-            known[lines] = conda_named(self.plan, self._with_channels, self.indexes.gpu_packages)
-        return known[lines]
+        known, listed = self.session.conda_named, self.plan.packages.conda
+        if listed not in known:
+            known[listed] = conda_named(self.plan, self._with_channels, self.context.catalog.packages)
+        return known[listed]
 
     @cached_property
     def _wants(self) -> Wants:
@@ -221,103 +153,68 @@ class Locker:
     def _with_channels(self) -> CondaSolver:
         return dataclasses.replace(self.conda, channels=self.plan.spec.channels)
 
-    @cached_property
-    def _conda_request(self) -> dict[str, str]:
-        spec = self.plan.spec
-        asked = (self._wants.conda, self._wants.conda_bounds, _public(spec.channels), *spec.prefer_conda)
-        return {"conda": self._digest(asked)}
-
     def _reused_conda(self) -> list[Package] | None:
-        for lock in self._answering(self._conda_request):
-            return [package for package in lock.of("conda") if package not in _prebuilt_from_conda(lock)]
+        wanted = [Requirement.parse(line, "conda") for line in self._wants.conda]
+        bounds = [Requirement.parse(line, "conda") for line in self._wants.conda_bounds]
+        # The frameworks decide which of conda's packages are left out, and which bounds the others get.
+        depends_on_frameworks = bool(bounds) or self.plan.release.major == 11
+        for lock in self._answering("conda", "stack") if depends_on_frameworks else self._answering("conda"):
+            packages = [package for package in lock.of("conda") if not package.prebuilt]
+            names = {package.name for package in packages}
+            is_met = all(answers_conda(packages, each) for each in (*wanted, *(b for b in bounds if b.name in names)))
+            if lock.asked and is_met and (depends_on_frameworks or not names & {"cuda-version", "cudatoolkit"}):
+                return packages
         return None
 
-    def _python_requests(self, conda: list[Package]) -> Iterator[dict[str, str]]:
-        """The digests of the stack and the extras. Under --locked, also as the first release made them."""
-        spec, wants = self.plan.spec, replacing_condas(self._wants, conda, self.context.catalog)
-        links = [place if "://" in place else PurePath(place).name for place in _public(spec.find_links)]
-        later_keys = {
-            "constraints": spec.constraints,
-            "overrides": _identities(spec.overrides, as_released=False),
-            "links": links,
-            "prefer": spec.prefer,
-            "moved_pins": spec.moved_pins,
-        }
-        others = (
-            wants.pip_bounds,
-            bool(spec.deepspeed_ops),
-            _public(spec.indexes),
-            [each.file for each in conda],
-            *((key, _public(lines)) for key, lines in later_keys.items() if lines),
-        )
-        added_since = [line for build in self.plan.builds.values() for line in build.lacks]
-        for as_released in (False, True) if self.session.policy.locked else (False,):
-            beneath = (_public([line for line in wants.stack if not (as_released and line in added_since)]), *others)
-            extras = (beneath, _identities(wants.extras, as_released), _identities(spec.compiled, as_released))
-            yield {"stack": self._digest(beneath), "extras": self._digest(extras)}
+    def _reused_stack(self, conda: list[Package]) -> list[Package] | None:
+        """A shipped lock must not replace the versions of the user's own, so only the first that fits counts."""
+        wants = replacing_condas(self._wants, conda, self.context.catalog)
+        for lock in self._answering("conda", "stack"):
+            if lock.asked is None or {each for each in lock.of("conda") if not each.prebuilt} != set(conda):
+                continue
+            versions = python_versions(Lock(packages=(*conda, *lock.of("stack"))), self.context.catalog)
+            bounds = (each for each in map(Requirement.parse, wants.pip_bounds) if each.key in versions)
+            wanted = (*map(Requirement.parse, wants.stack), *bounds)
+            if all(each.key in versions and each.admits(versions[each.key]) for each in wanted):
+                return None if lock.chose.stack_serves_packages else lock.of(*STACK_LAYERS)
+        return None
 
     def _tools(self) -> list[Package]:
-        micromamba = [
-            each
-            for each in self.conda.solve("tools", ["micromamba >=2.3"], prefer=self._preferred("tools"))
-            if each.name == "micromamba"
-        ]
+        solved = self.conda.solve("tools", ["micromamba >=2.3"], prefer=self._preferred("tools"))
+        micromamba = [each for each in solved if each.name == "micromamba"]
         return [*micromamba, self.indexes.package("tools", "uv", metadata.version("uv"), "pypi")]
 
-    def _single(self, layer: str, name: str, versions: str) -> list[Package]:
+    def _single(self, part: Part, name: str, versions: str) -> list[Package]:
         """A package to unpack without what it depends on. conda-forge may keep its files in NAME-impl."""
-        any_driver = dataclasses.replace(self.conda, cuda="99")
-        return self._part(
-            layer,
-            [layer],
-            (name, versions),
-            lambda: [
-                each for each in any_driver.solve(layer, [f"{name} {versions}"]) if each.name in (name, f"{name}-impl")
-            ],
-        )
 
-    def _part(
-        self, name: str, layers: Sequence[str], asked: object, solve: Callable[[], list[Package]]
-    ) -> list[Package]:
-        self.requests[name] = self._digest(asked)
-        for lock in self._answering({name: self.requests[name]}):
+        def solve() -> list[Package]:
+            solved = dataclasses.replace(self.conda, cuda="99").solve(part, [f"{name} {versions}"])
+            return [each for each in solved if each.name in (name, f"{name}-impl")]
+
+        return self._part(part, [part], solve)
+
+    def _part(self, part: Part, layers: Sequence[str], solve: Callable[[], list[Package]]) -> list[Package]:
+        for lock in self._answering(part):
             return lock.of(*layers)
-        self.session.must_change(f"`{name}` part")
+        self.session.require_network(f"`{part}` part")
         return solve()
 
-    def _digest(self, asked: object) -> str:
-        return digest_of(self.plan.target.arch, asked)
+    def _answering(self, *parts: Part) -> Iterator[Lock]:
+        return (lock for lock, outdated in self._judged if outdated.isdisjoint(parts))
 
-    def _answering(self, requests: dict[str, str]) -> Iterator[Lock]:
-        for lock in self._starting_points():
-            if requests.items() <= lock.requests.items() and number(lock.glibc) <= number(self.plan.base.glibc):
-                yield lock
+    @cached_property
+    def _judged(self) -> list[tuple[Lock, set[Part]]]:
+        """Each lock to start from, with those of its parts that don't answer this plan."""
+        asked, catalog = asked_of(self.plan), self.context.catalog
+        return [(lock, {each.part for each in differences(lock, self.plan, asked, catalog)}) for lock in self._locks()]
 
-    def _starting_points(self) -> Iterator[Lock]:
+    def _locks(self) -> list[Lock]:
         """The lock from before, then the one that we tested for this CUDA major."""
-        if self.session.previous:
-            yield self.session.previous
-        yield from self.session.shipped(self.plan)
+        return [*filter(None, [self.session.previous]), *self.session.shipped(self.plan)]
 
     def _preferred(self, *layers: str) -> list[Package]:
         chosen: dict[tuple[str, str, bool], Package] = {}
-        for lock in self._starting_points():
+        for lock in self._locks():
             for package in lock.of(*layers) if layers else lock.packages:
                 chosen.setdefault((package.kind, package.name, package.layer.endswith("-build")), package)
         return list(chosen.values())
-
-
-def _prebuilt_from_conda(lock: Lock) -> list[Package]:
-    return [package for package in lock.of("conda") if package.name in lock.requests.get(_PREBUILT, "").split()]
-
-
-def _public(urls: Sequence[str]) -> list[str]:
-    return list(map(without_credentials, urls))
-
-
-def _identities(requirements: Sequence[str], as_released: bool) -> list[str]:
-    def identity(line: str) -> str:
-        source = Direct.parse(line)
-        return line if source is None else source.released_identity if as_released else source.identity
-
-    return sorted(map(identity, requirements))

@@ -1,20 +1,21 @@
 """An attempt that held, and how well it serves the packages that the user named."""
 
 import contextlib
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from packaging.version import InvalidVersion, Version
 
 from cudakiln.catalog import Catalog
-from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import Package
 from cudakiln.model.plan import Plan
+from cudakiln.model.requirement import Requirement
+from cudakiln.model.versions import number
 from cudakiln.resolve.holds import find_hold
 from cudakiln.resolve.locking import Environment, Locker
-from cudakiln.resolve.named import Named
-from cudakiln.resolve.standing import Hold, Standing, comforts, essentials, freshness, newer_than
+from cudakiln.resolve.named import Named, base_requirements, extra_requirements
+from cudakiln.resolve.standing import Hold, Merit, Standing, newer_than
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,14 @@ class Outcome:
     environment: Environment
     named: Sequence[Named] = ()
     standings: Sequence[Standing] = ()
-    # Why PyTorch's own index, which had a better torch, was not used.
-    unreachable: KilnError | None = None
 
     @property
     def plan(self) -> Plan:
         return self.locker.plan
 
     @property
-    def merit(self) -> tuple[int, ...]:
-        return merit(self.plan, self.standings)
+    def merit(self) -> Merit:
+        return Merit.of(self.standings, len(self.plan.unusable))._replace(source_archives=len(self.source_archives))
 
     @property
     def source_archives(self) -> list[Package]:
@@ -40,19 +39,12 @@ class Outcome:
         return [each for each in packages if each.kind == "pypi" and not each.file.endswith(".whl")]
 
 
-def merit(plan: Plan, standings: Collection[Standing]) -> tuple[int, ...]:
-    """Larger is better. docs/locks.md gives the order in words."""
-    return (-len(plan.unusable), *essentials(standings), *comforts(standings), freshness(standings))
-
-
 def follows_torch(named: Named, catalog: Catalog) -> bool:
     """It has a release for each torch, so its newest is no reason to move torch."""
     return named.name in catalog.frameworks["torch"].companions
 
 
-def outcome_of(
-    locker: Locker, environment: Environment, named: Sequence[Named], unreachable: KilnError | None
-) -> Outcome:
+def outcome_of(locker: Locker, environment: Environment, named: Sequence[Named]) -> Outcome:
     solver, indexes = environment.solver, locker.indexes
     assert solver
     packages = {each.name: each for each in environment.python if "build" not in each.layer and each.kind != "direct"}
@@ -68,14 +60,34 @@ def outcome_of(
         is_wheel = package.kind == "conda" or package.file.endswith(".whl")
         hold = None
         if newer and is_wheel and not each.has_wheel:
-            hold = Hold("no later release is prebuilt for this torch")
+            hold = Hold("no later release is prebuilt for this torch", framework="torch")
         elif newer:
             hold = find_hold(each, versions, solver.solution.required_by, indexes)
         return Standing(each.asked, version, newer, from_source=not is_wheel, hold=hold)
 
     with ThreadPoolExecutor(8) as pool:
         standings = list(pool.map(standing, (each for each in named if each.name in packages)))
-    return Outcome(locker, environment, named, [*standings, *environment.conda_standings], unreachable)
+    return Outcome(locker, environment, named, [*standings, *environment.conda_standings])
+
+
+def behind_their_caps(outcome: Outcome) -> Iterator[tuple[str, Version]]:
+    """Each package that is far behind, and its best release, if that wants an older version of something."""
+    plan, indexes = outcome.plan, outcome.locker.indexes
+    versions = {each.name: each.version for each in outcome.environment.python if each.kind == "pypi"}
+    far = {each.name for each in outcome.standings if each.is_far_behind}
+
+    def is_exceeded(requirement: Requirement) -> bool:
+        version = versions.get(requirement.key)
+        if version is None or requirement.key in plan.builds or requirement.admits(version):
+            return False
+        return all(number(version) >= number(each.version.removesuffix(".*")) for each in requirement.versions)
+
+    for named in outcome.named:
+        if named.asked in far and named.best:
+            metadata = indexes.metadata(named.name, named.best)
+            requirements = (*base_requirements(metadata, plan), *extra_requirements(metadata, plan, named.extras))
+            if any(map(is_exceeded, requirements)):
+                yield named.name, named.best
 
 
 def _is_valid(package: Package) -> bool:

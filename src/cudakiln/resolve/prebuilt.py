@@ -1,5 +1,6 @@
 """Extensions that their makers, or conda-forge, have already compiled for the image's torch."""
 
+import dataclasses
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -64,7 +65,7 @@ class PrebuiltFinder:
 
     def package(self, name: str, prebuilt: Prebuilt, prefer: Collection[Package]) -> Package:
         if prebuilt.record is not None:
-            return self.conda.packages("conda", [prebuilt.record])[0]
+            return dataclasses.replace(self.conda.packages("conda", [prebuilt.record])[0], prebuilt=True)
         for old in prefer:
             if (old.source, old.file) == (prebuilt.source, prebuilt.file):
                 return old

@@ -12,6 +12,7 @@ from packaging.version import Version
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Package
 from cudakiln.model.plan import Request
+from cudakiln.model.requirement import name_of
 from cudakiln.model.versions import series
 from cudakiln.resolve import uv_solver
 from cudakiln.resolve.audit import FrameworkNeeded, libraries_release
@@ -19,12 +20,14 @@ from cudakiln.resolve.indexes import Indexes
 from cudakiln.resolve.named import Named, within_extras
 from cudakiln.resolve.prebuilt import PrebuiltFinder
 from cudakiln.resolve.source_packages import SourcePackages
-from cudakiln.resolve.steering import Steering, is_cuda_library
+from cudakiln.resolve.steering import Steering
 from cudakiln.resolve.uv_solver import BuildFailed, Conflict, Problem, Solution
-from cudakiln.resolve.wants import Wants, name_of, python_distributions, tested_versions
+from cudakiln.resolve.wants import Wants, python_distributions
 
 STACK_LAYERS = ("stack", "stack-build")
 EXTRA_LAYERS = ("extras", "extras-build", "compiled")
+# Each round of one solve adds something that the last showed to be missing, and a few are usual.
+_MOST_ROUNDS = 200
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,16 @@ class Aims:
     # Whether an extension must have the version that is prebuilt.
     prebuilt: bool = False
     newer_linker: bool = False
+
+
+@dataclass(frozen=True)
+class _Probe:
+    """Bounds for frameworks that are left free."""
+
+    # By framework, the versions that have builds for the target.
+    ranges: Mapping[str, str]
+    # What the request and its packages ask of them.
+    bounds: Sequence[str]
 
 
 class PythonSolver:
@@ -55,7 +68,8 @@ class PythonSolver:
         self.from_conda = {name: version for name, version in found.items() if name not in wants.replaced}
         self.named = [each for each in named if each.name not in self.from_conda]
         self.steering = Steering(self.plan, self.context.catalog)
-        self.sources = SourcePackages(self.named, indexes, prefer, finder, aims.prebuilt)
+        self.sources = SourcePackages(self.named, indexes, prefer, finder, insist_on_prebuilt=aims.prebuilt)
+        self._is_library = self.context.catalog.libraries.is_shared_library
         # The last one.
         self.solution = Solution({}, {}, lost_extras=False)
         self._homes: dict[str, str] = {}
@@ -70,7 +84,7 @@ class PythonSolver:
         held = {package.name: package.version for package in stack if package.layer == "stack"}
         with contextlib.suppress(Conflict):
             packages, solution = self._packages([], held, libraries_release(stack) or self._release())
-            if not solution.lost_extras and not any(map(is_cuda_library, solution.versions)):
+            if not solution.lost_extras and not any(map(self._is_library, solution.versions)):
                 return packages
         return None
 
@@ -79,17 +93,17 @@ class PythonSolver:
         stack = [line for line in self.wants.stack if name_of(line) not in given_by_conda]
         return self._packages(stack, {}, self._release())[0]
 
-    def probe(self, free: Mapping[str, Sequence[str]], bounds: Sequence[str]) -> Solution:
-        """What the packages would choose of the `free` frameworks, each given by its requirements, within `bounds`."""
+    def probe(self, free: Mapping[str, Sequence[str]], ranges: Mapping[str, str], bounds: Sequence[str]) -> Solution:
+        """What the packages would choose of the `free` frameworks, each given by its requirements."""
         fixed = set(self.plan.builds) - set(free)
         held = [line for line in self.wants.stack if self.context.catalog.framework_of(name_of(line)) in fixed]
         frameworks = [line for lines in free.values() for line in lines]
-        return self._solve([*held, *frameworks], {}, None, bounds)
+        return self._solve([*held, *frameworks], {}, None, _Probe(ranges, bounds))
 
     def brought_libraries(self) -> bool:
         """Whether the stack has CUDA libraries that only the extras asked for."""
         own = self.solution.closure(set(map(name_of, self.wants.stack)))
-        return any(is_cuda_library(name) and name not in own for name in self.solution.versions)
+        return any(self._is_library(name) and name not in own for name in self.solution.versions)
 
     def _release(self) -> str | None:
         """Of the CUDA libraries. None where only the solution can tell."""
@@ -98,92 +112,103 @@ class PythonSolver:
         return None if is_unsure else self.plan.libraries or self.plan.cuda
 
     def _own_requirements(self) -> list[str]:
-        asked = {*self.plan.spec.pip, *self.plan.spec.compiled}
-        ours = [line for line in self.wants.extras if line not in asked]
         needs = [line for each in self.named for line in self.steering.needs(each.name)]
-        return [*self.sources.requirements(), *needs, *ours, *self._more_requirements]
+        return [*self.sources.requirements(), *needs, *self.wants.build_tools, *self._more_requirements]
 
     def _packages(
         self, stack: Sequence[str], held: dict[str, str], release: str | None
     ) -> tuple[list[Package], Solution]:
-        while True:
+        for _ in range(_MOST_ROUNDS):
             solution = self._solve(stack, held, release, None)
             packages = self._files(solution, solution.closure(set(map(name_of, stack))))
             if not self.sources.learn_from_files(packages):
                 return self.sources.finish(packages, self.wants.pip_bounds), solution
+        raise _endless()
 
-    def _solve(
-        self, stack: Sequence[str], held: dict[str, str], release: str | None, free_bounds: Sequence[str] | None
-    ) -> Solution:
-        """Solve until the solution shows nothing more to ask for. `free_bounds` makes it a probe."""
-        is_probe = free_bounds is not None
-        while True:
-            problem = self._problem(stack, held, release, free_bounds)
-            try:
-                solution = uv_solver.solve(problem, self.indexes)
-            except BuildFailed as failure:
-                self.sources.get_round(failure)
+    def _solve(self, stack: Sequence[str], held: dict[str, str], release: str | None, probe: _Probe | None) -> Solution:
+        """Solve until the solution shows nothing more to ask for."""
+        for _ in range(_MOST_ROUNDS):
+            problem = self._problem(stack, held, release, probe)
+            solution = self._solve_once(problem)
+            if solution is None:
                 continue
-            except Conflict:
-                if self.sources.allow_sources_again():
-                    continue
-                raise
             self.solution = solution
-            if not is_probe:
+            if not probe:
                 self._require_planned(solution)
-            learnt = self._learn(solution, problem, is_probe)
+            learnt = self._learn(solution, problem, probe)
             runtime = next((version for name, version in solution.versions.items() if "cuda-runtime" in name), None)
-            if runtime and not release and not is_probe:
+            if runtime and not release and not probe:
                 release = series(runtime)
             elif not learnt:
                 return solution
+        raise _endless()
+
+    def _solve_once(self, problem: Problem) -> Solution | None:
+        """None if a source archive stood in the way, and the next problem avoids it."""
+        try:
+            return uv_solver.solve(problem, self.indexes)
+        except BuildFailed as failure:
+            self.sources.work_around(failure)
+        except Conflict:
+            if not self.sources.allow_sources_again():
+                raise
+        return None
 
     def _problem(
-        self, stack: Sequence[str], held: dict[str, str], release: str | None, free_bounds: Sequence[str] | None
+        self, stack: Sequence[str], held: dict[str, str], release: str | None, probe: _Probe | None
     ) -> Problem:
-        plan, torch = self.plan, self.plan.builds.get("torch")
-        own = self._own_requirements()
+        plan, own = self.plan, self._own_requirements()
         # The user's packages choose first, and torch's companions follow torch.
         followers = [line for line in own if name_of(line) in self._companions()]
-        pins = [line for line in stack if line not in self.plan.spec.pip]
+        pins = [line for line in stack if name_of(line) not in self.wants.replaced]
         requirements = [*(line for line in own if line not in followers), *pins, *followers]
         installed = self.from_conda | held | self.sources.installed()
-
-        settled = {*self.from_conda, *map(name_of, self.sources.constraints())}
-        settled_torch = torch.version if torch and free_bounds is None else None
-        ours = [*self.steering.constraints(settled_torch), *self._more_constraints]
-        ours += self.wants.pip_bounds if free_bounds is None else free_bounds
-        ours += self.steering.release_bounds(release, self.aims.newer_linker) if release else []
-        ours += [f"{name}>={floor.public}" for name, floor in self.aims.floors.items() if name not in settled]
-        ours += [f"{each.name}<={each.best.public}" for each in self.named if each.best and each.hold]
-        constraints = [*self.steering.unless_overridden(ours), *self.sources.constraints(), *plan.spec.constraints]
-        if free_bounds is None:
-            # An override replaces our requirement of a framework too, and must not undo the plan.
-            planned = {name: build for name, build in plan.builds.items() if name in map(name_of, plan.spec.overrides)}
-            constraints += [f"{name}=={build.version}" for name, build in planned.items()]
-
         index = self._torch_index()
         family = {"torch", *self._companions()} & set(map(name_of, requirements))
         self._homes = dict.fromkeys(family - set(installed) - set(self.sources.directs), index) if index else {}
         locked = {each.name: each.version for each in self.prefer if each.kind == "pypi" and "build" not in each.layer}
-        preferred = locked | plan.frameworks | tested_versions(plan)
         return Problem(
-            list(dict.fromkeys(requirements)),
-            constraints,
-            installed,
-            preferred,
-            self._homes,
-            self.sources.overrides,
-            self.sources.stated(),
-            self.sources.wheels_only(),
+            requirements=list(dict.fromkeys(requirements)),
+            constraints=self._constraints(release, probe),
+            installed=installed,
+            preferred=locked | plan.frameworks | plan.packages.tested_versions,
+            homes=self._homes,
+            overrides=self.sources.overrides,
+            stated=self.sources.stated(),
+            wheels_only=self.sources.wheels_only(),
+            framework_ranges=probe.ranges if probe else {},
+            needed_by={} if probe else self._needed_by(),
         )
+
+    def _constraints(self, release: str | None, probe: _Probe | None) -> list[str]:
+        plan, settled = self.plan, {*self.from_conda, *map(name_of, self.sources.constraints())}
+        ours = [*self.steering.constraints(None if probe else plan.frameworks.get("torch")), *self._more_constraints]
+        ours += [*probe.bounds, *map("".join, probe.ranges.items())] if probe else self.wants.pip_bounds
+        if release:
+            ours += self.steering.release_bounds(release, newer_linker=self.aims.newer_linker)
+        ours += [f"{name}>={floor.public}" for name, floor in self.aims.floors.items() if name not in settled]
+        ours += [f"{each.name}<={each.best.public}" for each in self.named if each.best and each.hold]
+        # An override replaces our requirement of a framework too, and must not undo the plan.
+        planned = (
+            []
+            if probe
+            else [f"{name}=={version}" for name, version in plan.frameworks.items() if name in plan.packages.overridden]
+        )
+        users = [each.in_full for each in plan.packages.constraints]
+        return [*self.steering.unless_overridden(ours), *self.sources.constraints(), *users, *planned]
+
+    def _needed_by(self) -> dict[str, str]:
+        """For each bound that only our definitions know, the framework that it is for."""
+        needs = {line: f"{build.name} {build.version}" for build in self.plan.builds.values() for line in build.needs}
+        torch = self.plan.frameworks.get("torch")
+        return needs | (dict.fromkeys(self.steering.companion_bounds(torch), f"torch {torch}") if torch else {})
 
     def _companions(self) -> tuple[str, ...]:
         return self.context.catalog.frameworks["torch"].companions
 
     def _torch_index(self) -> str | None:
         torch = self.plan.builds.get("torch")
-        if "torch" in self.plan.brief.on_cpu and any("+cpu" in line for line in self.plan.spec.pip):
+        if "torch" in self.plan.brief.on_cpu and any(each.build.startswith("cpu") for each in self.plan.packages.pip):
             return "pytorch-cpu"
         return f"pytorch-cu{torch.cuda.replace('.', '')}" if torch and torch.source == "pytorch" else None
 
@@ -192,7 +217,7 @@ class PythonSolver:
             if name in solution.versions and name not in (*self.plan.builds, *self.plan.brief.on_cpu):
                 raise FrameworkNeeded(Request(name), f"{solution.first_cause(name)} needs it")
 
-    def _learn(self, solution: Solution, problem: Problem, is_probe: bool) -> bool:
+    def _learn(self, solution: Solution, problem: Problem, probe: _Probe | None) -> bool:
         """Note what the solution lacks or breaks. Returns whether there was any such thing."""
         requirements = [line for name in solution.versions for line in self.steering.needs(name)]
         if self._torch_index():
@@ -200,8 +225,10 @@ class PythonSolver:
             asked = set(map(name_of, problem.requirements))
             requirements += sorted(set(self._companions()) & set(solution.versions) - asked)
         requirements = [line for line in requirements if line not in problem.requirements]
-        constraints = list(self.steering.corrections({**problem.installed, **solution.versions}))
-        constraints += [] if is_probe else self._within_torch(solution)
+        constraints = list(
+            self.steering.corrections({**problem.installed, **solution.versions}, is_torch_settled=not probe)
+        )
+        constraints += [] if probe else self._within_torch(solution)
         constraints = [
             line
             for line in self.steering.unless_overridden(constraints)
@@ -216,11 +243,13 @@ class PythonSolver:
         """A bound on each package, though not named, that would turn its torch support off."""
         torch, bounds = self.plan.builds.get("torch"), []
         for name, version in solution.versions.items():
-            entry = self.indexes.gpu_packages.find(name)
+            entry = self.context.catalog.packages.find(name)
             if torch and version and entry and entry.torch_extra and name not in (each.name for each in self.named):
                 files = (file for file in self.indexes.files_of(name) if file.is_wheel and file.version)
                 releases = SpecifierSet(f"<={version}").filter({file.version for file in files if file.version})
-                package = Named(name, name, (), SpecifierSet(), entry, False, usable=tuple(sorted(releases)))
+                package = Named(
+                    name, name, (), SpecifierSet(), entry, must_compile=False, usable=tuple(sorted(releases))
+                )
                 fitting = within_extras(dataclasses.replace(package, has_wheel=True), self.indexes, torch.version)
                 bounds += [f"{name}<={fitting.best}"] if fitting.hold else []
         return bounds
@@ -233,12 +262,24 @@ class PythonSolver:
                     raise Refusal("unsolvable", f"A package asks for {name} by URL.", "List that under `pip` yourself.")
                 return self.sources.directs[name]
             home = self._homes.get(name) or self.indexes.home_of(name, version)
-            package = self.indexes.package("extras", name, version, home, self.prefer, self.sources.must_compile(name))
+            package = self.indexes.package(
+                "extras", name, version, home, self.prefer, sdist=self.sources.must_compile(name)
+            )
             # The stack is built with no compiler, which of all source archives only DeepSpeed's is known not to need.
-            can_go_there = package.file.endswith(".whl") or name == "deepspeed" or not self.wants.extras
+            can_go_there = (
+                package.file.endswith(".whl")
+                or name == "deepspeed"
+                or not (self.wants.extras or self.wants.build_tools)
+            )
             # Only the stack's libraries are on the image's library path.
-            in_stack = (name in stack or is_cuda_library(name)) and can_go_there
+            in_stack = (name in stack or self._is_library(name)) and can_go_there
             return dataclasses.replace(package, layer="stack") if in_stack else package
 
         with ThreadPoolExecutor(8) as pool:
             return list(pool.map(file_of, sorted(solution.versions)))
+
+
+def _endless() -> Refusal:
+    return Refusal(
+        "unsolvable", f"The packages did not settle in {_MOST_ROUNDS} solves.", "Pin those that come as source."
+    )

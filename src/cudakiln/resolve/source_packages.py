@@ -7,7 +7,6 @@ import contextlib
 import dataclasses
 import re
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
@@ -15,18 +14,15 @@ from packaging.version import InvalidVersion, Version
 
 from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import Package
+from cudakiln.model.requirement import Requirement, name_of
 from cudakiln.resolve import direct, uv_solver
-from cudakiln.resolve.direct import Direct
+from cudakiln.resolve.archives import ArchiveFacts, facts_of
 from cudakiln.resolve.fetch import fetch
 from cudakiln.resolve.indexes import NVIDIA_INDEX, Indexes
 from cudakiln.resolve.named import Named
 from cudakiln.resolve.prebuilt import Prebuilt, PrebuiltFinder
-from cudakiln.resolve.sources import Source, read_source
 from cudakiln.resolve.uv_solver import BuildFailed, Problem, Stated
-from cudakiln.resolve.wants import BUILD_TOOLS, applies, name_of
-
-# Each attempt asks again, and an archive can be large.
-_builds_with = cache(direct.build_requirements)
+from cudakiln.resolve.wants import BUILD_TOOLS
 
 
 class SourcePackages:
@@ -36,6 +32,7 @@ class SourcePackages:
         indexes: Indexes,
         prefer: Collection[Package],
         finder: PrebuiltFinder,
+        *,
         insist_on_prebuilt: bool,
     ) -> None:
         self.indexes, self.prefer, self.finder = indexes, prefer, finder
@@ -54,12 +51,10 @@ class SourcePackages:
         self._unlisted: dict[str, str] = {}
         self._tried_as_wheel: dict[str, bool] = {}
         for each in named:
-            self._add_named(each, insist_on_prebuilt)
-        self.overrides = list(map(self._as_override, self.plan.spec.overrides))
-        for key in ("pip", "compiled"):
-            for line in getattr(self.plan.spec, key):
-                if (source := Direct.parse(line)) and applies(line, self.plan):
-                    self._add_direct(source, key == "compiled")
+            self._add_named(each, insist_on_prebuilt=insist_on_prebuilt)
+        self.overrides = list(map(self._as_override, self.plan.brief.packages.overrides))
+        for requirement in (each for each in self.plan.packages.python if each.url):
+            self._add_direct(requirement, compiled=requirement in self.plan.packages.compiled)
 
     def requirements(self) -> list[str]:
         return list(self._requirements)
@@ -74,7 +69,7 @@ class SourcePackages:
 
     def stated(self) -> list[Stated]:
         """Of a listed package whose version is not known yet, only that it needs torch."""
-        listed = [Stated(entry.name, None, ("torch",)) for entry in self.indexes.gpu_packages if entry.compiles]
+        listed = [Stated(entry.name, None, ("torch",)) for entry in self.context.catalog.packages if entry.compiles]
         return [*listed, *self._stated.values()]
 
     def wheels_only(self) -> list[str]:
@@ -86,7 +81,7 @@ class SourcePackages:
         is_asked = named is not None and named.must_compile and not named.has_wheel
         return is_asked or (name == "deepspeed" and bool(self.plan.spec.deepspeed_ops))
 
-    def get_round(self, failure: BuildFailed) -> None:
+    def work_around(self, failure: BuildFailed) -> None:
         """First try a release with a wheel, as uv may only have backtracked to an old source archive."""
         name, version = failure.name, failure.version
         if version is None or (name, version) in self._stated:
@@ -100,7 +95,7 @@ class SourcePackages:
             self.failed_here.add(name)
 
     def allow_sources_again(self) -> bool:
-        """After a conflict, which `get_round` may have caused. Returns whether that is so."""
+        """After a conflict, which `work_around` may have caused. Returns whether that is so."""
         was_limited = any(self._tried_as_wheel.values())
         self._tried_as_wheel = dict.fromkeys(self._tried_as_wheel, False)
         return was_limited
@@ -123,7 +118,7 @@ class SourcePackages:
             is_unread = package.kind == "pypi" and package.name != "deepspeed" and package.name not in self._compiles
             if is_unread and not package.file.endswith(".whl"):
                 archive = fetch(package, self.indexes)
-                if self.must_compile(package.name) or read_source(archive).needs_torch:
+                if self.must_compile(package.name) or facts_of(archive).needs_torch:
                     self._will_compile(package.name, archive)
         return len(self._requirements) > before
 
@@ -147,7 +142,7 @@ class SourcePackages:
             return self.finder.package(name, prebuilt, self.prefer)
         if name in self._compiles or self.must_compile(name):
             return dataclasses.replace(package, layer="compiled")
-        if name != "deepspeed" and read_source(fetch(package, self.indexes)).is_stub:
+        if name != "deepspeed" and facts_of(fetch(package, self.indexes)).is_stub:
             with contextlib.suppress(KilnError):
                 wheel = self.indexes.package(package.layer, name, package.version, NVIDIA_INDEX, self.prefer)
                 if wheel.file.endswith(".whl"):
@@ -155,7 +150,7 @@ class SourcePackages:
             self.stubs.add(name)
         return package
 
-    def _add_named(self, named: Named, insist_on_prebuilt: bool) -> None:
+    def _add_named(self, named: Named, *, insist_on_prebuilt: bool) -> None:
         name, entry, version = named.name, named.entry, named.best
         prebuilt = None
         if not named.has_wheel and (insist_on_prebuilt or version is None):
@@ -167,65 +162,63 @@ class SourcePackages:
         if prebuilt and prebuilt.version not in named.releases:
             self._unlisted[name] = str(prebuilt.version)
         elif entry and entry.git and version is None:
-            self._add_direct(Direct(name, "", f"git+{entry.git}"), compiled=True)
+            self._add_direct(Requirement("pip", name, url=f"git+{entry.git}"), compiled=True)
         else:
             self._requirements.append(named.requirement)
             if version and (self._is_listed(name) or self.must_compile(name)):
                 self._state(name, str(version))
 
-    def _archive(self, source: Direct) -> tuple[Package, Path]:
+    def _archive(self, source: Requirement) -> tuple[Package, Path]:
         # A branch stays at its locked commit until --upgrade, unless the spec now names another.
-        same = (each.revision for each in self.prefer if each.name == source.name and each.source == source.origin)
-        return self.indexes.archive(source, next(same, None))
+        origin = direct.source_of(source)
+        same = (each.revision for each in self.prefer if each.name == source.key and each.source == origin)
+        return self.indexes.archive(source, None if source.is_local else next(same, None))
 
-    def _as_override(self, line: str) -> str:
-        source = Direct.parse(line)
-        if source is None or not applies(line, self.plan):
-            return line
-        package, archive = self._archive(source)
+    def _as_override(self, override: Requirement) -> str:
+        """One whose marker does not hold is how a package is taken away."""
+        if not override.applies(self.plan.platform):
+            return str(dataclasses.replace(override, url=""))
+        if not override.url:
+            return override.in_full
+        package, archive = self._archive(override)
         self.directs[package.name] = package
-        return source.for_solver(package, archive, self.context.scratch)
+        return direct.for_solver(override, package, archive, self.context.scratch)
 
-    def _add_direct(self, source: Direct, compiled: bool) -> None:
+    def _add_direct(self, source: Requirement, *, compiled: bool) -> None:
         package, archive = self._archive(source)
         is_source = not package.file.endswith(".whl")
-        may_move = is_source and not source.as_project and source.name not in self.context.catalog.frameworks
-        if compiled or (may_move and read_source(archive).needs_torch):
+        may_move = is_source and not source.is_project and source.key not in self.context.catalog.frameworks
+        if compiled or (may_move and facts_of(archive).needs_torch):
             self.directs[package.name] = dataclasses.replace(package, layer="compiled")
-            stated = [] if source.as_project else read_source(archive).requirements
-            extras = re.findall(r"[\w.-]+", source.extras)
+            stated = () if source.is_project else map(Requirement.parse, facts_of(archive).requirements)
             self._requirements += [
-                line.partition(";")[0]
-                for line in (stated or source.requirements(archive))
-                if any(applies(line, self.plan, extra) for extra in ("", *extras))
+                dataclasses.replace(each, marker="").in_full
+                for each in stated
+                if any(each.applies(self.plan.platform, extra) for extra in ("", *source.extras))
             ]
             self._will_compile(package.name, archive)
         else:
             self.directs[package.name] = package
-            self._requirements.append(source.for_solver(package, archive, self.context.scratch))
+            self._requirements.append(direct.for_solver(source, package, archive, self.context.scratch))
 
     def _find_prebuilt(self, name: str, versions: SpecifierSet) -> Prebuilt | None:
-        entry, named = self.indexes.gpu_packages.find(name), self._named.get(name)
-        # In version 1 of the spec, `compiled` means compiled here.
-        is_ruled_out = named is not None and named.must_compile and self.plan.spec.version < 2
-        return self.finder.find(entry, versions, self.plan) if entry and entry.compiles and not is_ruled_out else None
+        entry, named = self.context.catalog.packages.find(name), self._named.get(name)
+        is_allowed = named is None or named.may_be_prebuilt
+        return self.finder.find(entry, versions, self.plan) if entry and entry.compiles and is_allowed else None
 
     def _is_listed(self, name: str) -> bool:
-        entry = self.indexes.gpu_packages.find(name)
+        entry = self.context.catalog.packages.find(name)
         return entry is not None and bool(entry.compiles)
 
-    def _state(self, name: str, version: str) -> Source:
+    def _state(self, name: str, version: str) -> ArchiveFacts:
         home = self.indexes.home_of(name, version)
-        package = self.indexes.package("extras", name, version, home, self.prefer, self.must_compile(name))
+        package = self.indexes.package("extras", name, version, home, self.prefer, sdist=self.must_compile(name))
         if package.file.endswith(".whl"):
             metadata = self.indexes.metadata(name, Version(version))
-            lines, extras = (
-                (metadata.get_all(key, []) if metadata else []) for key in ("Requires-Dist", "Provides-Extra")
-            )
-            source = Source(tuple(lines), tuple(extras), needs_torch=False, is_stub=False)
+            source = ArchiveFacts(version, tuple(metadata.get("requires_dist", ()) if metadata else ()))
         else:
             archive = fetch(package, self.indexes)
-            source = read_source(archive)
+            source = facts_of(archive)
             if source.needs_torch or self.must_compile(name) or self._is_listed(name):
                 self._will_compile(name, archive)
         requirements = tuple(map(self._for_our_cuda, source.requirements))
@@ -234,14 +227,19 @@ class SourcePackages:
 
     def _for_our_cuda(self, requirement: str) -> str:
         """A source archive names the variants for the CUDA of the machine that packed it."""
-        entry = self.indexes.gpu_packages.find(name_of(requirement))
+        entry = self.context.catalog.packages.find(name_of(requirement))
         variant = entry and entry.variants.get(str(self.plan.release.major))
         return re.sub(r"^[\w.-]+", variant, requirement) if variant else requirement
 
     def _will_compile(self, name: str, archive: Path) -> None:
         """It is built in the image, with the image's own packages."""
         self._compiles.add(name)
-        tools = [name_of(tool) for tool in _builds_with(archive) if applies(tool, self.plan)]
+        stated = (
+            each
+            for each in map(Requirement.parse, facts_of(archive).build_requirements)
+            if each.applies(self.plan.platform)
+        )
+        tools = [str(Requirement("pip", each.key, extras=each.extras)) for each in stated]
         self._requirements += [tool for tool in ("torch", *BUILD_TOOLS, *tools) if tool not in self._requirements]
 
     def _build_tools(self, packages: Collection[Package], bounds: Sequence[str]) -> list[Package]:
@@ -250,7 +248,7 @@ class SourcePackages:
         preferred = {each.name: each.version for each in self.prefer if each.layer.endswith("-build")}
         for package in packages:
             if package.layer in ("stack", "extras") and not package.file.endswith(".whl"):
-                requirements = [*_builds_with(fetch(package, self.indexes)), "wheel"]
+                requirements = [*facts_of(fetch(package, self.indexes)).build_requirements, "wheel"]
                 problem = Problem(requirements, bounds, preferred=preferred)
                 for name, version in uv_solver.solve(problem, self.indexes).versions.items():
                     layer, home = f"{package.layer}-build", self.indexes.home_of(name, version)

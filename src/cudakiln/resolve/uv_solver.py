@@ -1,19 +1,20 @@
 """Python requirements, solved by uv for the image's Python and glibc."""
 
-import json
 import re
 import sys
 import tempfile
-import zipfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import tomli_w
 from packaging.utils import canonicalize_name
 
 from cudakiln.host.process import Result
-from cudakiln.model.errors import KilnError, Refusal
+from cudakiln.model.errors import KilnError, NoSolution
+from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.model.versions import number
+from cudakiln.resolve.archives import empty_wheel
 from cudakiln.resolve.indexes import Indexes, uv_command, uv_environment
 
 _NEWEST_MANYLINUX = 40
@@ -69,24 +70,62 @@ class Problem:
     overrides: Sequence[str] = ()
     stated: Collection[Stated] = ()
     wheels_only: Collection[str] = ()
+    # The next two are among the constraints, and are ours. A conflict that cites one says so.
+    # By framework, the versions that have builds for the target.
+    framework_ranges: Mapping[str, str] = field(default_factory=dict)
+    # For a bound such as numpy<2, the framework that needs it.
+    needed_by: Mapping[str, str] = field(default_factory=dict)
 
 
-class Conflict(Refusal):
-    """uv found no solution. `reason` is its own account, and `major` the CUDA that was tried."""
+class Conflict(NoSolution):
+    """uv found no solution. All that the program learns from uv's prose is read here."""
 
-    def __init__(self, reason: str, fix: str, major: int) -> None:
-        super().__init__("unsolvable", f"The Python packages don't fit together.\n    {_shortened(reason)}", fix)
-        self.reason, self.major = " ".join(reason.split()), major
+    HEADLINE = "The Python packages don't fit together."
+
+    def __init__(self, text: str, problem: Problem, major: int) -> None:
+        flat = " ".join(text.split())
+        cited = [name for name, versions in problem.framework_ranges.items() if _cites(flat, name, versions)]
+        notes = [f"The bounds on {name} are those of its builds for CUDA {major} and this target." for name in cited]
+        for line, framework in problem.needed_by.items():
+            bound = Requirement.parse(line)
+            if _cites(flat, bound.key, bound.constraint):
+                notes.append(f"{framework} works only with {line}.")
+        account = _shortened(text).replace(", which does not allow any versions", "")
+        account = re.sub(r"([\w.-]+)<0(?!\.?\d)", rf"\1, which is not for CUDA {major},", account)
+        self.account = "\n    ".join([account, *notes])
+        self.cites_framework_range = bool(cited)
+        asked = re.findall(r"depends? on torch((?:[<>=]=?\d[\d.]*\d,?)+)", flat)
+        # What the packages in the account ask of torch.
+        self.torch_ranges = list(dict.fromkeys(each.rstrip(",") for each in asked))
+        held = [
+            f"{name} {version}" for name, version in problem.installed.items() if re.search(rf"\b{name}[=<>]", flat)
+        ]
+        super().__init__(
+            f"{self.HEADLINE}\n    {self.account}",
+            f"conda gives {', '.join(held)}; a pin under `pip` replaces that." if held else "Loosen or drop a pin.",
+            map(key_of, re.findall(r"\w[\w.-]*\w", " ".join([flat, *notes]))),
+            blames_python=bool(re.search(r"Python|ABI tag|usable wheels", flat)),
+        )
 
 
-class BuildFailed(Refusal):
+class BuildFailed(NoSolution):
     """uv could not get a source archive's metadata from its code."""
 
     def __init__(self, name: str, version: str | None, reason: str) -> None:
+        self.name, self.version = key_of(name), version
         message = f"{name} has only a source archive, whose set-up fails.\n    {_shortened(reason)}"
         fix = "Ask for a version that has a wheel, or take it from conda."
-        super().__init__("unsolvable", message, "List it under `compiled`." if "torch" in reason else fix)
-        self.name, self.version = str(canonicalize_name(name)), version
+        super().__init__(
+            message, "List it under `compiled`." if "torch" in reason else fix, [self.name], blames_python=True
+        )
+
+
+def _cites(account: str, name: str, versions: str) -> bool:
+    """Whether one of these bounds stands after that name. uv joins them with the user's own."""
+    ranges = re.findall(rf"(?<![\w-]){re.escape(name)}(?:\[[^]]*\])?([<>=!][^ ]*)", account)
+    cited = {bound.rstrip(".") for each in ranges for bound in each.split(",")}
+    series = (re.sub(r"==(.*)\.\*", r">=\1.dev0", bound) for bound in versions.split(","))
+    return not cited.isdisjoint({*versions.split(","), *series} - {""})
 
 
 def solve(problem: Problem, indexes: Indexes) -> Solution:
@@ -95,7 +134,9 @@ def solve(problem: Problem, indexes: Indexes) -> Solution:
         raise _failure(indexes.context.settings.redact(result.stderr), problem, indexes)
     versions: dict[str, str | None] = {}
     required_by = {}
-    for name, version, via in re.findall(r"^([\w.-]+)(?:==(\S+)| @ \S+)[^#\n]*(?:# via (.*))?$", result.stdout, re.M):
+    for name, version, via in re.findall(
+        r"^([\w.-]+)(?:\[[^]]*\])?(?:==(\S+)| @ \S+)[^#\n]*(?:# via (.*))?$", result.stdout, re.M
+    ):
         if canonicalize_name(name) not in problem.installed:
             versions[canonicalize_name(name)] = version or None
             required_by[str(canonicalize_name(name))] = {parent.strip() for parent in via.split(",")}
@@ -106,7 +147,7 @@ def _run(problem: Problem, indexes: Indexes) -> Result:
     """From what this run has fetched, if that is enough: behind most mirrors uv would fetch it all again."""
     plan, context = indexes.plan, indexes.context
     folder, cache = Path(tempfile.mkdtemp(dir=context.scratch)), context.scratch / "uv"
-    pins = [f"{name} @ {_stand_in(folder, name, version).as_uri()}" for name, version in problem.installed.items()]
+    pins = [f"{name} @ {empty_wheel(folder, name, version).as_uri()}" for name, version in problem.installed.items()]
     (folder / "constraints.txt").write_text("\n".join([*problem.constraints, *pins]) + "\n")
     (folder / "overrides.txt").write_text("\n".join(problem.overrides) + "\n")
     # A source archive that needs torch for its metadata fails at once, rather than after installing gigabytes.
@@ -134,45 +175,29 @@ def _run(problem: Problem, indexes: Indexes) -> Result:
         (folder / "solution.txt").write_text(preferences)
         logging = {"RUST_LOG": "uv_client::cached_client=debug"}
         result = context.children.capture([*command, "--offline"], env=environment | logging, cwd=folder)
-        # Offline, uv passes over what it has not seen, so one miss voids the answer.
-        if not re.search(r"No cache entry|etwork (connectivity is|was) disabled", result.stderr):
+        # Offline, uv passes over what it has not seen, so one miss voids the answer. Its words for a miss vary.
+        if not re.search(r"(?m)^ *DEBUG (?!Found )|etwork (connectivity is|was) disabled", result.stderr):
             return Result(result.code, result.stdout, re.sub(r"(?m)^ *DEBUG .*\n", "", result.stderr))
     (folder / "solution.txt").write_text(preferences)
     return context.children.capture(command, env=environment, cwd=folder)
 
 
 def _project(problem: Problem, indexes: Indexes) -> str:
-    lines = [
-        f'[project]\nname = "{_PROJECT}"\nversion = "0"',
-        f"dependencies = {_toml(list(problem.requirements))}",
-    ]
-    lines += ["[tool.uv.sources]", *(f'{name} = {{index = "{home}"}}' for name, home in problem.homes.items())]
-    for home in set(problem.homes.values()):
-        url = indexes.context.settings.with_login(indexes.url(home))
-        lines.append(f'[[tool.uv.index]]\nname = "{home}"\nurl = {_toml(url)}\nexplicit = true')
-    return "\n".join(lines) + "\n"
+    urls = {home: indexes.context.settings.with_login(indexes.url(home)) for home in problem.homes.values()}
+    sources = {name: {"index": home} for name, home in problem.homes.items()}
+    named = [{"name": home, "url": url, "explicit": True} for home, url in urls.items()]
+    project = {"name": _PROJECT, "version": "0", "dependencies": list(problem.requirements)}
+    return tomli_w.dumps({"project": project, "tool": {"uv": {"sources": sources, "index": named}}})
 
 
 def _settings(problem: Problem, indexes: Indexes) -> str:
-    lines = [f"find-links = {_toml(list(map(indexes.context.settings.with_login, indexes.links.values())))}"]
-    for stated in problem.stated:
-        lines += ["[[dependency-metadata]]", f"name = {_toml(stated.name)}"]
-        lines += [f"version = {_toml(stated.version)}"] if stated.version else []
-        lines += [f"requires-dist = {_toml(stated.requirements)}", f"provides-extra = {_toml(stated.extras)}"]
-    return "\n".join(lines) + "\n"
-
-
-def _toml(value: str | Sequence[str]) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _stand_in(folder: Path, name: str, version: str) -> Path:
-    """An empty wheel, which is how uv can be told that a package is there already."""
-    stem = f"{name.replace('-', '_')}-{version}"
-    path = folder / f"{stem}-py3-none-any.whl"
-    with zipfile.ZipFile(path, "w") as wheel:
-        wheel.writestr(f"{stem}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-    return path
+    metadata = [
+        {"name": each.name, "requires-dist": each.requirements, "provides-extra": each.extras}
+        | ({"version": each.version} if each.version else {})
+        for each in problem.stated
+    ]
+    links = list(map(indexes.context.settings.with_login, indexes.links.values()))
+    return tomli_w.dumps({"find-links": links, "dependency-metadata": metadata})
 
 
 def _failure(stderr: str, problem: Problem, indexes: Indexes) -> KilnError:
@@ -191,9 +216,7 @@ def _failure(stderr: str, problem: Problem, indexes: Indexes) -> KilnError:
     if re.search(r"Failed to (fetch|download `|read `--find-links)|error sending request", flat):
         fix = "Set a proxy or a mirror in the settings file."
         return KilnError("network-unreachable", f"An index can't be read.\n    {_shortened(text)}", fix)
-    held = [f"{name} {version}" for name, version in problem.installed.items() if re.search(rf"\b{name}[=<>]", flat)]
-    fix = f"conda gives {', '.join(held)}; a pin under `pip` replaces that." if held else "Loosen or drop a pin."
-    return Conflict(text, fix, indexes.plan.release.major)
+    return Conflict(text, problem, indexes.plan.release.major)
 
 
 def _shortened(text: str) -> str:

@@ -16,12 +16,6 @@ from .programs import run
 DRIVER = "libcuda.so.1"
 _LINK_MAP = 2  # RTLD_DI_LINKMAP
 
-# The number in each library's name, by CUDA major.
-_SONAMES = {
-    11: {"cudart": "11.0", "cublasLt": "11", "cublas": "11", "cufft": "10", "cusparse": "11", "cusolver": "11"},
-    12: {"cudart": "12", "cublasLt": "12", "cublas": "12", "cufft": "11", "cusparse": "12", "cusolver": "11"},
-    13: {"cudart": "13", "cublasLt": "13", "cublas": "13", "cufft": "12", "cusparse": "12", "cusolver": "12"},
-}
 _NAMED_FOR_CUDA = re.compile(r"lib(?:cudart|cublas|cublasLt|nvrtc|nvJitLink)\.so\.(\d+)")
 _CUDA_LIBRARY = re.compile(r"lib(cu(dart|blas|dnn|fft|file|pti|rand|solver|sparse)|nccl|nvrtc|nvJitLink|nvshmem)")
 
@@ -39,10 +33,6 @@ def path_of(library: ctypes.CDLL) -> str:
 def loaded() -> list[Path]:
     rows = (line.split(None, 5) for line in Path("/proc/self/maps").read_text(errors="replace").splitlines())
     return [Path(name) for name in dict.fromkeys(row[5] for row in rows if len(row) == 6) if ".so" in name]
-
-
-def math_libraries(cuda_major: int) -> list[str]:
-    return [f"lib{name}.so.{number}" for name, number in _SONAMES.get(cuda_major, {}).items()]
 
 
 def is_stub(context: Context, path: Path) -> bool:

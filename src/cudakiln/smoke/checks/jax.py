@@ -78,7 +78,7 @@ def on_cpu(context: Context) -> str:
     cuda = f"{built // 1000}.{built % 1000 // 10}"
     frameworks.require_cuda_build(context, f"JAX {jax.__version__}", cuda)
     libraries.load_needs(backend)
-    libraries.load_as(backend, [*libraries.math_libraries(context.cuda_major), "libnccl.so.2"])
+    libraries.load_as(backend, [*context.image["math_libraries"], "libnccl.so.2"])
     cudnn = libraries.require_cudnn(backend, libraries.cudnn_release(versions.cudnn_build_version())[:2])
     _run_own_check(versions)
     return f"JAX {jax.__version__} for CUDA {cuda}, cuDNN {cudnn}; right on the CPU; {libraries.audit(context)}"

@@ -55,7 +55,7 @@ def on_cpu(context: Context) -> str:
     compute(tf)
     # It opens these by name once it has seen a GPU, and ignores the GPU if one is missing.
     core = next(path for path in libraries.loaded() if path.name.startswith("libtensorflow_framework.so"))
-    libraries.load_as(core, libraries.math_libraries(context.cuda_major))
+    libraries.load_as(core, context.image["math_libraries"])
     cudnn = libraries.require_cudnn(core, _cudnn_built_with(built))
     described = f"TensorFlow {tf.__version__} for CUDA {built['cuda_version']}, cuDNN {cudnn}"
     return f"{described}; right on the CPU; {libraries.audit(context)}"

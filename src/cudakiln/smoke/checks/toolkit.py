@@ -80,7 +80,7 @@ def _check_load_path(context: Context, full: bool) -> None:
             continue
         if libraries.is_stub(context, path):
             raise Failure(f"{name} loads from {path}, which is the stub", "stub-libcuda-at-runtime")
-    for name in libraries.math_libraries(context.cuda_major)[: None if full else 1]:
+    for name in context.image["math_libraries"][: None if full else 1]:
         try:
             ctypes.CDLL(name)
         except OSError as error:

@@ -35,7 +35,7 @@ def load_targets(names: str | Sequence[str] | None, catalog: Catalog) -> tuple[T
 def load_target(file_or_name: str, catalog: Catalog) -> Target:
     """A target to plan for, so one with neither a driver nor a GPU is refused."""
     target = load_reading(file_or_name, catalog).target
-    if dataclasses.replace(target, version=1) == Target():
+    if target == Target():
         raise Refusal("no-driver-visible", f"{file_or_name} names no driver and no GPU.", HOW_TO_PASTE)
     drivers = [target.driver, *(_driver_of(each, catalog) for each in target.partitions)]
     return dataclasses.replace(target, driver=oldest(drivers))

@@ -1,27 +1,31 @@
 """Reading the environment file or project folder that a user names, with the files round it."""
 
 import os
-import re
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import tomli_w
 
 from cudakiln.catalog import Catalog
-from cudakiln.commands.request import Backend
-from cudakiln.commands.table import tell
 from cudakiln.host.credential_files import start_of_file
 from cudakiln.host.files import MAX_INPUT_BYTES, open_input, read_input
 from cudakiln.model.errors import Refusal
+from cudakiln.readers.credentials import without_credentials
 from cudakiln.readers.environment import Environment, read_environment, read_project_folder
 from cudakiln.readers.folders import LOCK_NAMES
-from cudakiln.readers.packages import AS_VERSION_1, Files, Options
+from cudakiln.readers.packages import NO_OPTIONS, Files, Options
 from cudakiln.readers.setup_files import Metadata
 from cudakiln.readers.text import decode
+from cudakiln.workflows.reading import QUIETLY, EnvReading
 
 # A lock lists the files of every platform.
 _MAX_LOCK_BYTES = 8 * MAX_INPUT_BYTES
 
 
 def load_environment(
-    path: str | Path, catalog: Catalog, options: Options = AS_VERSION_1, backend: Backend = "never"
+    path: str | Path, catalog: Catalog, options: Options = NO_OPTIONS, reading: EnvReading = QUIETLY
 ) -> Environment:
     """`-` is standard input, whose includes are looked for in the current folder."""
     folder = folder_of(path)
@@ -37,7 +41,7 @@ def load_environment(
         )
 
     def ask_backend(name: str) -> Metadata | None:
-        return _ask_backend((folder / name).resolve(), catalog, backend)
+        return _ask_backend((folder / name).resolve(), catalog, reading)
 
     def packed(name: str) -> list[str]:
         from cudakiln.resolve.local_source import SourceFolder
@@ -47,23 +51,12 @@ def load_environment(
     def start_of(name: str) -> str:
         return start_of_file(folder / name)
 
-    files = Files(read, names, lambda name: os.path.exists(folder / name), ask_backend, packed, start_of)
+    files = Files(
+        read, names, lambda name: os.path.exists(folder / name), ask_backend, packed, start_of, _export_uv_lock
+    )
     if os.path.isdir(Path(path).expanduser()):
         return read_project_folder(f"The folder {folder.resolve()}", catalog, files, options)
     return read_environment(_text(path), "The input" if str(path) == "-" else str(path), catalog, files, options)
-
-
-def remarks_on(environment: Environment) -> list[str]:
-    """Its changes, with the packages that are left out for one reason on one line where they are many."""
-    alike: dict[str, list[str]] = {}
-    for change in environment.changes:
-        found = re.fullmatch(r"Left out (\S+): (.*)", change)
-        alike.setdefault(found[2] if found else change, []).append(change)
-    lines = []
-    for reason, changes in alike.items():
-        names = (change.removeprefix("Left out ").partition(": ")[0] for change in changes)
-        lines += [f"Left out {', '.join(names)}: {reason}"] if len(changes) > 3 else changes
-    return lines
 
 
 def folder_of(path: str | Path) -> Path:
@@ -83,14 +76,39 @@ def _text(path: str | Path) -> str:
     return decode(data)
 
 
-def _ask_backend(folder: Path, catalog: Catalog, backend: Backend) -> Metadata | None:
+def _ask_backend(folder: Path, catalog: Catalog, reading: EnvReading) -> Metadata | None:
     from cudakiln.resolve import build_backend
 
     answer = build_backend.remembered(folder)
-    if answer or backend == "never":
+    if answer or reading.backend == "never":
         return answer
     from cudakiln.engines.session import open_context
 
-    tell(f"Running the build back end of {folder}, to learn what it requires.")
-    with open_context(catalog, offline=backend == "offline") as context:
+    reading.say(f"Running the build back end of {folder}, to learn what it requires.")
+    with open_context(catalog, offline=reading.backend == "offline") as context:
         return build_backend.ask(folder, context)
+
+
+def _export_uv_lock(lock: dict[str, Any], options: Sequence[str]) -> str:
+    """In a folder of its own, so that no setting or file of the project has a say."""
+    from cudakiln.host import process
+    from cudakiln.resolve.indexes import uv_command, uv_environment
+
+    packages = lock["package"]
+    for file in (file for each in packages for file in (each.get("sdist", {}), *each.get("wheels", ())) if file):
+        # PyTorch's index gives some files no hash, and uv would download them for one. We read only the versions.
+        file.setdefault("hash", f"sha256:{'0' * 64}")
+    own = [each["name"] for each in packages if "." in each.get("source", {}).values()]
+    command = [*uv_command(), "export", "--frozen", "--offline", "--no-cache", "--format", "pylock.toml"]
+    command += ["--no-default-groups", "--no-emit-project" if own else "--all-packages", *options]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "uv.lock").write_text(tomli_w.dumps(lock), encoding="utf-8")
+        project = {"project": {"name": own[0], "version": "0"}} if own else {"tool": {"uv": {"workspace": {}}}}
+        Path(folder, "pyproject.toml").write_text(tomli_w.dumps(project), encoding="utf-8")
+        result = process.capture([*command, "--project", folder], env=uv_environment(os.environ))
+    if result.code:
+        reason = without_credentials(result.stderr.replace(f"{folder}/", "").strip())[:400]
+        raise Refusal(
+            "invalid-input", f"uv can't read the uv.lock: {reason}", "Run `uv lock`, or name another file as `env`."
+        )
+    return result.stdout

@@ -1,15 +1,11 @@
 """Finding and planning the matrix that a user names."""
 
-import contextlib
 import dataclasses
-import io
 from dataclasses import dataclass
 from pathlib import Path
 
 from cudakiln.build.lock_files import as_locked
 from cudakiln.catalog import SHIPPED, Catalog
-from cudakiln.commands.request import anchored, plan_spec
-from cudakiln.commands.table import tell
 from cudakiln.host.files import read_input
 from cudakiln.model.errors import Refusal
 from cudakiln.model.matrix import Planned, lock_path
@@ -18,6 +14,9 @@ from cudakiln.model.spec import Spec
 from cudakiln.plan.cells import expand, read_matrix
 from cudakiln.plan.groups import plan_cells
 from cudakiln.readers.text import decode
+from cudakiln.workflows.planning import plan_spec
+from cudakiln.workflows.reading import EnvReading
+from cudakiln.workflows.specs import anchored
 
 _DEFAULT = "definitions/matrix.yaml"
 
@@ -27,9 +26,11 @@ class MatrixFile:
     path: Path
     locks: Path
     planned: Planned
+    # On the environment files that the cells name, each once.
+    remarks: tuple[str, ...]
 
 
-def load_matrix(name: str | None, catalog: Catalog, output: str | None = None, upgrade: bool = False) -> MatrixFile:
+def load_matrix(name: str | None, catalog: Catalog, output: str | None = None, *, upgrade: bool = False) -> MatrixFile:
     if name == "-":
         raise Refusal(
             "invalid-input", "A matrix can't come from standard input: its locks go beside it.", "Give a file."
@@ -43,16 +44,13 @@ def load_matrix(name: str | None, catalog: Catalog, output: str | None = None, u
     # Our own file may be in an installed package, which is no place for a user's locks.
     folder = Path.cwd() if not name and path == SHIPPED / _DEFAULT else path.parent
     locks = folder / f"{path.stem}.locks"
+    remarks: list[str] = []
 
     def plan_cell(spec: Spec) -> Plan:
         """Cells that are alike but for their locks must not share a build, or one lock would replace the other."""
-        plan = plan_spec(spec, catalog)
+        plan = plan_spec(spec, catalog, EnvReading(remarks.append))
         own_lock = lock_path(locks, plan.link_name)
         return as_locked(plan, catalog, own_lock) if own_lock.exists() and not upgrade else plan
 
-    # Every cell would repeat the remarks on an environment file.
-    with contextlib.redirect_stderr(io.StringIO()) as remarks:
-        planned = plan_cells(cells, plan_cell)
-    for remark in dict.fromkeys(remarks.getvalue().splitlines()):
-        tell(remark)
-    return MatrixFile(path, locks, planned)
+    planned = plan_cells(cells, plan_cell)
+    return MatrixFile(path, locks, planned, tuple(dict.fromkeys(remarks)))

@@ -1,26 +1,23 @@
 """Planning a spec together with its `env`, whose tested versions hold wherever the target can run them."""
 
-import contextlib
 import dataclasses
-import io
 import itertools
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from cudakiln.catalog import Catalog
-from cudakiln.commands.environments import folder_of, load_environment, remarks_on
-from cudakiln.commands.request import Reading, anchored, plan_spec
-from cudakiln.commands.table import tell
-from cudakiln.model.errors import KilnError, Refusal
+from cudakiln.model.errors import Refusal
 from cudakiln.model.plan import Plan
-from cudakiln.model.spec import Spec
+from cudakiln.model.spec import Entry, Spec, as_requirement
 from cudakiln.model.versions import major, number
 from cudakiln.plan.planner import credited
-from cudakiln.plan.selection import python_within
 from cudakiln.readers.environment import SPEC_LISTS, SPEC_MAPPINGS, Environment
 from cudakiln.readers.packages import Options
 from cudakiln.readers.spec_file import refuse_stored_logins
+from cudakiln.workflows.environments import folder_of, load_environment
+from cudakiln.workflows.reading import EnvReading
+from cudakiln.workflows.specs import Say, anchored
 
 # CUDA 11 is built on its last toolkit, whichever release a project was made for.
 _OLDEST_CUDA = "11.8"
@@ -28,12 +25,12 @@ _CONDA_PIN = re.compile(r"[\w.+-]+==?[\w.]+")
 
 
 def plan_with_environment(
-    spec: Spec, arch: str, catalog: Catalog, plan: Callable[[Spec], Plan], reading: Reading
+    spec: Spec, arch: str, catalog: Catalog, plan: Callable[[Spec], Plan], reading: EnvReading
 ) -> Plan:
     assert spec.env
     label = Path(spec.env).name
-    options = Options(spec.version, spec.extra, spec.group, spec.python, arch)
-    environment = load_environment(spec.env, catalog, options, reading.backend)
+    options = Options(spec.extra, spec.group, spec.python, arch)
+    environment = load_environment(spec.env, catalog, options, reading)
     if environment.unknown and not reading.may_guess:
         raise Refusal(
             "invalid-input",
@@ -41,36 +38,42 @@ def plan_with_environment(
             "and this command does not run its code.",
             "Run `cudakiln lock` or `cudakiln init` for it first.",
         )
+
+    def say(remark: str) -> None:
+        reading.say(f"{label}: {remark}")
+
     if Path(spec.env).is_dir():
-        tell(f"{label}: Read {', '.join(environment.used)}.")
-    for change in remarks_on(environment):
-        tell(f"{label}: {change}")
-    cuda = environment.cuda
-    if cuda and not spec.cuda and number(cuda) < number(_OLDEST_CUDA) and cuda != str(major(_OLDEST_CUDA)):
-        tell(f"{label}: CUDA {cuda} becomes {_OLDEST_CUDA}, the oldest toolkit that cudakiln builds")
-        environment = dataclasses.replace(environment, cuda=_OLDEST_CUDA)
+        say(f"Read {', '.join(environment.used)}.")
+    for remark in environment.remarks():
+        say(remark)
     if environment.base and reading.base_is_open:
-        tell(f"{label}: Took the base {environment.base}, the nearest to the file's own.")
+        say(f"Took the base {environment.base}, the nearest to the file's own.")
         spec = dataclasses.replace(spec, base=environment.base)
     elif environment.base and environment.system_packages and environment.base != spec.base:
-        tell(f"{label}: Its system packages are named for {environment.base}, and the base is {spec.base}.")
-    if environment.foreign_export and (pins := [each for each in environment.conda if _CONDA_PIN.fullmatch(each)]):
-        tell(f"{label}: Its conda versions stay where conda-forge has them; `lock` lists those that change.")
-        environment = dataclasses.replace(
-            environment,
-            conda=tuple(each.partition("=")[0] if each in pins else each for each in environment.conda),
-            prefer_conda=(*environment.prefer_conda, *(each.replace("==", "=") for each in pins)),
-        )
+        say(f"Its system packages are named for {environment.base}, and the base is {spec.base}.")
+    environment = _within_reach(environment, spec, say)
     merged = _merged(spec, environment)
     refuse_stored_logins(merged)
-    if environment.version == 1:
-        python = merged.python or python_within(environment.python_range)
-        return _credited(plan(dataclasses.replace(merged, python=python)), spec, environment)
-    ranges = ",".join(filter(None, (spec.python_range, environment.python_range)))
-    chosen = _first_that_runs(spec, dataclasses.replace(merged, python_range=ranges or None), environment, plan)
+    chosen = _first_that_runs(spec, merged, environment, plan)
     for change in _departures(spec, environment, chosen):
-        tell(f"{label}: {change}")
+        say(change)
     return _credited(chosen, spec, environment)
+
+
+def _within_reach(environment: Environment, spec: Spec, say: Say) -> Environment:
+    cuda = environment.cuda
+    if cuda and not spec.cuda and number(cuda) < number(_OLDEST_CUDA) and cuda != str(major(_OLDEST_CUDA)):
+        say(f"CUDA {cuda} becomes {_OLDEST_CUDA}, the oldest toolkit that cudakiln builds")
+        environment = dataclasses.replace(environment, cuda=_OLDEST_CUDA)
+    pins = [each for each in environment.conda if _CONDA_PIN.fullmatch(each)]
+    if not (environment.foreign_export and pins):
+        return environment
+    say("Its conda versions stay where conda-forge has them; `lock` lists those that change.")
+    return dataclasses.replace(
+        environment,
+        conda=tuple(each.partition("=")[0] if each in pins else each for each in environment.conda),
+        prefer_conda=(*environment.prefer_conda, *(each.replace("==", "=") for each in pins)),
+    )
 
 
 def _credited(plan: Plan, spec: Spec, environment: Environment) -> Plan:
@@ -78,21 +81,6 @@ def _credited(plan: Plan, spec: Spec, environment: Environment) -> Plan:
     # A file that the user named is known by its whole path.
     files = {key: environment.chosen_by.get(key, spec.env) for key in ("cuda", "python") if not getattr(spec, key)}
     return credited(plan, {key: Path(file).name if Path(file).is_absolute() else file for key, file in files.items()})
-
-
-def version_of_lock(spec: Spec, catalog: Catalog, reading: Reading) -> int:
-    """Flags state no version, so --locked reads their `env` by the rules that the lock was made with."""
-    from cudakiln.build.lock_files import settle
-    from cudakiln.engines.session import open_context
-    from cudakiln.resolve.locking import LockPolicy
-
-    for version in (spec.version, 1):
-        with contextlib.suppress(KilnError), contextlib.redirect_stderr(io.StringIO()):
-            plan = plan_spec(dataclasses.replace(spec, version=version), catalog, reading)
-            with open_context(catalog, offline=True) as context:
-                settle(plan, context, None, LockPolicy(locked=True))
-            return version
-    return spec.version
 
 
 def as_spec(environment: Environment) -> Spec:
@@ -114,6 +102,11 @@ def with_tested(requests: tuple[str, ...], environment: Environment, names: tupl
 def _merged(spec: Spec, environment: Environment) -> Spec:
     assert spec.env
     given = anchored(as_spec(environment), folder_of(spec.env).absolute())
+    # A package has one source, and the spec's wins.
+    own = {each.key for each in spec.requirements().python if each.url}
+    lists = {key: getattr(given, key) for key in ("pip", "compiled")}
+    kept = {key: tuple(item for item in items if not _is_source_of(own, item)) for key, items in lists.items()}
+    given = dataclasses.replace(given, pip=kept["pip"], compiled=kept["compiled"])
     return dataclasses.replace(
         spec,
         env=None,
@@ -121,10 +114,16 @@ def _merged(spec: Spec, environment: Environment) -> Spec:
         group=(),
         cuda=spec.cuda or given.cuda,
         python=spec.python or given.python,
+        python_range=",".join(filter(None, (spec.python_range, environment.python_range))) or None,
         frameworks=spec.frameworks or given.frameworks,
         **{key: (*getattr(given, key), *getattr(spec, key)) for key in SPEC_LISTS},  # type: ignore[arg-type]
         **{key: getattr(given, key) | getattr(spec, key) for key in SPEC_MAPPINGS},
     )
+
+
+def _is_source_of(names: set[str], item: str | Entry) -> bool:
+    requirement = as_requirement(item)
+    return bool(requirement.url) and requirement.key in names
 
 
 def _first_that_runs(spec: Spec, merged: Spec, environment: Environment, plan: Callable[[Spec], Plan]) -> Plan:

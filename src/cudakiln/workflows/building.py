@@ -1,0 +1,66 @@
+"""Locking and building what the user asked for."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cudakiln.build.changes import lock_changes
+from cudakiln.build.lock_files import beside, last_lock, save_lock, settle_and_report
+from cudakiln.build.pipeline import BuildOptions, Built, build, urls_of
+from cudakiln.build.recipes import recipe_folder
+from cudakiln.catalog import Catalog
+from cudakiln.engines.session import open_context
+from cudakiln.model.plan import Plan
+from cudakiln.readers.credentials import without_credentials
+from cudakiln.resolve.settling import Settled
+from cudakiln.workflows.planning import Order, plan_and_warn
+from cudakiln.workflows.reading import EnvReading
+from cudakiln.workflows.specs import Say
+
+
+@dataclass(frozen=True)
+class Locked:
+    settled: Settled
+    path: Path
+    # None where there was no lock before.
+    changes: list[str] | None
+
+
+def lock_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say) -> Locked:
+    plan, own_file = _plan(order, catalog, options, say), beside(order.spec_file)
+    previous = last_lock(plan, catalog, own_file)
+    with (
+        open_context(catalog, offline=options.offline, other_urls=urls_of(plan), verbose=options.verbose) as context,
+        context.progress.step("lock"),
+    ):
+        settled = settle_and_report(plan, context, previous, options.policy)
+    path = own_file or recipe_folder(settled.plan) / "lock.yaml"
+    if not (options.policy.locked and path.exists()):
+        save_lock(settled.lock, path)
+    return Locked(settled, path, lock_changes(previous.without_code(), settled.lock) if previous else None)
+
+
+def build_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say) -> Built:
+    plan = _plan(order, catalog, options, say)
+    options = dataclasses.replace(
+        options, lock_file=beside(order.spec_file), facts={"order": _as_recorded(order, plan)}
+    )
+    return build(plan, catalog, options)
+
+
+def _plan(order: Order, catalog: Catalog, options: BuildOptions, say: Say) -> Plan:
+    return plan_and_warn(order, catalog, EnvReading(say, "offline" if options.offline else "online"))
+
+
+def _as_recorded(order: Order, plan: Plan) -> dict[str, Any]:
+    """So that a later command can build it the same way. The paths among the flags are made absolute."""
+    flags = dict(order.flags)
+    for key in flags.keys() & {"target", "from_image"}:
+        flags[key] = getattr(plan.spec, key)
+    if "from_image" in flags:
+        flags["from_image"] = without_credentials(flags["from_image"])
+    if flags.get("env", "-") != "-":
+        flags["env"] = str(Path(flags["env"]).expanduser().absolute())
+    has_file = beside(order.spec_file) is not None
+    return {"spec": str(Path(str(order.spec_file)).expanduser().resolve()) if has_file else None, "flags": flags}

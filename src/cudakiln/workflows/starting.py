@@ -1,0 +1,118 @@
+"""`init`: write a short spec that points at a project's own files."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cudakiln.catalog import Catalog
+from cudakiln.host.files import missing, write_text
+from cudakiln.model.errors import Refusal
+from cudakiln.model.plan import Plan
+from cudakiln.model.spec import Spec
+from cudakiln.readers.documents import dump_yaml
+from cudakiln.readers.environment import Environment
+from cudakiln.readers.packages import Options
+from cudakiln.workflows.environments import load_environment
+from cudakiln.workflows.planning import plan_spec
+from cudakiln.workflows.reading import EnvReading
+from cudakiln.workflows.specs import OWN_SPEC, Say, anchored, folder_spec
+
+_EXAMPLES = {
+    "target": ("north", "a cluster that `cudakiln target FILE --save north` has saved"),
+    "pip": ("[wandb]", "packages beside the project's own"),
+    "system_packages": ("[ffmpeg]", "from dnf or apt"),
+    "tests": ("[python train.py --help]", "must pass in the image"),
+}
+
+
+@dataclass(frozen=True)
+class Started:
+    path: Path
+    environment: Environment
+    # None if the project does not fit the target.
+    plan: Plan | None
+
+
+def start_project(folder: Path, flags: dict[str, Any], catalog: Catalog, say: Say, *, force: bool = False) -> Started:
+    if not folder.exists():
+        raise missing(folder)
+    if not folder.is_dir():
+        raise Refusal(
+            "invalid-input", f"{folder} is not a folder.", "Give the project's folder, and a file with --env."
+        )
+    path = folder / OWN_SPEC
+    existing = path if os.path.lexists(path) else folder_spec(folder)
+    if existing and not force:
+        raise Refusal("invalid-input", f"{existing} is there already.", "Edit it, or write a new one with --force.")
+    keys: dict[str, Any] = {"name": _name_of(folder), "env": str(folder)} | flags
+    if keys["env"] == "-":
+        raise Refusal("invalid-input", "A spec can't point at standard input.", "Use `cudakiln import -`.")
+    spec = Spec(**keys)
+    environment = load_environment(
+        keys["env"], catalog, Options(spec.extra, spec.group, spec.python), EnvReading(say, "online")
+    )
+    if environment.base:
+        keys.setdefault("base", environment.base)
+    plan = _tried_plan(anchored(Spec(**keys), Path.cwd()), catalog, say)
+    write_text(path, _spec_text(_relative_to(folder, keys), environment))
+    return Started(path, environment, plan)
+
+
+def _tried_plan(spec: Spec, catalog: Catalog, say: Say) -> Plan | None:
+    """Where the project does not fit the target, the spec is still the place to start from, so that is only said."""
+    try:
+        plan = plan_spec(spec, catalog, EnvReading(say))
+    except Refusal as refusal:
+        if refusal.cause in ("invalid-input", "file-missing"):
+            raise
+        say(f"warning ({refusal.cause}): {refusal.message} {refusal.fix}")
+        return None
+    for warning in plan.warnings:
+        say(str(warning))
+    frameworks = "".join(f", {name} {version}" for name, version in plan.frameworks.items())
+    say(f"Planned: CUDA {plan.cuda}, Python {plan.python}{frameworks}.")
+    return plan
+
+
+def _name_of(folder: Path) -> str:
+    name = re.sub(r"[^a-z0-9._]+", "-", folder.resolve().name.lower())[:80].strip("._-")
+    return f"{name}-image" if re.fullmatch(r"recipes|.*-docker", name) else name or "project"
+
+
+def _relative_to(folder: Path, flags: dict[str, Any]) -> dict[str, Any]:
+    """Flags name paths from here, and a spec from its own folder."""
+
+    def moved(text: str) -> str:
+        return os.path.relpath(os.path.expanduser(text), folder) if os.path.exists(os.path.expanduser(text)) else text
+
+    result = flags | {key: moved(flags[key]) for key in ("env", "from_image") if key in flags}
+    if "target" in flags:
+        targets = [flags["target"]] if isinstance(flags["target"], str) else flags["target"]
+        names = tuple(moved(each) if os.path.isfile(each) else each for each in targets)
+        result["target"] = names[0] if len(names) == 1 else names
+    return result
+
+
+def _spec_text(keys: dict[str, Any], environment: Environment) -> str:
+    def lines(**values: Any) -> str:
+        return dump_yaml({key: list(each) if isinstance(each, tuple) else each for key, each in values.items()})
+
+    keys = {"from" if key == "from_image" else key: value for key, value in keys.items()}
+    used = ", ".join(os.path.basename(name) if os.path.isabs(name) else name for name in environment.used)
+    text = (
+        "# `cudakiln build` in this folder builds this image. Commit this file, and the lock that appears beside it.\n"
+    )
+    text += lines(version=Spec.version, name=keys.pop("name"))
+    text += f"\n# The packages come from {' '.join(used.split())}. Each build reads the project's files again.\n"
+    text += lines(env=keys.pop("env")) + (lines(**keys) if keys else "")
+    examples = {
+        option[2:]: (f"[{names[0]}]", f"optional sets: {', '.join(names)}")
+        for option, names in environment.offered.items()
+        if names
+    }
+    text += "\n"
+    for key, (value, meaning) in (examples | _EXAMPLES).items():
+        text += f"# {key}: {value}  # {meaning}\n" if key not in keys else ""
+    return text
