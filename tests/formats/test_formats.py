@@ -80,7 +80,7 @@ def test_a_first_lock_keeps_every_version_that_still_answers(kiln, project):
 
 
 def test_a_lock_that_flags_made_passes_locked(kiln, project):
-    (project / "pyproject.toml").write_text(PROJECT["pyproject.toml"].partition("[tool.uv]")[0])
+    (project / "pyproject.toml").write_text(PROJECT["pyproject.toml"].partition("[tool.uv]")[0].replace(', "mine"]', "]"))
     (project / "out/recipes/lab").mkdir(parents=True)
     shutil.copy(V1 / "flags.lock.yaml", project / "out/recipes/lab/lock.yaml")
     flags = ("lock", "--base=debian12", "--cuda=12.8", "--toolkit=minimal", "--name=lab", "--output=out")

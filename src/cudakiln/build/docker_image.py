@@ -38,12 +38,6 @@ class DockerBuilder:
     def __init__(self) -> None:
         self.client = connect()
 
-    @property
-    def reads_private_files(self) -> bool:
-        """With `userns-remap`, a container's root is a stranger to this host."""
-        with daemon_errors():
-            return "name=userns" not in (self.client.info().get("SecurityOptions") or ())
-
     def assemble(self, job: Job) -> Assembled:
         client, layers = self.client, DockerLayers(job, self.client)
         with daemon_errors():

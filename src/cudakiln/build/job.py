@@ -83,10 +83,6 @@ class Builder(Protocol):
     def unpacks_everything(self) -> bool:
         """Whether the whole image will lie unpacked in the scratch folder, whatever its steps."""
 
-    @property
-    def reads_private_files(self) -> bool:
-        """Whether a step can read a file that is open to this user alone."""
-
     def assemble(self, job: Job) -> Assembled: ...
 
     def still_has(self, build: Build) -> bool:

@@ -191,7 +191,7 @@ class _Pipeline:
             open_scratch(scratch) as trash,
             open_trash(trash) as throw_away,
             open_scratch(scratch) as work,
-            Staging(plan, self.lock, context, work / "recipe", self.own, self.builder.reads_private_files) as staging,
+            Staging(plan, self.lock, context, work / "recipe", self.own) as staging,
             context.children.stopping_on_failure(),
         ):
             write_files(staging.folder, self.recipes)

@@ -9,8 +9,6 @@ from cudakiln.resolve.context import Context
 
 
 class SifBuilder:
-    reads_private_files = True
-
     def __init__(self, plan: Plan, context: Context) -> None:
         self.engine = get_apptainer(context)
         self.is_plain = plan.spec.plain or not preflight.uses_own_namespace(self.engine)

@@ -79,6 +79,8 @@ def refuse_stored_logins(spec: Spec) -> None:
 
 def read_lock(text: str, source: str) -> Lock:
     lock = validate(Lock, load_yaml(text, source), source)
+    if not lock.packages:
+        raise Refusal("invalid-input", f"{source} is not a lock of ours.", "Move it, or give the spec another name.")
     for package in lock.packages:
         # These become file names and lines of the installers' lists.
         words = (package.name, package.version, package.layer, *package.file.split("/"))
