@@ -57,7 +57,7 @@ def plain_errors():
 def chosen(only):
     """The folder of locks, and the builds that a name or pattern stands for."""
     from cudakiln.catalog import Catalog
-    from cudakiln.plan.groups import select
+    from cudakiln.matrix.groups import select
     from cudakiln.workflows.matrices import load_matrix
 
     with plain_errors():
@@ -113,8 +113,8 @@ def cells(_context, only=""):
 def fits(_context, cell, upgrade="none"):
     """Lock a cell, and fail before any large download if the disk is too small for it."""
     from cudakiln.build.lock_files import read_lock_file
-    from cudakiln.build.matrix_run import lock_path
     from cudakiln.build.room import space_needed
+    from cudakiln.matrix.run import lock_path
 
     report = f"--markdown={REPORTS / 'lock.md'}"
     cudakiln(*matrix_words("--lock", f"--only={cell}", report, *upgrade_flags(upgrade)))
@@ -152,7 +152,7 @@ def gpu(_context, cell):
 @task
 def reports(_context):
     """Gather each build's logs and records in reports/, and put the summaries on the job's page."""
-    from cudakiln.build.history import BUILDS
+    from cudakiln.build.publish.history import BUILDS
 
     for folder in sorted(Path("images", BUILDS).glob("[!.]*")):
         for file in filter(Path.exists, (folder / name for name in REPORTED)):
@@ -178,7 +178,7 @@ def outdated(_context):
     from cudakiln.engines.session import open_context
     from cudakiln.model.spec import Spec
     from cudakiln.plan.planner import make_plan
-    from cudakiln.resolve.outdated import compare
+    from cudakiln.sources.outdated import compare
 
     catalog = Catalog()
     with plain_errors(), open_context(catalog) as context:

@@ -28,12 +28,12 @@ from cudakiln.engines.base_root import make_sandbox
 from cudakiln.engines.namespace import AS_ROOT
 from cudakiln.engines.session import open_context
 from cudakiln.engines.squashfs import get_squashfs
+from cudakiln.formats.spec_file import read_lock
 from cudakiln.host.files import remove_tree
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
-from cudakiln.readers.spec_file import read_lock
-from cudakiln.resolve import conda
-from cudakiln.resolve.base import lock_base
+from cudakiln.sources import conda
+from cudakiln.sources.base import lock_base
 
 CASES = {
     "torch": {"frameworks": ["torch", "deepspeed"]},

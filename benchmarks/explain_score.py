@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from cudakiln.catalog import Catalog
-from cudakiln.diagnose.explain import explain
+from cudakiln.diagnose.logs.explain import explain
 
 
 def main() -> None:

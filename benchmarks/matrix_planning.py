@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from cudakiln.catalog import Catalog
-from cudakiln.render.matrix_plans import grid
+from cudakiln.matrix.plans import grid
 from cudakiln.workflows.matrices import load_matrix
 
 AXES = {

@@ -1,5 +1,5 @@
 # Every cause that cudakiln names. After a change, regenerate the manual's page:
-#   python -m cudakiln.diagnose.troubleshooting > docs/troubleshooting.md
+#   python -m cudakiln.diagnose.logs.troubleshooting > docs/troubleshooting.md
 #
 # summary, fix  one line each; the fix stands alone, with no placeholders
 # check_fix     what test_cuda says in place of `fix`

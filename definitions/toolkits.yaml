@@ -19,7 +19,7 @@ nvidia:
   # CUDA 11's libraries come from conda-forge, which has no headers for them.
   headers: [cuda_nvtx]
   # The other libraries' archives are 1.2 GB, so their headers, which serve Arm too, are read out of NVIDIA's wheels on
-  # PyPI. The versions are those of redistrib_11.8.0.json. Size and hash are of what resolve/wheel_headers.py writes.
+  # PyPI. The versions are those of redistrib_11.8.0.json. Size and hash are of what sources/wheel_headers.py writes.
   wheel_headers:
     nvidia_cublas_cu11-11.11.3.6-py3-none-manylinux2014_x86_64.whl:
       {size: 481280, sha256: 0482b53f7aef8d9b37926e5ba94db353df8bbf7d597cc07d59ecdd1409dc6262}

@@ -4,12 +4,12 @@ import dataclasses
 
 from cudakiln.catalog import SHIPPED, Catalog
 from cudakiln.engines.session import open_context
+from cudakiln.formats.spec_file import lock_text
 from cudakiln.host.files import write_text
 from cudakiln.model.spec import Spec
 from cudakiln.model.versions import number
 from cudakiln.plan.planner import make_plan
-from cudakiln.readers.spec_file import lock_text
-from cudakiln.resolve.locking import Locker, LockPolicy, Session
+from cudakiln.solve.locking import Locker, LockPolicy, Session
 
 RELEASES = ("11.8", "12.8", "13.0")
 

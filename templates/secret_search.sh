@@ -1,4 +1,4 @@
-{# The end of layers/user.sh. build/secrets.py says what lies under /mnt/site/secrets. #}
+{# The end of layers/user.sh. build/inputs/secrets.py says what lies under /mnt/site/secrets. #}
 # find, over what the commands wrote that stays in the image. Where one of the last two is mounted, it is the host's.
 written() {
     for folder in /mnt /var/tmp; do

@@ -11,8 +11,8 @@ import pytest
 from support.building import ROOT, cudakiln_environment
 from support.slurm import start_slurm
 
+from cudakiln.cluster.target import read_target
 from cudakiln.commands.table import commands
-from cudakiln.readers.target import read_target
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 OFFLINE = ("plan", "render", "list", "cache", "matrix")

@@ -14,9 +14,9 @@ from support.repositories import run
 
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
-from cudakiln.resolve.conda import CondaSolver, extract
-from cudakiln.resolve.fetch import fetch
-from cudakiln.resolve.indexes import Indexes
+from cudakiln.sources.conda import CondaSolver, extract
+from cudakiln.sources.fetch import fetch
+from cudakiln.sources.indexes import Indexes
 
 pytestmark = pytest.mark.full
 

@@ -18,9 +18,9 @@ from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import BaseImage
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
-from cudakiln.resolve.fetch import fetch
-from cudakiln.resolve.indexes import Indexes
-from cudakiln.resolve.toolkit import _from_nvidia
+from cudakiln.sources.fetch import fetch
+from cudakiln.sources.indexes import Indexes
+from cudakiln.sources.toolkit import _from_nvidia
 
 FIRST_BUILD = ("build", "--cuda", "11.8", "--base", "rocky9", "--json")
 

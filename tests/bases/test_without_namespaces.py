@@ -23,7 +23,7 @@ AS_USER = (
 UNPACK_AND_PACK = """
 import sys
 from pathlib import Path
-from cudakiln.build.recipe_inputs import pack_base
+from cudakiln.build.inputs.recipe_inputs import pack_base
 from cudakiln.catalog import Catalog
 from cudakiln.engines import apptainer, base_root, docker_base, namespace, session
 from cudakiln.model.lock import BaseImage

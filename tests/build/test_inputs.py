@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from cudakiln.build import room
-from cudakiln.build.parallel import Tasks
-from cudakiln.build.secrets import write_secrets
-from cudakiln.build.user_files import list_user_files
+from cudakiln.build.inputs.secrets import write_secrets
+from cudakiln.build.inputs.user_files import list_user_files
+from cudakiln.build.sif.parallel import Tasks
 from cudakiln.host import upkeep
 from cudakiln.host.cache_marks import entries
 from cudakiln.host.process import Children

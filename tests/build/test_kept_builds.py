@@ -12,8 +12,9 @@ import pytest
 from support.building import SHARED_CACHE, SMALL, cudakiln, cudakiln_environment
 from support.slurm import start_slurm
 
-from cudakiln.build import checking, history, pushing
-from cudakiln.build.old_builds import clear_failure, drop_old
+from cudakiln.build.publish import history, pushing
+from cudakiln.build.publish.old_builds import clear_failure, drop_old
+from cudakiln.build.verify import checking
 from cudakiln.host import claims
 from cudakiln.host.files import link_or_copy
 

@@ -13,9 +13,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from cudakiln.build.inputs.build_files import BuildFiles, read_build_files
+from cudakiln.build.inputs.own_inputs import OwnInputs
 from cudakiln.build.keys import Keys
-from cudakiln.build.own_inputs import OwnInputs
-from cudakiln.build.sources import Source, read_source
 from cudakiln.host.process import Children
 from cudakiln.model.lock import BaseImage, Chose, Lock, Package
 from cudakiln.model.spec import Spec
@@ -24,9 +24,9 @@ from cudakiln.render.recipes import render_recipes
 from cudakiln.render.steps import BASE, packages_in, steps_of
 
 SOURCES = {
-    "flash-attn": Source(frozenset({"torch", "psutil", "FLASH_ATTENTION_DISABLE_BACKWARD"}), True),
-    "deepspeed": Source(frozenset({"torch", "DS_BUILD_AIO", "DS_BUILD_CPU_ADAM", "DS_BUILD_PIN_MEMORY"}), True),
-    "docopt": Source(frozenset({"setuptools"}), False),
+    "flash-attn": BuildFiles(frozenset({"torch", "psutil", "FLASH_ATTENTION_DISABLE_BACKWARD"}), True),
+    "deepspeed": BuildFiles(frozenset({"torch", "DS_BUILD_AIO", "DS_BUILD_CPU_ADAM", "DS_BUILD_PIN_MEMORY"}), True),
+    "docopt": BuildFiles(frozenset({"setuptools"}), False),
 }
 PACKAGES = {
     "uv": ("tools", "uv-1-py3-none-manylinux.whl"),
@@ -241,7 +241,7 @@ def test_what_a_source_can_read_is_taken_from_its_build_files(tmp_path):
             member = tarfile.TarInfo(f"builder-1/{name}")
             member.size = len(text)
             archive.addfile(member, io.BytesIO(text.encode()))
-    source = read_source(tmp_path / "builder-1.tar.gz")
+    source = read_build_files(tmp_path / "builder-1.tar.gz")
     names = ("WITH_FAST", "USE_MPI", "DS_BUILD_AIO", "CXXFLAGS", "WANDB_MODE", "OMP_NUM_THREADS")
     assert [name for name in names if source.reads_variable(name)] == list(names[:4])
     assert source.has_native_code

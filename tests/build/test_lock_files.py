@@ -8,11 +8,11 @@ import pytest
 
 from cudakiln.build.lock_files import as_locked, beside
 from cudakiln.catalog import SHIPPED
+from cudakiln.formats.spec_file import lock_text, read_lock
 from cudakiln.model.lock import BaseImage, Package
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
-from cudakiln.readers.spec_file import lock_text, read_lock
-from cudakiln.resolve.asked import asked_of
+from cudakiln.solve.asked import asked_of
 
 MACHINES = {"driver": "535.104.05", "gpu": ("A100",)}
 

@@ -12,7 +12,7 @@ from support.building import SMALL_NAME, SMALL_SPEC, cudakiln, cudakiln_environm
 from support.docker_daemon import docker_command, docker_daemon  # noqa: F401
 from support.slurm import slurm  # noqa: F401
 
-from cudakiln.render.matrix_plans import slurm_array
+from cudakiln.matrix.plans import slurm_array
 
 pytestmark = pytest.mark.image
 

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.building import need_program
 
-from cudakiln.build.secret_values import values_in
-from cudakiln.build.secrets import write_logins, write_secrets
+from cudakiln.build.inputs.secret_values import values_in
+from cudakiln.build.inputs.secrets import write_logins, write_secrets
 from cudakiln.model.settings import Login
 
 TOKEN, PASSWORD = "q7Rv2LmZx9Tb4KwYp1Nc", "Winter&Rain#42"

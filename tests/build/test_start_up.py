@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from support.building import need_program
 
-from cudakiln.build.piece_cache import PieceCache
+from cudakiln.build.sif.piece_cache import PieceCache
 from cudakiln.host.store import open_store
 from cudakiln.packing.piece import AS_IS
 

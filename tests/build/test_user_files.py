@@ -8,10 +8,10 @@ import tarfile
 import pytest
 from support.docker_daemon import docker_command, docker_daemon  # noqa: F401
 
-from cudakiln.build.user_files import list_user_files
+from cudakiln.build.inputs.user_files import list_user_files
+from cudakiln.formats.credentials import is_secret
 from cudakiln.model.spec import Copy, Spec
-from cudakiln.readers.credentials import is_secret
-from cudakiln.resolve.local_source import SourceFolder
+from cudakiln.sources.local_source import SourceFolder
 
 KEY = "0123456789abcdef" * 2 + "madeUp42"
 CREDENTIALS = {

@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.building import ROOT, cudakiln
 
+from cudakiln.formats.saved_text import as_saved
+from cudakiln.formats.spec_edits import items_of, with_item
+from cudakiln.formats.spec_file import read_lock
+from cudakiln.formats.text import decode
 from cudakiln.model.errors import Refusal
-from cudakiln.readers.saved_text import as_saved
-from cudakiln.readers.spec_edits import items_of, with_item
-from cudakiln.readers.spec_file import read_lock
-from cudakiln.readers.text import decode
 from cudakiln.workflows.draft import Draft
 
 BLOCK = """\

@@ -1,5 +1,5 @@
+from cudakiln.formats.documents import load_yaml, validate
 from cudakiln.model.spec import Spec
-from cudakiln.readers.documents import load_yaml, validate
 
 
 def spec_of(outcome):

@@ -9,14 +9,15 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.building import ROOT
 
-from cudakiln.build.matrix_run import whole_spec_text
+from cudakiln.formats.spec_file import read_spec
+from cudakiln.matrix.plans import slurm_array
+from cudakiln.matrix.results import junit, markdown
+from cudakiln.matrix.run import whole_spec_text
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.matrix import CellResult
 from cudakiln.model.spec import Spec
-from cudakiln.readers.spec_file import read_spec
-from cudakiln.render.matrix_plans import slurm_array
-from cudakiln.render.matrix_results import junit, markdown
 from cudakiln.workflows.matrices import load_matrix
 
 SMALL = "cuda: [11.8, 12.8]\ndriver: [510.85.02, 570.86.15, 580.65.06]\ndefaults: {frameworks: none}\n"
@@ -89,7 +90,9 @@ def test_a_cell_shows_its_locks_choice_and_shares_no_build_with_one_that_has_ano
     text = "driver: [570.86.15, 580.65.06]"
     assert matrix("--json", text=text).json["builds"] == 1
     (tmp_path / "site/m.locks").mkdir()
-    (tmp_path / "site/m.locks/rocky9-r580.65.06.lock.yaml").write_text("version: 1\ncuda: '12.9'\n")
+    (tmp_path / "site/m.locks/rocky9-r580.65.06.lock.yaml").write_text(
+        (ROOT / "tests/formats/v1/lock.yaml").read_text().replace("12.8", "12.9")
+    )
     listing = matrix("--json", text=text).json
     assert ([cell["plan"]["cuda"] for cell in listing["cells"]], listing["builds"]) == (["12.8", "12.9"], 2)
 

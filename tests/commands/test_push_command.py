@@ -16,7 +16,7 @@ from support.building import SMALL, SMALL_NAME, apptainer, cudakiln, need_progra
 from support.docker_daemon import docker_command, docker_daemon  # noqa: F401
 from support.registry import LOGIN, free_port, private_registry, registry  # noqa: F401
 
-from cudakiln.build.pushing import parse_destination
+from cudakiln.build.publish.pushing import parse_destination
 from cudakiln.host.files import sha256
 from cudakiln.model.errors import Refusal
 

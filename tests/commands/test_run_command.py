@@ -119,7 +119,7 @@ def test_gpus_and_what_cufile_needs_are_passed_where_the_host_has_them(monkeypat
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/socket")
     binds = (Bind(str(tmp_path), "/run/udev", True), Bind(str(tmp_path / "absent"), "/etc/cufile.json", True))
     monkeypatch.setattr(entering, "GDS_BINDS", binds)
-    entry = entering.Entry(["true"], [], {}, Path("/usr/lib"))
+    entry = entering.WayIn(["true"], [], {}, Path("/usr/lib"))
     for present in (True, False):
         monkeypatch.setattr(entering, "has_gpus", lambda present=present: present)
         apptainer = entering.apptainer_call(Apptainer(tmp_path / "apptainer"), tmp_path, entry).words

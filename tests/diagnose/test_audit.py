@@ -6,11 +6,11 @@ import subprocess
 import pytest
 from tiny_libraries import causes_of, cublas, library, write
 
-from cudakiln.build.library_audit import audit_image
-from cudakiln.diagnose.audit import Expected
-from cudakiln.diagnose.audit import audit as audit_contents
-from cudakiln.diagnose.contents import Contents, contents_of
-from cudakiln.diagnose.file_facts import may_have_facts, read_facts
+from cudakiln.build.verify.library_audit import audit_image
+from cudakiln.diagnose.audit.image import Expected
+from cudakiln.diagnose.audit.image import audit as audit_contents
+from cudakiln.diagnose.binaries.contents import ImageContents, contents_of
+from cudakiln.diagnose.binaries.file_facts import may_have_facts, read_facts
 from cudakiln.model.errors import KilnError
 from cudakiln.model.spec import Spec
 from cudakiln.model.target import Gpu
@@ -42,7 +42,7 @@ def image(healthy, tmp_path):
 def contents(image):
     found = contents_of({"/": image / "base", "/toolkit": image / "toolkit", "/stack": image / "stack"})
     # A build keeps the facts as JSON.
-    return Contents(json.loads(json.dumps(found.facts)), found.links)
+    return ImageContents(json.loads(json.dumps(found.facts)), found.links)
 
 
 def diagnose(image, major=12, gpu=None, **more):

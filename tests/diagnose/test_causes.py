@@ -7,12 +7,20 @@ import pytest
 import cudakiln
 from cudakiln.catalog import Catalog
 from cudakiln.diagnose.causes import VOCABULARY, causes, fixes, root_first
-from cudakiln.diagnose.log_rules import cuda_error_rules, loose_rules, recognisers, rules, signs
-from cudakiln.diagnose.troubleshooting import REGENERATE, page
+from cudakiln.diagnose.logs.rules import cuda_error_rules, loose_rules, recognisers, rules, signs
+from cudakiln.diagnose.logs.troubleshooting import REGENERATE, page
 from cudakiln.model.finding import Finding
 
 ENTRIES = causes(Catalog())
-CAUSE_POSITIONS = {"KilnError": 0, "Refusal": 0, "Finding": 0, "Limit": 0, "Fault": 0, "__init__": 0, "Failure": 1}
+CAUSE_POSITIONS = {
+    "KilnError": 0,
+    "Refusal": 0,
+    "Finding": 0,
+    "PlanWarning": 0,
+    "Fault": 0,
+    "__init__": 0,
+    "Failure": 1,
+}
 CAUSE_LIKE = re.compile(r"[a-z]+(-[a-z0-9]+)+|offline|unsolvable")
 
 

@@ -13,7 +13,9 @@ from pathlib import Path
 import pytest
 from tiny_libraries import causes_of, cublas, library, write
 
-from cudakiln.diagnose import doctor, doctor_cufile, doctor_toolkit
+from cudakiln.diagnose.doctor import cufile as doctor_cufile
+from cudakiln.diagnose.doctor import examination as doctor
+from cudakiln.diagnose.doctor import toolkit as doctor_toolkit
 from cudakiln.host.process import capture
 from cudakiln.smoke.node import Node, read_node
 

@@ -5,7 +5,7 @@ import pytest
 
 from cudakiln.catalog import Catalog
 from cudakiln.diagnose.causes import causes
-from cudakiln.diagnose.explain import explain
+from cudakiln.diagnose.logs.explain import explain
 
 CATALOG = Catalog()
 EXAMPLES = [(cause, example) for cause, entry in causes(CATALOG).items() for example in entry.examples]

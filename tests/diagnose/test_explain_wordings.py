@@ -6,9 +6,9 @@ from unittest import mock
 import pytest
 
 from cudakiln.catalog import Catalog
-from cudakiln.diagnose import log_text
 from cudakiln.diagnose.causes import VOCABULARY
-from cudakiln.diagnose.explain import explain
+from cudakiln.diagnose.logs import text as log_text
+from cudakiln.diagnose.logs.explain import explain
 
 CATALOG = Catalog()
 GUESSED = "RuntimeError: this kernel only runs on Hopper"

@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from cudakiln.diagnose.explain import explain
+from cudakiln.diagnose.logs.explain import explain
 
 
 def collect_env(cuda="12.1", available=False, driver="535.54.03", gpu="NVIDIA A100-SXM4-80GB", nvcc="12.1.105"):

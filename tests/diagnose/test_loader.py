@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tiny_libraries import cublas, library, write
 
-from cudakiln.diagnose.elf import UNREADABLE, Elf
-from cudakiln.diagnose.loader import Loader
-from cudakiln.diagnose.loader_files import MountedFiles
-from cudakiln.diagnose.probe_files import ShellFiles
+from cudakiln.diagnose.binaries.elf import UNREADABLE, Elf
+from cudakiln.diagnose.binaries.loader import Loader
+from cudakiln.diagnose.binaries.loader_files import MountedFiles
+from cudakiln.diagnose.doctor.probe_files import ShellFiles
 from cudakiln.host.process import Result, capture
 from cudakiln.model.errors import KilnError
 

@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cudakiln.catalog import Catalog
-from cudakiln.diagnose import log_text
 from cudakiln.diagnose.causes import causes
-from cudakiln.diagnose.explain import explain
-from cudakiln.diagnose.log_rules import Pattern
+from cudakiln.diagnose.logs import text as log_text
+from cudakiln.diagnose.logs.explain import explain
+from cudakiln.diagnose.logs.rules import Pattern
 
 pytestmark = pytest.mark.slow
 

@@ -15,8 +15,8 @@ from support import changed_packages
 from support.building import SMALL, cudakiln, cudakiln_environment, write_spec
 from support.docker_daemon import docker_build, docker_command, docker_daemon, docker_run  # noqa: F401
 
-from cudakiln.build import history
-from cudakiln.build.docker_image import DockerBuilder
+from cudakiln.build.docker.builder import DockerBuilder
+from cudakiln.build.publish import history
 from cudakiln.catalog import SHIPPED
 from cudakiln.engines.docker import DockerRunner, connect
 from cudakiln.model.errors import Refusal

@@ -10,9 +10,9 @@ import pytest
 import yaml
 from support.building import ROOT, SMALL_SPEC
 
+from cudakiln.formats.documents import load_yaml, validate
+from cudakiln.formats.spec_file import read_lock, read_spec, spec_text
 from cudakiln.model.spec import Entry, Spec
-from cudakiln.readers.documents import load_yaml, validate
-from cudakiln.readers.spec_file import read_lock, read_spec, spec_text
 
 # Written by the commits 3764bf3 and afb515d.
 V1, V2 = Path(__file__).with_name("v1"), Path(__file__).with_name("v2")
@@ -80,7 +80,9 @@ def test_a_first_lock_keeps_every_version_that_still_answers(kiln, project):
 
 
 def test_a_lock_that_flags_made_passes_locked(kiln, project):
-    (project / "pyproject.toml").write_text(PROJECT["pyproject.toml"].partition("[tool.uv]")[0].replace(', "mine"]', "]"))
+    (project / "pyproject.toml").write_text(
+        PROJECT["pyproject.toml"].partition("[tool.uv]")[0].replace(', "mine"]', "]")
+    )
     (project / "out/recipes/lab").mkdir(parents=True)
     shutil.copy(V1 / "flags.lock.yaml", project / "out/recipes/lab/lock.yaml")
     flags = ("lock", "--base=debian12", "--cuda=12.8", "--toolkit=minimal", "--name=lab", "--output=out")

@@ -10,7 +10,7 @@ from cudakiln.engines.session import open_context
 from cudakiln.host.cache_marks import entries
 from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import Package
-from cudakiln.resolve.fetch import download
+from cudakiln.sources.fetch import download
 
 DATA = bytes(range(256)) * 12_000
 

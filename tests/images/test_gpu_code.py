@@ -6,7 +6,7 @@ import pytest
 from support.building import SMALL_NAME, cudakiln, in_sif, write_spec
 from support.docker_daemon import docker_build, docker_daemon  # noqa: F401
 
-from cudakiln.diagnose.file_facts import read_facts
+from cudakiln.diagnose.binaries.file_facts import read_facts
 
 pytestmark = pytest.mark.image
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cudakiln.matrix.cells import expand, read_matrix
+from cudakiln.matrix.groups import plan_cells, select
 from cudakiln.model.errors import Refusal
 from cudakiln.model.matrix import MAX_CELLS, MAX_EXCLUDES
-from cudakiln.plan.cells import expand, read_matrix
-from cudakiln.plan.groups import plan_cells, select
 from cudakiln.plan.planner import make_plan
 
 VALUES = {

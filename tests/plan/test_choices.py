@@ -1,13 +1,13 @@
 import pytest
 
 from cudakiln.catalog import SHIPPED, Catalog
+from cudakiln.formats.spec_file import read_lock
 from cudakiln.model.errors import Refusal
 from cudakiln.model.plan import Fixed, Request
 from cudakiln.model.spec import Spec
 from cudakiln.plan.choices import candidates, pythons, replan, runnable_builds
 from cudakiln.plan.kept import as_kept
 from cudakiln.plan.planner import make_plan
-from cudakiln.readers.spec_file import read_lock
 
 CATALOG = Catalog()
 

@@ -3,13 +3,13 @@
 import pytest
 
 from cudakiln.catalog import SHIPPED, Catalog
+from cudakiln.formats.spec_file import read_lock
 from cudakiln.model.plan import Fixed, Request
 from cudakiln.model.spec import Spec
 from cudakiln.plan.choices import replan
 from cudakiln.plan.kept import as_kept
 from cudakiln.plan.notes import notes_on
 from cudakiln.plan.planner import make_plan
-from cudakiln.readers.spec_file import read_lock
 from cudakiln.workflows.matrices import load_matrix
 
 CATALOG = Catalog()

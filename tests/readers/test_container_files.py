@@ -279,7 +279,7 @@ _ODD = (
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_no_damage_to_a_file_ends_in_an_internal_error(tmp_path, catalog, name):
-    from cudakiln.readers.packages import Options
+    from cudakiln.project.contents import ReadOptions
     from cudakiln.workflows.environments import load_environment
 
     chance, pieces = random.Random(22), re.findall(r'"[^"\n]*"|\w+|.|\n', SAMPLES[name])
@@ -292,6 +292,6 @@ def test_no_damage_to_a_file_ends_in_an_internal_error(tmp_path, catalog, name):
             damaged[place : place + chance.choice((0, 1, 1, 4))] = [chance.choice((*_ODD, chance.choice(pieces)))]
         (tmp_path / name).write_text("".join(damaged))
         with contextlib.suppress(Refusal):
-            load_environment(tmp_path / name, catalog, Options())
+            load_environment(tmp_path / name, catalog, ReadOptions())
             read += 1
     assert read > 20

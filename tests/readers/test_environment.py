@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
+from cudakiln.formats.text import decode
 from cudakiln.model.errors import Refusal
 from cudakiln.model.spec import Entry, text_of
-from cudakiln.readers.environment import read_environment
-from cudakiln.readers.packages import NO_OPTIONS, Files, Options
-from cudakiln.readers.text import decode
+from cudakiln.project.contents import NO_OPTIONS, ProjectFiles, ReadOptions
+from cudakiln.project.environment import read_environment
 
 EXPORT = """\
 name: lab
@@ -59,7 +59,7 @@ mine = {path = "../mine"}
 
 
 def read(text, catalog, options=NO_OPTIONS, **files):
-    return read_environment(text, "env", catalog, Files(files.get), options)
+    return read_environment(text, "env", catalog, ProjectFiles(files.get), options)
 
 
 def conda(*specs):
@@ -185,7 +185,7 @@ def test_condas_lists(catalog, text):
 
 
 def test_pyproject_with_its_gpu_extra(catalog):
-    found = read(PYPROJECT, catalog, Options(extras=("gpu",)))
+    found = read(PYPROJECT, catalog, ReadOptions(extras=("gpu",)))
     assert (found.cuda, found.python, found.python_range) == ("12.4", None, ">=3.10,<3.13")
     assert found.framework_requests == ("torch>=2.4",)
     assert found.pip == ("tool @ git+https://example.org/tool.git@v1", "numpy<2", "sphinx")

@@ -3,9 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cudakiln.catalog import Catalog
-from cudakiln.model.errors import Refusal
-from cudakiln.model.target import Gpu
-from cudakiln.readers.gpus import (
+from cudakiln.cluster.gpus import (
     identify,
     is_datacentre,
     parse_gpu_list,
@@ -13,6 +11,8 @@ from cudakiln.readers.gpus import (
     supports_gds,
     with_capability,
 )
+from cudakiln.model.errors import Refusal
+from cudakiln.model.target import Gpu
 
 CARDS = [(card, group["capability"]) for group in Catalog().table("gpus")["groups"].values() for card in group["cards"]]
 

@@ -10,8 +10,8 @@ import pytest
 
 from cudakiln.model.errors import Refusal
 from cudakiln.model.spec import Copy, Entry
-from cudakiln.readers.environment import read_environment
-from cudakiln.readers.packages import Options
+from cudakiln.project.contents import ReadOptions
+from cudakiln.project.environment import read_environment
 from cudakiln.workflows.environments import load_environment
 
 BUILT = '[build-system]\nrequires = ["setuptools"]\n'
@@ -203,7 +203,7 @@ def read(tmp_path, catalog):
         for path, text in files.items():
             (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / path).write_text(text, encoding=encoding, newline=newline)
-        return load_environment(tmp_path / (name or next(iter(files))), catalog, Options(**options))
+        return load_environment(tmp_path / (name or next(iter(files))), catalog, ReadOptions(**options))
 
     return run
 
@@ -568,7 +568,7 @@ def test_a_damaged_file_is_read_or_refused(catalog, text):
             chance.choice(("", "[]", "1", '""', chance.choice(pieces)))
         ]
         with contextlib.suppress(Refusal):
-            read_environment("".join(damaged), "file", catalog, options=Options())
+            read_environment("".join(damaged), "file", catalog, options=ReadOptions())
 
 
 def test_pixis_platform_with_cuda_is_taken_under_its_own_name(read):

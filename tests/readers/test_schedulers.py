@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cudakiln.cluster.slurm import mpi_plugins
+from cudakiln.cluster.target import dump_target, read_target
+from cudakiln.formats.text import decode
 from cudakiln.model.errors import Refusal
-from cudakiln.readers.slurm import mpi_plugins
-from cudakiln.readers.target import dump_target, read_target
-from cudakiln.readers.text import decode
 from cudakiln.workflows.targets import load_targets
 
 SCONTROL = """\

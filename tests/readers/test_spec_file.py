@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cudakiln.formats.spec_file import lock_text, read_lock, read_spec, refuse_stored_logins, spec_text
+from cudakiln.formats.text import decode
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Lock, Package
 from cudakiln.model.spec import Spec
-from cudakiln.readers.spec_file import lock_text, read_lock, read_spec, refuse_stored_logins, spec_text
-from cudakiln.readers.text import decode
 
 CLEAN = "cuda: 12.10\npython: 3.10\nfrom: site.sif\ntoolkit: minimal\nsystem_packages: [git]\nlabels: {owner: Zoë}\n"
 EXPECTED = Spec(

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cudakiln.cluster.target import dump_target, read_target
+from cudakiln.formats.text import decode
 from cudakiln.model.errors import Refusal
 from cudakiln.model.target import Gpu, Target
-from cudakiln.readers.target import dump_target, read_target
-from cudakiln.readers.text import decode
 
 TABLE = """\
 | NVIDIA-SMI 500.11.01    Driver Version: {driver}    CUDA Version: 12.2     |

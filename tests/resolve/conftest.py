@@ -18,7 +18,7 @@ def sources(tmp_path):
 def lock(kiln, sources, tmp_path, monkeypatch):
     """`cudakiln lock` on those sources, for a spec with these keys."""
     base = BaseImage("bootstrap", "bookworm", "sha256:" + "0" * 64)
-    monkeypatch.setattr("cudakiln.resolve.settling.lock_base", lambda *_: base)
+    monkeypatch.setattr("cudakiln.search.settling.lock_base", lambda *_: base)
 
     def run(*flags, mirrors=(), refused=False, spec=True, **keys):
         (tmp_path / "config").mkdir(exist_ok=True)

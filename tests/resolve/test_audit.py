@@ -6,7 +6,7 @@ from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Lock, Package
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
-from cudakiln.resolve.audit import audit
+from cudakiln.solve.coherence import audit
 
 
 def lock(*pins):

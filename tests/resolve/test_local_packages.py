@@ -13,8 +13,8 @@ from uv import find_uv_bin
 
 from cudakiln.engines.session import open_context
 from cudakiln.model.requirement import Requirement
-from cudakiln.resolve.direct import archive_of
-from cudakiln.resolve.local_source import SourceFolder
+from cudakiln.sources.direct import archive_of
+from cudakiln.sources.local_source import SourceFolder
 
 PLAIN = '[build-system]\nrequires = ["setuptools"]\n[project]\nname = "mine"\nversion = "1"\n'
 FROM_GIT = """[build-system]

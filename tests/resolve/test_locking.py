@@ -11,12 +11,12 @@ from support.building import SMALL_SPEC
 from support.loopback import serving
 
 from cudakiln.engines.session import open_context
+from cudakiln.formats.spec_file import read_lock
 from cudakiln.model.facts import Build
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
-from cudakiln.readers.spec_file import read_lock
-from cudakiln.resolve.indexes import Indexes
-from cudakiln.resolve.locking import Locker, LockPolicy, Session
+from cudakiln.solve.locking import Locker, LockPolicy, Session
+from cudakiln.sources.indexes import Indexes
 
 pytestmark = pytest.mark.network
 

@@ -11,25 +11,25 @@ from cudakiln.model.plan import Fixed, Request
 from cudakiln.model.spec import Spec
 from cudakiln.plan.choices import replan, runnable_builds
 from cudakiln.plan.planner import make_plan
-from cudakiln.resolve.advice import failure_of
-from cudakiln.resolve.audit import FrameworkNeeded
-from cudakiln.resolve.demands import Demand
-from cudakiln.resolve.moves import MOVES
-from cudakiln.resolve.outcome import Outcome
-from cudakiln.resolve.search import Search
-from cudakiln.resolve.standing import Hold, Merit, Standing
-from cudakiln.resolve.uv_solver import Conflict, Problem, Solution
+from cudakiln.search.advice import failure_of
+from cudakiln.search.demands import Demand
+from cudakiln.search.loop import Search
+from cudakiln.search.moves import MOVES
+from cudakiln.solve.coherence import FrameworkNeeded
+from cudakiln.solve.outcome import Outcome
+from cudakiln.solve.status import HeldBackReason, Merit, PackageStatus
+from cudakiln.solve.uv_solver import Conflict, Problem, Solution
 
 NO = Refusal("unsolvable", "no")
-NEWEST = Standing("tool", Version("3.0"))
+NEWEST = PackageStatus("tool", Version("3.0"))
 
 
 def behind(**hold):
-    return Standing("tool", Version("1.0"), (Version("2.0"), Version("3.0")), hold=Hold("held", **hold))
+    return PackageStatus("tool", Version("1.0"), (Version("2.0"), Version("3.0")), hold=HeldBackReason("held", **hold))
 
 
 class Answers:
-    """`locks` gets a plan and the aims, and gives an error to raise or the packages' standings."""
+    """`locks` gets a plan and the limits, and gives an error to raise or the packages' statuses."""
 
     previous = None
 
@@ -49,11 +49,11 @@ class Answers:
             raise self._probed
         return Solution(self._probed, {name: set() for name in self._probed}, lost_extras=False)
 
-    def lock(self, plan, aims):
-        answer = self._locks(plan, aims)
+    def lock(self, plan, limits):
+        answer = self._locks(plan, limits)
         if isinstance(answer, Exception):
             raise answer
-        return Outcome(SimpleNamespace(plan=plan, indexes=None), SimpleNamespace(python=[]), standings=answer)
+        return Outcome(SimpleNamespace(plan=plan, indexes=None), SimpleNamespace(python=[]), statuses=answer)
 
 
 @pytest.fixture
@@ -92,9 +92,9 @@ def test_after_a_conflict_the_frameworks_are_those_of_a_probe(search):
 
 
 def test_the_aims_are_let_go_one_at_a_time(search):
-    found = search(lambda _, aims: [] if aims and aims.newer_linker else NO, probed={})
+    found = search(lambda _, limits: [] if limits and limits.newer_linker else NO, probed={})
     assert found.moves[3:] == ["frameworks-as-probed", "newer-linker"]
-    found = search(lambda _, aims: [] if aims and not (aims.newer_linker or aims.prebuilt) else NO, probed={})
+    found = search(lambda _, limits: [] if limits and not (limits.newer_linker or limits.prebuilt) else NO, probed={})
     assert found.moves[-1] == "any-versions"
 
 
@@ -163,10 +163,10 @@ def test_the_budget_ends_a_search(search):
 def test_merit_weighs_what_works_before_what_is_fresh():
     works, compiled, cpu = (
         behind(),
-        Standing("a", Version("3"), from_source=True),
-        Standing("a", Version("3"), (), False),
+        PackageStatus("a", Version("3"), from_source=True),
+        PackageStatus("a", Version("3"), (), False),
     )
-    missing = Standing("a", None)
+    missing = PackageStatus("a", None)
     merits = [Merit.of([each]) for each in (NEWEST, works, compiled, cpu, missing)]
     assert merits == sorted(set(merits))
     assert merits[0].is_fresher_than(merits[1])

@@ -10,10 +10,10 @@ from cudakiln.catalog import Catalog
 from cudakiln.engines.session import open_context
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
-from cudakiln.resolve.inquiry import Inquiry
-from cudakiln.resolve.locking import LockPolicy, Session
-from cudakiln.resolve.moves import MOVES
-from cudakiln.resolve.search import Search
+from cudakiln.search.inquiry import Inquiry
+from cudakiln.search.loop import Search
+from cudakiln.search.moves import MOVES
+from cudakiln.solve.locking import LockPolicy, Session
 
 pytestmark = [pytest.mark.network, pytest.mark.full]
 

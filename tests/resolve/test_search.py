@@ -13,8 +13,8 @@ from cudakiln.model.lock import Package
 from cudakiln.model.requirement import match_spec
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
-from cudakiln.resolve.fetch import fetch
-from cudakiln.resolve.indexes import Indexes
+from cudakiln.sources.fetch import fetch
+from cudakiln.sources.indexes import Indexes
 
 pytestmark = pytest.mark.slow
 

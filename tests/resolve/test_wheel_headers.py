@@ -10,7 +10,7 @@ from support.loopback import serving
 from cudakiln.host.web import Web
 from cudakiln.model.errors import KilnError
 from cudakiln.model.settings import Settings
-from cudakiln.resolve.wheel_headers import save_headers
+from cudakiln.sources.wheel_headers import save_headers
 
 
 def wheel():

@@ -13,7 +13,7 @@ from support.loopback import serving
 from cudakiln.host.web import Web
 from cudakiln.model.errors import KilnError
 from cudakiln.model.settings import Login, Settings
-from cudakiln.resolve.base import registry_digest
+from cudakiln.sources.base import registry_digest
 
 MANIFEST = b'{"schemaVersion": 2}'
 SCOPE = "repository:library/ubuntu:pull,push"

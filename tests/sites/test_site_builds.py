@@ -12,8 +12,8 @@ from support.borrowing import PORTABLE, borrow
 from support.building import SHARED_CACHE, SMALL, apptainer, cudakiln, write_spec
 from support.docker_daemon import daemon_address, docker_build, docker_command
 
-from cudakiln.build import history
-from cudakiln.build.docker_image import DockerBuilder
+from cudakiln.build.docker.builder import DockerBuilder
+from cudakiln.build.publish import history
 from cudakiln.engines.sif import squashfs_offset
 from cudakiln.engines.squashfs import find_squashfs
 

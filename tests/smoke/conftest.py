@@ -11,7 +11,7 @@ from tiny_libraries import library, write
 
 import cudakiln.smoke
 from cudakiln.catalog import Catalog
-from cudakiln.diagnose.log_rules import recognisers
+from cudakiln.diagnose.logs.rules import recognisers
 from cudakiln.smoke.node import read_node
 from cudakiln.smoke.recognise import PATTERNS_FILE
 

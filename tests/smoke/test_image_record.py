@@ -4,13 +4,13 @@ from pathlib import Path
 import pytest
 from tiny_libraries import write
 
-from cudakiln.build.smoke_files import smoke_files
+from cudakiln.build.verify.smoke_files import smoke_files
 from cudakiln.catalog import Catalog
+from cudakiln.formats.image_record import read_image_record
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Lock, Package
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
-from cudakiln.readers.image_record import read_image_record
 
 FORMATS = Path(__file__).parents[1] / "formats"
 FRAMEWORK = """

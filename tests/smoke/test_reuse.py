@@ -6,7 +6,7 @@ import sys
 import pytest
 from tiny_libraries import library, write
 
-from cudakiln.build.checking import untraced_steps
+from cudakiln.build.verify.checking import untraced_steps
 from cudakiln.model.spec import Spec
 from cudakiln.smoke.registry import Check
 from cudakiln.smoke.reuse import Passes

@@ -14,8 +14,8 @@ from support.repositories import run
 from cudakiln.catalog import Catalog
 from cudakiln.engines.bootstrap import bootstrap
 from cudakiln.engines.session import open_context
+from cudakiln.formats.spec_file import read_lock
 from cudakiln.host.files import sha256
-from cudakiln.readers.spec_file import read_lock
 
 _UNUSED = ("./usr/share/doc", "./usr/share/locale", "./usr/share/man", "lto1", "*lto-dump*", "lib*san.*", "*-ld.gold")
 

@@ -23,7 +23,7 @@ from cudakiln.engines.session import open_context
 from cudakiln.host.site import debian_archive
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
-from cudakiln.resolve.indexes import Indexes
+from cudakiln.sources.indexes import Indexes
 
 USER = "site-user"
 # With what a shell, a URL, sed and apt's password file each trip over.

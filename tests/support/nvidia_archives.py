@@ -10,10 +10,10 @@ from support.repositories import run, write
 from cudakiln.host.files import sha256
 from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
-from cudakiln.resolve.conda import CondaSolver
-from cudakiln.resolve.fetch import fetch
-from cudakiln.resolve.indexes import Indexes
-from cudakiln.resolve.toolkit import solve_toolkit
+from cudakiln.sources.conda import CondaSolver
+from cudakiln.sources.fetch import fetch
+from cudakiln.sources.indexes import Indexes
+from cudakiln.sources.toolkit import solve_toolkit
 
 _LIB, _PRIVATE = "lib/x86_64-linux-gnu", "lib/nvidia-cuda-toolkit"
 

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from cudakiln.build.history import Build
+from cudakiln.build.inputs.staging import Staging
 from cudakiln.build.keys import Keys
-from cudakiln.build.staging import Staging
-from cudakiln.diagnose.contents import Contents
+from cudakiln.build.publish.history import PublishedBuild
+from cudakiln.diagnose.binaries.contents import ImageContents
 from cudakiln.engines.runner import Runner
+from cudakiln.host.context import Context
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Lock
 from cudakiln.model.plan import Plan
 from cudakiln.render.steps import Step
-from cudakiln.resolve.context import Context
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Assembled:
     # For each step, a digest that is the same in two builds only if the step made the same files.
     results: dict[str, str]
     # What the audit reads.
-    contents: Contents
+    contents: ImageContents
     sbom: str
     # The hashes of the cache's entries that it was copied from.
     made_from: tuple[str, ...] = ()
@@ -85,10 +85,10 @@ class Builder(Protocol):
 
     def assemble(self, job: Job) -> Assembled: ...
 
-    def still_has(self, build: Build) -> bool:
+    def still_has(self, build: PublishedBuild) -> bool:
         """Whether the image of an earlier build is there to be used."""
 
-    def forget(self, build: Build) -> None:
+    def forget(self, build: PublishedBuild) -> None:
         """Remove what a dropped build has outside its folder."""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from cudakiln.build.sources import Source, is_source
+from cudakiln.build.inputs.build_files import BuildFiles, is_source
 from cudakiln.model.lock import Lock, Package, digest_of
 from cudakiln.model.plan import Plan
 from cudakiln.render.recipes import build_variables
@@ -17,7 +17,7 @@ class Keys:
     recipes: Mapping[str, str]
     # A digest of the files that the host, and not the lock, puts in a folder of inputs.
     own_inputs: Callable[[str], str | None]
-    source_of: Callable[[Package], Source]
+    source_of: Callable[[Package], BuildFiles]
 
     def of_step(self, step: Step, beneath: object) -> str:
         """`beneath` stands for all that the step sees of the results of those that it runs on."""

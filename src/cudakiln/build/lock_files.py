@@ -6,34 +6,34 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cudakiln.build import history
+from cudakiln.build.publish import history
 from cudakiln.build.recipes import output_folder, recipe_folder
 from cudakiln.catalog import Catalog
+from cudakiln.formats.spec_file import lock_text, read_lock, read_spec
+from cudakiln.formats.text import decode
 from cudakiln.host.files import read_input, write_text
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Asked, Lock
 from cudakiln.model.plan import Plan
 from cudakiln.plan.kept import as_answered
-from cudakiln.readers.spec_file import lock_text, read_lock, read_spec
-from cudakiln.readers.text import decode
 
 if TYPE_CHECKING:
-    from cudakiln.resolve.context import Context
-    from cudakiln.resolve.locking import LockPolicy
-    from cudakiln.resolve.settling import Settled
+    from cudakiln.host.context import Context
+    from cudakiln.search.settling import Settled
+    from cudakiln.solve.locking import LockPolicy
 
 
 def settle(plan: Plan, context: "Context", own_file: Path | None, policy: "LockPolicy") -> tuple[Plan, Lock]:
     """The plan to build, and its lock with what each local folder holds now."""
-    from cudakiln.resolve.fetch import with_code
-    from cudakiln.resolve.indexes import Indexes
+    from cudakiln.sources.fetch import with_code
+    from cudakiln.sources.indexes import Indexes
 
     settled = settle_and_report(plan, context, last_lock(plan, context.catalog, own_file), policy)
     return settled.plan, with_code(settled.lock, Indexes(settled.plan, context))
 
 
 def settle_and_report(plan: Plan, context: "Context", previous: Lock | None, policy: "LockPolicy") -> "Settled":
-    from cudakiln.resolve.settling import settle_request
+    from cudakiln.search.settling import settle_request
 
     settled = settle_request(plan, context, previous, policy)
     for line in (*settled.report.choices, *map(str, settled.report.warnings)):
@@ -87,8 +87,8 @@ def _newest_first(plan: Plan, names: list[str]) -> list[Path]:
 
 def _is_of_this_request(lock: Lock, folder: Path, plan: Plan, catalog: Catalog) -> bool:
     """It is for the same machines and frameworks, and for the same packages or with some added or taken out."""
-    from cudakiln.resolve.asked import asked_of
-    from cudakiln.resolve.freshness import differences
+    from cudakiln.solve.asked import asked_of
+    from cudakiln.solve.freshness import differences
 
     now = asked_of(plan)
     if lock.asked:

@@ -13,26 +13,28 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from cudakiln.build import history
-from cudakiln.build.changes import describe, lock_changes, system_changes
-from cudakiln.build.checking import check_build, failures, summary
+from cudakiln.build.inputs.own_inputs import OwnInputs
+from cudakiln.build.inputs.secrets import write_logins, write_secrets
+from cudakiln.build.inputs.staging import Staging
 from cudakiln.build.job import Assembled, Builder, Freshness, Job, build_time, source_date
 from cudakiln.build.keys import Keys
-from cudakiln.build.library_audit import audit_image
 from cudakiln.build.lock_files import save_lock, settle
-from cudakiln.build.old_builds import FAILURE_FILES, clear_failure, drop_old
-from cudakiln.build.own_inputs import OwnInputs
+from cudakiln.build.publish import history
+from cudakiln.build.publish.changes import describe, lock_changes, system_changes
+from cudakiln.build.publish.old_builds import FAILURE_FILES, clear_failure, drop_old
 from cudakiln.build.reasons import why_steps_run
 from cudakiln.build.recipes import output_folder, write_recipes
 from cudakiln.build.room import scratch_needed
-from cudakiln.build.secrets import write_logins, write_secrets
-from cudakiln.build.sif_image import SifBuilder
-from cudakiln.build.staging import Staging
+from cudakiln.build.sif.builder import SifBuilder
+from cudakiln.build.verify.checking import check_build, failures, summary
+from cudakiln.build.verify.library_audit import audit_image
 from cudakiln.catalog import Catalog
 from cudakiln.engines import preflight
 from cudakiln.engines.apptainer import find_apptainer
 from cudakiln.engines.session import open_context, open_scratch
+from cudakiln.formats.spec_file import read_lock
 from cudakiln.host import upkeep
+from cudakiln.host.context import Context
 from cudakiln.host.files import write_files
 from cudakiln.host.leftovers import clear_leftovers, open_trash, owned_folder
 from cudakiln.host.site_files import write_site_folder
@@ -40,11 +42,9 @@ from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Lock, digest_of
 from cudakiln.model.plan import Plan
 from cudakiln.plan.compression import ZSTD_NEEDS
-from cudakiln.readers.spec_file import read_lock
 from cudakiln.render.recipes import render_recipes, repositories_of
 from cudakiln.render.steps import steps_of
-from cudakiln.resolve.context import Context
-from cudakiln.resolve.locking import LockPolicy
+from cudakiln.solve.locking import LockPolicy
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class BuildOptions:
 class Built:
     # As it was built: the lock may have chosen another CUDA or Python than was planned.
     plan: Plan
-    build: history.Build
+    build: history.PublishedBuild
     # False if the current build already was what was asked for.
     is_new: bool
     changes: tuple[str, ...] = ()
@@ -142,7 +142,7 @@ def _check_host(plan: Plan) -> None:
 
 def _builder(plan: Plan, context: Context) -> Builder:
     if plan.spec.engine == "docker":
-        from cudakiln.build.docker_image import DockerBuilder
+        from cudakiln.build.docker.builder import DockerBuilder
 
         return DockerBuilder()
     return SifBuilder(plan, context)
@@ -150,7 +150,7 @@ def _builder(plan: Plan, context: Context) -> Builder:
 
 def _explain_failure(error: KilnError, folder: Path, failed: Path, catalog: Catalog) -> None:
     """Keep the log, and look in it for a cause that we know."""
-    from cudakiln.diagnose.explain import explain
+    from cudakiln.diagnose.logs.explain import explain
 
     with contextlib.suppress(OSError):
         if error.cause == "build-failed":

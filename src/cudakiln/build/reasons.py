@@ -3,11 +3,11 @@
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 
-from cudakiln.build import history
 from cudakiln.build.job import Freshness
+from cudakiln.build.publish import history
+from cudakiln.formats.spec_file import read_lock
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Lock
-from cudakiln.readers.spec_file import read_lock
 from cudakiln.render.steps import BASE, Step, packages_in
 
 _NOT_CACHED = "the cache does not have its result"
@@ -19,7 +19,7 @@ def why_steps_run(
     lock: Lock,
     recipes: Mapping[str, str],
     inputs: Mapping[str, str],
-    last: history.Build | None,
+    last: history.PublishedBuild | None,
     freshness: Freshness,
 ) -> dict[str, str]:
     names = [BASE, *(step.name for step in steps)]
@@ -48,7 +48,7 @@ def _archives(step: Step, before: Lock, now: Lock) -> Iterator[str]:
 
 
 def _own_changes(
-    step: Step, recipes: Mapping[str, str], inputs: Mapping[str, str], last: history.Build
+    step: Step, recipes: Mapping[str, str], inputs: Mapping[str, str], last: history.PublishedBuild
 ) -> Iterator[str]:
     for script in (f"layers/{layer}.sh" for layer in step.layers):
         if not (last.folder / script).exists() or last.text(script) != recipes[script]:

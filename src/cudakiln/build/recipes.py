@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from cudakiln.catalog import Catalog
+from cudakiln.formats.spec_file import spec_text
 from cudakiln.host.own_files import OwnFiles, start_of
 from cudakiln.model.lock import Lock
 from cudakiln.model.plan import Plan
-from cudakiln.readers.spec_file import spec_text
 
 OTHER_WAY = "choose another --name or --output"
 

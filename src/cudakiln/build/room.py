@@ -4,9 +4,9 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+from cudakiln.build.inputs.build_files import is_source
 from cudakiln.build.job import Job
-from cudakiln.build.piece_cache import PieceCache
-from cudakiln.build.sources import is_source
+from cudakiln.build.sif.piece_cache import PieceCache
 from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import Lock, Package
 from cudakiln.render.steps import Step, packages_in

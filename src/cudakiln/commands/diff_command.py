@@ -4,7 +4,7 @@ from cudakiln.commands.table import OUTPUT_OPTION, Command, Option, catalog_of, 
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.commands.comparing import differences, read_side, with_predecessor
+    from cudakiln.workflows.comparing import differences, read_side, with_predecessor
 
     if args.other is None:
         before, after = with_predecessor(args.name, args.output)

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
 def _host(catalog: "Catalog") -> "Diagnosis":
     from cudakiln.diagnose.causes import root_first
     from cudakiln.diagnose.diagnosis import Diagnosis
-    from cudakiln.diagnose.doctor import examine_driver
+    from cudakiln.diagnose.doctor.examination import examine_driver
     from cudakiln.engines.preflight import host_findings
     from cudakiln.host.process import capture
 
@@ -52,7 +52,7 @@ def _host(catalog: "Catalog") -> "Diagnosis":
 
 
 def _python(given: str, catalog: "Catalog") -> "Diagnosis":
-    from cudakiln.diagnose.doctor import examine_python
+    from cudakiln.diagnose.doctor.examination import examine_python
     from cudakiln.host.process import capture
 
     python = _interpreter(given)
@@ -81,7 +81,7 @@ def _interpreter(given: str) -> Path:
 
 
 def _image(image: str, catalog: "Catalog") -> "Diagnosis":
-    from cudakiln.diagnose.doctor import examine_image
+    from cudakiln.diagnose.doctor.examination import examine_image
     from cudakiln.engines.running import locate, open_image
     from cudakiln.host.process import capture
 

@@ -8,7 +8,7 @@ from cudakiln.commands.table import Command, Option, catalog_of, tell
 
 def run(args: argparse.Namespace) -> int:
     from cudakiln.commands.findings import report_findings
-    from cudakiln.diagnose.explain import explain
+    from cudakiln.diagnose.logs.explain import explain
     from cudakiln.host.files import open_input
 
     with open_input(args.file) as stream:

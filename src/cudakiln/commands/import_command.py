@@ -9,12 +9,12 @@ from cudakiln.commands.table import Command, Option, catalog_of, print_json, tel
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.readers.documents import dump_yaml
-    from cudakiln.readers.packages import Options
+    from cudakiln.formats.documents import dump_yaml
+    from cudakiln.project.contents import ReadOptions
     from cudakiln.workflows.environments import folder_of, load_environment
     from cudakiln.workflows.importing import as_json, as_spec_keys
 
-    environment = load_environment(args.file, catalog_of(args), Options(names_in(args.extra), names_in(args.group)))
+    environment = load_environment(args.file, catalog_of(args), ReadOptions(names_in(args.extra), names_in(args.group)))
     if os.path.isdir(args.file):
         tell(f"Read {', '.join(environment.used)}.")
     for remark in environment.remarks():

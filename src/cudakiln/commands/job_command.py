@@ -1,22 +1,21 @@
 import argparse
 
-from cudakiln.commands.table import OUTPUT_OPTION, Command, Option, catalog_of, print_json
+from cudakiln.commands.table import OUTPUT_OPTION, Command, Option, catalog_of, print_json, tell
 
 
 def run(args: argparse.Namespace) -> int:
     from pathlib import Path
 
-    from cudakiln.commands.current import find_image
-    from cudakiln.commands.job_files import write_job
     from cudakiln.render.job_options import read_options
     from cudakiln.render.mounts import mountable
+    from cudakiln.workflows.current import find_image
+    from cudakiln.workflows.job_files import write_job
 
     given = {option.name: getattr(args, option.dest) for option in COMMAND.options}
     options = read_options(given, Path.cwd(), Path.home())
     prefix = None if args.prefix is None else mountable("prefix", args.prefix, Path.cwd(), Path.home())
-    text, files = write_job(
-        find_image(args.image, args.output).image, options, catalog_of(args), args.install or prefix is not None, prefix
-    )
+    image, install = find_image(args.image, args.output).image, args.install or prefix is not None
+    text, files = write_job(image, options, catalog_of(args), tell, install=install, prefix=prefix)
     if args.json:
         print_json({"format": options.format, "script": text, "files": [str(path) for path in files]})
     else:

@@ -5,7 +5,7 @@ from cudakiln.commands.table import Command, Option, catalog_of, print_json
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.build.history import builds
+    from cudakiln.build.publish.history import builds
     from cudakiln.host.claims import is_claimed
     from cudakiln.host.targets import saved_names
     from cudakiln.render.columns import columns

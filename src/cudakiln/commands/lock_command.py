@@ -6,8 +6,8 @@ from cudakiln.commands.table import Command, Option, catalog_of, print_json, tel
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.build.changes import describe
     from cudakiln.build.pipeline import BuildOptions
+    from cudakiln.build.publish.changes import describe
     from cudakiln.workflows.building import lock_order
 
     options = BuildOptions(policy_of(args), offline=args.offline, verbose=args.explain or args.verbose)

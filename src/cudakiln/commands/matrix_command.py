@@ -22,8 +22,8 @@ _REPORTS = {
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.plan.groups import select
-    from cudakiln.render.matrix_plans import github_matrix, grid, listing
+    from cudakiln.matrix.groups import select
+    from cudakiln.matrix.plans import github_matrix, grid, listing
     from cudakiln.workflows.matrices import load_matrix
 
     _check(args)
@@ -79,9 +79,9 @@ def _passed_on(args: argparse.Namespace, catalog: "Catalog") -> list[str]:
 
 
 def _slurm(args: argparse.Namespace, matrix: "MatrixFile", planned: "Planned", catalog: "Catalog") -> str:
-    from cudakiln.build.matrix_run import CUDAKILN
     from cudakiln.host.folders import cache_folder, config_folder
-    from cudakiln.render.matrix_plans import slurm_array
+    from cudakiln.matrix.plans import slurm_array
+    from cudakiln.matrix.run import CUDAKILN
 
     command = [*CUDAKILN, "matrix", *([str(matrix.path)] if args.file else []), "--build", *_passed_on(args, catalog)]
     command += [f"--only={pattern}" for pattern in args.only]
@@ -94,9 +94,9 @@ def _slurm(args: argparse.Namespace, matrix: "MatrixFile", planned: "Planned", c
 
 
 def _act(args: argparse.Namespace, matrix: "MatrixFile", planned: "Planned", catalog: "Catalog") -> int:
-    from cudakiln.build.matrix_run import MatrixRun, render_cells
+    from cudakiln.matrix.results import terminal
+    from cudakiln.matrix.run import MatrixRun, render_cells
     from cudakiln.model.matrix import CellResult
-    from cudakiln.render.matrix_results import terminal
 
     # Before hours of work, not after.
     for report in _usual_reports(args, matrix).values():
@@ -137,7 +137,7 @@ def _usual_reports(args: argparse.Namespace, matrix: "MatrixFile") -> dict[str, 
 
 def _write_reports(args: argparse.Namespace, matrix: "MatrixFile", results: list["CellResult"]) -> dict[str, str]:
     from cudakiln.host.files import write_text
-    from cudakiln.render.matrix_results import junit, markdown
+    from cudakiln.matrix.results import junit, markdown
 
     usual, title, written = _usual_reports(args, matrix), _title(args, matrix), {}
     for kind, render in (("markdown", markdown), ("junit", junit)):

@@ -7,12 +7,12 @@ from cudakiln.commands.table import Command, Option, catalog_of, print_json, tel
 from cudakiln.model.errors import Refusal
 
 if TYPE_CHECKING:
-    from cudakiln.build.history import Build
+    from cudakiln.build.publish.history import PublishedBuild
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.build.pushing import copy_sif, parse_destination, push
-    from cudakiln.build.signing import read_key
+    from cudakiln.build.publish.pushing import copy_sif, parse_destination, push
+    from cudakiln.build.publish.signing import read_key
     from cudakiln.engines.session import open_context
     from cudakiln.host.claims import claimed
     from cudakiln.host.images import build_folder
@@ -47,15 +47,15 @@ def _is_path(text: str) -> bool:
     return not slash or first.startswith(".") or ("." not in first and first != "localhost")
 
 
-def _find(given: str, output: Path) -> "tuple[Path | str, str, Build | None]":
+def _find(given: str, output: Path) -> "tuple[Path | str, str, PublishedBuild | None]":
     """The SIF or Docker tag, its name, and its build. Links are followed once, as a rebuild may move them."""
-    from cudakiln.build.history import Build
+    from cudakiln.build.publish.history import PublishedBuild
     from cudakiln.engines.sif import squashfs_offset
     from cudakiln.host.images import build_link, locate
 
     if link := build_link(given, output):
         folder = link.resolve()
-        build = Build(folder, json.loads((folder / "build.json").read_text()))
+        build = PublishedBuild(folder, json.loads((folder / "build.json").read_text()))
         return locate(str(folder)), link.absolute().name.partition("@")[0], build
     image = locate(given)
     if isinstance(image, str):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from cudakiln.commands.table import Option, tell
 
 if TYPE_CHECKING:
-    from cudakiln.resolve.locking import LockPolicy
+    from cudakiln.solve.locking import LockPolicy
     from cudakiln.workflows.planning import Order
 
 SET_OPTIONS = (
@@ -85,6 +85,6 @@ def names_in(words: Sequence[str]) -> tuple[str, ...]:
 
 
 def policy_of(args: argparse.Namespace) -> "LockPolicy":
-    from cudakiln.resolve.locking import LockPolicy
+    from cudakiln.solve.locking import LockPolicy
 
     return LockPolicy(args.locked, args.upgrade, args.upgrade_system)

@@ -6,7 +6,7 @@ from cudakiln.model.errors import Refusal, unknown
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.build import history
+    from cudakiln.build.publish import history
 
     output = Path(args.output or "images").expanduser()
     kept = {build.folder.name: build for build in history.builds(output, args.name)}
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
         chosen = builds[place - 1]
     history.require_free(chosen.link)
     if chosen.record["engine"] == "docker":
-        from cudakiln.build.docker_image import DockerBuilder
+        from cudakiln.build.docker.builder import DockerBuilder
 
         DockerBuilder().make_current(chosen)
     history.make_current(chosen)

@@ -11,9 +11,9 @@ from cudakiln.commands.table import OUTPUT_OPTION, Command, Option, catalog_of, 
 from cudakiln.model.errors import Refusal
 
 if TYPE_CHECKING:
-    from cudakiln.commands.current import Found
     from cudakiln.engines.apptainer import Apptainer
     from cudakiln.render.mounts import Bind
+    from cudakiln.workflows.current import Found
 
 ENTRY_OPTIONS = (
     Option("image", "a build's name or folder, a SIF, or a Docker tag; default: this folder's", "optional-argument"),
@@ -41,14 +41,14 @@ def run(args: argparse.Namespace) -> int:
 
 def enter(args: argparse.Namespace, command: list[str]) -> int:
     """Returns only from a dry run."""
-    from cudakiln.commands.current import find_image
-    from cudakiln.commands.site_access import network_settings
     from cudakiln.engines import entering
     from cudakiln.host.claims import claim_while_alive
     from cudakiln.host.files import missing
     from cudakiln.host.images import build_folder
     from cudakiln.host.site import proxy_variables
     from cudakiln.render import mounts
+    from cudakiln.workflows.current import find_image
+    from cudakiln.workflows.site_access import network_settings
 
     found, folder = find_image(args.image, args.output), Path.cwd()
     binds = list(mounts.read_binds(args.bind, folder, Path.home()))
@@ -74,7 +74,7 @@ def enter(args: argparse.Namespace, command: list[str]) -> int:
     if setup:
         command = ["/bin/bash", "-c", "; ".join([*setup, 'exec -- "$@"']), "cudakiln", *command]
 
-    entry = entering.Entry(command, mounts.with_venv(binds, venv), variables, folder, found.project)
+    entry = entering.WayIn(command, mounts.with_venv(binds, venv), variables, folder, found.project)
     image = found.image.resolve() if isinstance(found.image, Path) else found.image
     if isinstance(image, Path):
         call = entering.apptainer_call(_engine(image, args), image, entry)

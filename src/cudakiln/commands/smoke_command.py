@@ -6,7 +6,7 @@ from cudakiln.model.errors import Refusal
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.build.checking import failures, run_test_cuda
+    from cudakiln.build.verify.checking import failures, run_test_cuda
     from cudakiln.engines.preflight import choose_scratch
     from cudakiln.engines.running import open_image, require_ours
     from cudakiln.engines.session import open_scratch

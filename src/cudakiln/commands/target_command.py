@@ -9,16 +9,16 @@ from cudakiln.model.errors import Refusal
 
 if TYPE_CHECKING:
     from cudakiln.catalog import Catalog
-    from cudakiln.readers.target import Reading
+    from cudakiln.cluster.target import Reading
+    from cudakiln.model.target import Target
 
 
 def run(args: argparse.Namespace) -> int:
     import dataclasses
 
+    from cudakiln.cluster.target import HOW_TO_PASTE, dump_target
     from cudakiln.host.own_files import OwnFile
-    from cudakiln.host.targets import probe_text, saved_path, system_text
-    from cudakiln.readers.target import HOW_TO_PASTE, dump_target, read_pasted
-    from cudakiln.workflows.targets import load_reading
+    from cudakiln.host.targets import saved_path
 
     catalog = catalog_of(args)
     path = None if args.save is None else saved_path(args.save)
@@ -26,20 +26,7 @@ def run(args: argparse.Namespace) -> int:
     saved = OwnFile(path, "choose another name", earlier=r"version: [12]\n[^#]*\Z") if path else None
     if saved:
         saved.check()
-    if args.slurm:
-        reading = _survey(args, catalog)
-    elif args.partition or args.account or args.wait:
-        raise Refusal("invalid-input", "--partition, --account and --wait are for --slurm.", "Add --slurm.")
-    elif args.file is None:
-        reading = read_pasted(f"{probe_text() or ''}\n{system_text()}", catalog)
-    else:
-        reading = load_reading(args.file, catalog)
-    target = reading.target
-    for note in reading.notes:
-        tell(note)
-    for gpu in target.gpus:
-        if gpu.capability is None:
-            tell(f"The capability of {gpu.name!r} is unknown. Give the output of `nvidia-smi -L` too.")
+    target = _read(args, catalog)
     absent = f"No driver was found {'in the text' if args.file else 'on the nodes' if args.slurm else 'on this host'}."
     if path and not (target.driver or target.gpus):
         raise Refusal("no-driver-visible", f"{absent} Nothing was saved.", HOW_TO_PASTE)
@@ -60,15 +47,36 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _read(args: argparse.Namespace, catalog: "Catalog") -> "Target":
+    from cudakiln.cluster.target import read_pasted
+    from cudakiln.host.targets import probe_text, system_text
+    from cudakiln.workflows.targets import load_reading
+
+    if args.slurm:
+        reading = _survey(args, catalog)
+    elif args.partition or args.account or args.wait:
+        raise Refusal("invalid-input", "--partition, --account and --wait are for --slurm.", "Add --slurm.")
+    elif args.file is None:
+        reading = read_pasted(f"{probe_text() or ''}\n{system_text()}", catalog)
+    else:
+        reading = load_reading(args.file, catalog)
+    for note in reading.notes:
+        tell(note)
+    for gpu in reading.target.gpus:
+        if gpu.capability is None:
+            tell(f"The capability of {gpu.name!r} is unknown. Give the output of `nvidia-smi -L` too.")
+    return reading.target
+
+
 def _survey(args: argparse.Namespace, catalog: "Catalog") -> "Reading":
-    from cudakiln.commands.slurm_survey import survey
+    from cudakiln.workflows.slurm_survey import survey
 
     if args.file is not None:
         raise Refusal("invalid-input", "--slurm asks the cluster itself, and reads no file.", "Give one of the two.")
     wait = args.wait or "60"
     if not re.fullmatch(r"[1-9][0-9]{0,4}", wait):
         raise Refusal("invalid-input", f"--wait can't be {wait[:80]!r}.", "Give a whole number of seconds.")
-    return survey(catalog, args.partition, args.account, int(wait))
+    return survey(catalog, args.partition, args.account, int(wait), tell)
 
 
 COMMAND = Command(

@@ -5,8 +5,8 @@ from cudakiln.model.errors import Refusal
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.build.pushing import verify
-    from cudakiln.build.signing import read_key
+    from cudakiln.build.publish.pushing import verify
+    from cudakiln.build.publish.signing import read_key
     from cudakiln.engines.session import open_context
 
     if not args.key:

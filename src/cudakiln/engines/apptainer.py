@@ -22,7 +22,7 @@ from cudakiln.host.site import PROXY_VARIABLES, exported
 from cudakiln.model.errors import KilnError
 
 if TYPE_CHECKING:
-    from cudakiln.resolve.context import Context
+    from cudakiln.host.context import Context
 
 UDEV = Path("/run/udev")
 _CAP_SYS_RESOURCE = 24

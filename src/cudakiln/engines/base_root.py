@@ -8,12 +8,12 @@ from pathlib import Path
 from cudakiln.engines.apptainer import Apptainer
 from cudakiln.engines.bootstrap import bootstrap
 from cudakiln.engines.namespace import obstacle, root_if_possible
+from cudakiln.host.context import Context
 from cudakiln.host.files import remove_tree
 from cudakiln.host.process import Command, Output
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import BaseImage
-from cudakiln.resolve.base import local_path, registry_address, registry_login
-from cudakiln.resolve.context import Context
+from cudakiln.sources.base import local_path, registry_address, registry_login
 
 
 def make_sandbox(

@@ -5,14 +5,14 @@ import tempfile
 from pathlib import Path
 
 from cudakiln.engines.namespace import obstacle, root_if_possible
+from cudakiln.host.context import Context
 from cudakiln.host.files import remove_tree
 from cudakiln.host.process import Output
 from cudakiln.host.site import PROXY_VARIABLES, bare, debian_archive
 from cudakiln.host.site_files import apt_auth
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import BaseImage
-from cudakiln.resolve.base import DEBIAN_KEYRING, bootstrap_archive, release_digest
-from cudakiln.resolve.context import Context
+from cudakiln.sources.base import DEBIAN_KEYRING, bootstrap_archive, release_digest
 
 _KEPT_VARIABLES = (*PROXY_VARIABLES, "SOURCE_DATE_EPOCH")
 # A user namespace can't make device nodes, so the few that packages need are lent, and taken out again at the end.

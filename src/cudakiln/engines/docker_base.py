@@ -15,13 +15,13 @@ from cudakiln.engines.docker import Client, follow, last_match, read_messages, r
 from cudakiln.engines.namespace import root_if_possible
 from cudakiln.engines.squashfs import get_squashfs
 from cudakiln.host import process
+from cudakiln.host.context import Context
 from cudakiln.host.files import remove_tree
 from cudakiln.host.process import Children, Command, Output
 from cudakiln.host.site import PROXY_VARIABLES
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import BaseImage
-from cudakiln.resolve.base import local_path, registry_address, registry_login
-from cudakiln.resolve.context import Context
+from cudakiln.sources.base import local_path, registry_address, registry_login
 
 _NOT_THE_IMAGES = ("", "_", "HOME", "HOSTNAME", "PWD", "OLDPWD", "SHLVL", "TERM", "container", *PROXY_VARIABLES)
 

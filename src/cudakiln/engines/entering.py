@@ -30,7 +30,7 @@ _IMAGES_OWN = re.compile(
 
 
 @dataclass(frozen=True)
-class Entry:
+class WayIn:
     command: Sequence[str]
     binds: Sequence[Bind]
     # Set for the command. They go through the engine's environment, as other users can read a command line.
@@ -52,7 +52,7 @@ def must_unpack(engine: Apptainer, image: Path) -> bool:
     return image.is_file() and not (os.access("/dev/fuse", os.W_OK) or engine.is_setuid or engine.can_mount)
 
 
-def apptainer_call(engine: Apptainer, image: Path, entry: Entry) -> EngineCall:
+def apptainer_call(engine: Apptainer, image: Path, entry: WayIn) -> EngineCall:
     # The engine binds the working folder itself, unless the site has turned that off. Its --bind has no escapes.
     folders = [folder for folder in _shown(entry.project, entry.folder) if not re.search("[,:]", str(folder))]
     flags = ["--userns"] if limited_root() else []
@@ -70,7 +70,7 @@ def apptainer_call(engine: Apptainer, image: Path, entry: Entry) -> EngineCall:
     return EngineCall(words, {**entry.variables, "PATH": path})
 
 
-def docker_call(image: str, entry: Entry) -> EngineCall:
+def docker_call(image: str, entry: WayIn) -> EngineCall:
     """As near to Apptainer's way as Docker comes: this user, with the host's network, shared memory and home."""
     address, program = local_daemon_address(), shutil.which("docker") or shutil.which("podman")
     if program is None:
@@ -113,7 +113,7 @@ def _shown(*folders: Path | None) -> list[Path]:
     return [folder for folder in folders if folder and folder.is_dir() and not _IMAGES_OWN.fullmatch(str(folder))]
 
 
-def _binds(folders: Sequence[Path], entry: Entry) -> list[Bind]:
+def _binds(folders: Sequence[Path], entry: WayIn) -> list[Bind]:
     """One for each place in the image. The user's own win over ours."""
     ours = [Bind(str(folder), str(folder)) for folder in folders]
     ours += [bind for bind in GDS_BINDS if os.path.exists(bind.source)]

@@ -12,7 +12,7 @@ from cudakiln.host.own_files import fingerprints, in_the_way, write_record
 from cudakiln.host.tool_folders import RECORD, own_tool
 
 if TYPE_CHECKING:
-    from cudakiln.resolve.context import Context
+    from cudakiln.host.context import Context
 
 
 def fetched(name: str) -> Path | None:
@@ -71,7 +71,7 @@ def _fetch(final: Path, spec: str, context: "Context") -> None:
 
 
 def _solve(spec: str, context: "Context") -> list[Any]:
-    from cudakiln.resolve.conda import CondaSolver
+    from cudakiln.sources.conda import CondaSolver
 
     solver = CondaSolver(context, platform.machine(), platform.libc_ver()[1] or "2.17")
     records = {record.name.normalized: record for record in solver.records([spec])}

@@ -9,7 +9,10 @@ from pathlib import Path
 
 from cudakiln.catalog import Catalog
 from cudakiln.engines.preflight import choose_scratch
+from cudakiln.formats.documents import load_yaml, validate
+from cudakiln.formats.text import decode
 from cudakiln.host import site
+from cudakiln.host.context import Context
 from cudakiln.host.files import read_input
 from cudakiln.host.folders import cache_folder, config_folder
 from cudakiln.host.leftovers import owned_folder
@@ -18,9 +21,6 @@ from cudakiln.host.progress import Progress
 from cudakiln.host.store import open_store
 from cudakiln.host.web import Web
 from cudakiln.model.settings import Settings
-from cudakiln.readers.documents import load_yaml, validate
-from cudakiln.readers.text import decode
-from cudakiln.resolve.context import Context
 
 _SOLVER_SPACE = 2 * 10**8
 

@@ -70,7 +70,7 @@ def finish(sif: Path, arch: str, identity: str, time: int, attributes: Mapping[s
         file.seek(_TABLE_OFFSET)
         for number, (kind, offset, size, name, extra) in enumerate(objects, 1):
             file.write(
-                _DESCRIPTOR.pack(kind, True, number, _FIRST_GROUP, 0, offset, size, size, time, time, 0, 0, name, extra)
+                _DESCRIPTOR.pack(kind, 1, number, _FIRST_GROUP, 0, offset, size, size, time, time, 0, 0, name, extra)
             )
     make_runnable(sif)
 

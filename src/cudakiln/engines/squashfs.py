@@ -8,8 +8,8 @@ from pathlib import Path
 from cudakiln.engines import namespace
 from cudakiln.engines.apptainer import Apptainer
 from cudakiln.engines.host_tools import fetch_tool, fetched, which
+from cudakiln.host.context import Context
 from cudakiln.host.process import Children, Command, Output
-from cudakiln.resolve.context import Context
 
 _OLDEST = (4, 5)
 

@@ -2,15 +2,15 @@
 
 import contextlib
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from cudakiln.catalog import Catalog
 from cudakiln.host.files import remove_tree
-from cudakiln.host.process import Output
 from cudakiln.model.errors import KilnError, Refusal
 
 
-def ensure_venv(folder: Path, image: Path | str, python: str, catalog: Catalog, tell: Output) -> None:
+def ensure_venv(folder: Path, image: Path | str, python: str, catalog: Catalog, tell: Callable[[str], object]) -> None:
     """Make it unless it is there. One that is there must be over an image's Python, of the same release."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         _check(folder, python)

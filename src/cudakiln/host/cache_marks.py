@@ -26,7 +26,7 @@ _LARGEST_NOTE = 2**22
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     path: Path
     size: int
     used: float
@@ -91,12 +91,12 @@ def certificates_name(text: str) -> str:
     return f"certificates-{hashlib.sha256(text.encode()).hexdigest()[:12]}.pem"
 
 
-def entries(root: Path, kind: str) -> list[Entry]:
+def entries(root: Path, kind: str) -> list[CacheEntry]:
     found = []
     for path in filter(is_own_entry, _contents(root / kind)):
         with contextlib.suppress(FileNotFoundError):
             status = path.stat()
-            found.append(Entry(path, status.st_size, status.st_atime))
+            found.append(CacheEntry(path, status.st_size, status.st_atime))
     return found
 
 

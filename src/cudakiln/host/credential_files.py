@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from cudakiln.readers.credential_files import is_credential_file
-from cudakiln.readers.text import decode
+from cudakiln.formats.credential_files import is_credential_file
+from cudakiln.formats.text import decode
 
 # A key or a login file is smaller than this, and a larger file is data.
 _LARGEST = 2**15

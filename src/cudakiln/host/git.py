@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cudakiln.formats.text import decode
 from cudakiln.host import process
-from cudakiln.readers.text import decode
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from cudakiln.formats.text import decode
 from cudakiln.host import process
 from cudakiln.host.cache_access import write_in_cache
 from cudakiln.host.cache_marks import certificates_name
@@ -22,7 +23,6 @@ from cudakiln.host.files import read_input
 from cudakiln.host.folders import cache_folder
 from cudakiln.model.errors import Refusal
 from cudakiln.model.settings import Login, Mirror, Settings
-from cudakiln.readers.text import decode
 
 PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 _EXPORTING = threading.Lock()

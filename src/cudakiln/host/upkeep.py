@@ -9,14 +9,14 @@ import os
 import time
 from pathlib import Path
 
-from cudakiln.host.cache_marks import KINDS, LOCKS, Entry, entries, key_of, own_small_files
+from cudakiln.host.cache_marks import KINDS, LOCKS, CacheEntry, entries, key_of, own_small_files
 from cudakiln.host.files import sha256
 from cudakiln.host.leftovers import clear_leftovers
 from cudakiln.host.store import note_damage, remove_entry
 from cudakiln.host.tool_folders import own_tools
 
 
-def all_entries(root: Path) -> list[Entry]:
+def all_entries(root: Path) -> list[CacheEntry]:
     return [entry for kind in KINDS for entry in entries(root, kind)]
 
 
@@ -28,7 +28,7 @@ def sizes(root: Path) -> dict[str, dict[str, int]]:
 
 def prune(
     root: Path, older_than_days: float | None, max_bytes: int | None, spare_since: float = math.inf
-) -> list[Entry]:
+) -> list[CacheEntry]:
     """Remove what has not been used for that long, and then the least recently used until the rest fits.
 
     What has been used after `spare_since` stays, even if it does not fit.

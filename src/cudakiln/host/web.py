@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from cudakiln.formats.credentials import without_credentials
 from cudakiln.host.process import Children
 from cudakiln.host.site import bare, exported, site_variables
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.settings import Settings
-from cudakiln.readers.credentials import without_credentials
 
 if TYPE_CHECKING:
     import rattler

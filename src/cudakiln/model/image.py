@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from cudakiln.model.plan import Compat, Compatibility, Limit
+from cudakiln.model.plan import Compat, Compatibility, PlanWarning
 from cudakiln.model.target import Arch, Gpu
 
 IMAGE_RECORD = "/cudakiln/image.json"
@@ -56,6 +56,6 @@ class ImageRecord:
     tests: tuple[str, ...] = ()
     gpu_tests: tuple[str, ...] = ()
     skip_checks: tuple[str, ...] = ()
-    limits: tuple[Limit, ...] = ()
+    limits: tuple[PlanWarning, ...] = ()
     # For each cause, the fix that test_cuda gives.
     fixes: dict[str, str] = field(default_factory=dict)

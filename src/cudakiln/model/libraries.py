@@ -14,7 +14,7 @@ _MAJOR = r"[1-9]\d"
 
 
 @dataclass(frozen=True)
-class Library:
+class CudaLibrary:
     name: str
     wheel: str = ""
     conda: str = ""
@@ -34,19 +34,19 @@ class Library:
         return self.plain_from is not None and major >= self.plain_from
 
 
-LIBRARIES = Table("libraries", dict[str, Library])
+LIBRARIES = Table("libraries", dict[str, CudaLibrary])
 
 
 class CudaLibraries:
-    def __init__(self, table: Mapping[str, Library]) -> None:
+    def __init__(self, table: Mapping[str, CudaLibrary]) -> None:
         self.all = list(table.values())
         self._by_wheel = {each.wheel: each for each in self.all if each.wheel}
         self._by_file = {file: each for each in self.all for file in each.files}
 
-    def of_wheel(self, name: str) -> Library | None:
+    def of_wheel(self, name: str) -> CudaLibrary | None:
         return self._by_wheel.get(re.sub(r"-cu\d+$", "", name))
 
-    def of_conda(self, name: str) -> Library | None:
+    def of_conda(self, name: str) -> CudaLibrary | None:
         return next((each for each in self.all if name and each.conda == name), None)
 
     def is_shared_library(self, wheel: str) -> bool:
@@ -80,7 +80,7 @@ class CudaLibraries:
         samples = [*named, *(f"{major}.{minor}" for major in majors for minor in ("0", "99"))]
         return possible & {int(each[:2]) for each in versions.filter(samples) if re.match(rf"{_MAJOR}\b", each)}
 
-    def split_soname(self, soname: str) -> tuple[Library, str, str] | None:
+    def split_soname(self, soname: str) -> tuple[CudaLibrary, str, str] | None:
         """libcublasLt.so.12.8 gives cuBLAS, cublasLt and 12."""
         found = self._soname.fullmatch(soname)
         if found is None:

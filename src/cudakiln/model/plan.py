@@ -14,7 +14,7 @@ Compatibility = Literal["native", "minor-version", "forward"]
 
 
 @dataclass(frozen=True)
-class Limit:
+class PlanWarning:
     """Something that the image will not do on its target."""
 
     cause: str
@@ -79,7 +79,7 @@ class Brief:
     # The user lists a CPU variant of these, which stays among the packages.
     on_cpu: frozenset[str] = frozenset()
     # What the user must be told about how the request was read.
-    warnings: tuple[Limit, ...] = ()
+    warnings: tuple[PlanWarning, ...] = ()
     # Where the spec's `cuda` or `python` is from a project's file and not from the user: that file.
     chosen_by: dict[str, str] = field(default_factory=dict)
 
@@ -110,7 +110,7 @@ class Plan:
     capabilities: tuple[str, str]
     compression: str
     reasons: dict[str, str]
-    warnings: tuple[Limit, ...]
+    warnings: tuple[PlanWarning, ...]
     brief: Brief
     fixed: tuple[Fixed, ...] = ()
     # The distribution's packages with the libraries that the locked wheels load.

@@ -3,10 +3,10 @@
 import re
 
 from cudakiln.catalog import Catalog
+from cudakiln.formats.credentials import without_credentials
 from cudakiln.model.errors import Refusal, unknown
 from cudakiln.model.facts import Base
 from cudakiln.model.spec import MODE, Repository, Spec, is_reserved, text_of
-from cudakiln.readers.credentials import without_credentials
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 _LINE = r"[^\x00-\x1f\x7f\x85\u2028\u2029]*"

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from cudakiln.catalog import Catalog
+from cudakiln.cluster.gpus import is_datacentre
 from cudakiln.model.errors import Refusal
 from cudakiln.model.facts import Major, Release
 from cudakiln.model.plan import Compat, Compatibility
 from cudakiln.model.target import Target
 from cudakiln.model.versions import major, number
-from cudakiln.readers.gpus import is_datacentre
 
 
 def first_drivers(catalog: Catalog) -> dict[str, str]:

@@ -8,7 +8,7 @@ from packaging.specifiers import SpecifierSet
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.facts import Build
-from cudakiln.model.plan import Brief, Limit, Plan, Request
+from cudakiln.model.plan import Brief, Plan, PlanWarning, Request
 from cudakiln.model.platform import PYTHONS, RARE_PYTHONS
 from cudakiln.model.requirement import Requirement
 from cudakiln.model.versions import number, series
@@ -52,7 +52,7 @@ def nearest_plan(brief: Brief, catalog: Catalog, attempt: Attempt) -> tuple[Plan
     changes += [f"the {name} that goes with it" for name in freed]
     words = ", ".join(changes)
     frameworks = tuple(map(str, final.frameworks.values())) if moved else final.spec.frameworks
-    warning = Limit("pins-moved", f"The pins can't be built for the target, so --nearest took {words}.")
+    warning = PlanWarning("pins-moved", f"The pins can't be built for the target, so --nearest took {words}.")
     final = dataclasses.replace(_changed(final, frameworks=frameworks), warnings=(*brief.warnings, warning))
     nearest = attempt(final) if changes else None
     return (nearest, words) if nearest else None

@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Sequence
 
 from cudakiln.catalog import Catalog
+from cudakiln.cluster.gpus import supports_gds
 from cudakiln.model.errors import Refusal
-from cudakiln.model.plan import Brief, Fixed, Limit, Plan
+from cudakiln.model.plan import Brief, Fixed, Plan, PlanWarning
 from cudakiln.model.spec import Spec
 from cudakiln.model.target import Target
 from cudakiln.model.versions import major, number
@@ -16,7 +17,6 @@ from cudakiln.plan.compression import choose_compression
 from cudakiln.plan.nearest import nearest_plan
 from cudakiln.plan.selection import libraries_beside, of_older_major
 from cudakiln.plan.targets import as_flags, splits, targets_of
-from cudakiln.readers.gpus import supports_gds
 
 
 def make_plan(spec: Spec, catalog: Catalog, target: Target | Sequence[Target] | None = None) -> Plan:
@@ -170,30 +170,34 @@ def _capabilities(choice: Candidate) -> tuple[str, str]:
     return max(oldest, key=number), min(newest, key=number)
 
 
-def _warnings(chooser: Chooser, choice: Candidate) -> list[Limit]:
+def _warnings(chooser: Chooser, choice: Candidate) -> list[PlanWarning]:
     limits = [
-        Limit("toolkit-framework-mismatch", f"{name} is left out: {reason}.", name)
+        PlanWarning("toolkit-framework-mismatch", f"{name} is left out: {reason}.", name)
         for name, reason in chooser.left_out.items()
     ]
     for name, request in chooser.requests.items():
         build = choice.selection.builds.get(name)
         if build is None:
             refusal = chooser.why_absent(request, choice.setting)
-            limits.append(Limit(refusal.cause, f"{refusal.message} It is left out.", name))
+            limits.append(PlanWarning(refusal.cause, f"{refusal.message} It is left out.", name))
         elif not build.known:
             message = f"{name} {build.version} is newer than our definitions. The lock will check its CUDA build."
-            limits.append(Limit("unknown-version", message))
+            limits.append(PlanWarning("unknown-version", message))
         elif of_older_major(build):
             message = (
                 f"{name} {build.version} from {build.source} is built for CUDA {build.cuda}: it runs on capability "
                 f"{build.code[0]} to {major(build.code[-1])}.x only, and nvcc can't compile extensions for it."
             )
-            limits.append(Limit("toolkit-framework-mismatch", message))
+            limits.append(PlanWarning("toolkit-framework-mismatch", message))
     for gpu in chooser.target.gpus:
         if gpu.capability is None:
-            limits.append(Limit("unknown-gpu", f"The {gpu.name} was not checked. Give its capability with --gpu."))
+            limits.append(
+                PlanWarning("unknown-gpu", f"The {gpu.name} was not checked. Give its capability with --gpu.")
+            )
         elif supports_gds(gpu, chooser.catalog) is False:
-            limits.append(Limit("gds-fallback", f"On the {gpu.name}, cuFile can only fall back to ordinary reads."))
+            limits.append(
+                PlanWarning("gds-fallback", f"On the {gpu.name}, cuFile can only fall back to ordinary reads.")
+            )
     return limits
 
 

@@ -7,7 +7,7 @@ from functools import cache
 from packaging.specifiers import SpecifierSet
 
 from cudakiln.model.facts import Base, Build, Release
-from cudakiln.model.plan import Limit
+from cudakiln.model.plan import PlanWarning
 from cudakiln.model.platform import pythons_within
 from cudakiln.model.spec import Spec
 from cudakiln.model.target import Gpu
@@ -39,7 +39,7 @@ class Setting:
 class Selection:
     python: str
     builds: dict[str, Build]
-    limits: tuple[Limit, ...]
+    limits: tuple[PlanWarning, ...]
     # How many frameworks work fully, how many work at all, and how many are there.
     score: tuple[int, int, int]
 
@@ -62,7 +62,7 @@ def select(options: dict[str, list[Build]], setting: Setting, required: set[str]
         grade, limit = verdicts.get("torch", (_WORKS, None))
         for name in (name for name, build in builds.items() if build.on_torch):
             if limit:
-                verdicts[name] = (grade, Limit(limit.cause, f"{name} runs on torch, so the same holds.", name))
+                verdicts[name] = (grade, PlanWarning(limit.cause, f"{name} runs on torch, so the same holds.", name))
         grades = [grade for grade, _ in verdicts.values()]
         score = (grades.count(_WORKS), len(grades) - grades.count(_UNUSABLE), len(grades))
         if best is None or (required <= set(builds), score) > (required <= set(best.builds), best.score):
@@ -147,26 +147,26 @@ def _within(version: str, bounds: str) -> bool:
     return SpecifierSet(bounds).contains(version, prereleases=True)
 
 
-def _verdict(build: Build, setting: Setting) -> tuple[int, Limit | None]:
+def _verdict(build: Build, setting: Setting) -> tuple[int, PlanWarning | None]:
     label = f"{build.name} {build.version}"
     if build.nvrtc and setting.ptx_ceiling and number(setting.ptx_ceiling) < number(setting.oldest_nvrtc):
         message = f"{label} needs NVRTC {setting.oldest_nvrtc} or later, whose PTX this driver can't compile."
-        return _UNUSABLE, Limit("ptx-too-new", message, build.name)
-    verdict: tuple[int, Limit | None] = (_WORKS, None)
+        return _UNUSABLE, PlanWarning("ptx-too-new", message, build.name)
+    verdict: tuple[int, PlanWarning | None] = (_WORKS, None)
     for gpu, ceiling in setting.gpus:
         if gpu.capability is None:
             continue
         card = f"the {gpu.name} (capability {gpu.capability})"
         if build.cudnn and setting.newest_cudnn and number(build.cudnn) > number(setting.newest_cudnn):
             message = f"{label} needs cuDNN {build.cudnn}; the last for the target's GPUs is {setting.newest_cudnn}."
-            return _UNUSABLE, Limit("gpu-arch-unsupported", message, build.name)
+            return _UNUSABLE, PlanWarning("gpu-arch-unsupported", message, build.name)
         if build.has_code_for(gpu.capability):
             continue
         if not build.has_ptx_for(gpu.capability):
-            return _UNUSABLE, Limit("gpu-arch-unsupported", f"{label} has no code for {card}.", build.name)
+            return _UNUSABLE, PlanWarning("gpu-arch-unsupported", f"{label} has no code for {card}.", build.name)
         if ceiling and number(ceiling) < number(build.cuda):
             message = f"{label} has only PTX for {card}, which this driver is too old to compile."
-            return _UNUSABLE, Limit("ptx-too-new", message, build.name)
+            return _UNUSABLE, PlanWarning("ptx-too-new", message, build.name)
         message = f"{label} has only PTX for {card}: it works, but the driver compiles it for minutes at first use."
-        verdict = (_SLOW_START, Limit("ptx-only", message, build.name))
+        verdict = (_SLOW_START, PlanWarning("ptx-only", message, build.name))
     return verdict

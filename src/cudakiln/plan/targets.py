@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cudakiln.catalog import Catalog
+from cudakiln.cluster.gpus import host_arch, parse_gpu_list
 from cudakiln.model.errors import Refusal, unknown
-from cudakiln.model.plan import Limit
+from cudakiln.model.plan import PlanWarning
 from cudakiln.model.spec import Spec
 from cudakiln.model.target import Arch, Target
 from cudakiln.model.versions import number
 from cudakiln.plan.compression import zstd_obstacle
-from cudakiln.readers.gpus import host_arch, parse_gpu_list
 
 _ARCHES: dict[str, Arch] = {
     "x86_64": "x86_64",
@@ -63,7 +63,7 @@ def _by_host(target: Target, catalog: Catalog) -> list[Target]:
     ] or [target]
 
 
-def host_warnings(targets: Sequence[Target], catalog: Catalog) -> list[Limit]:
+def host_warnings(targets: Sequence[Target], catalog: Catalog) -> list[PlanWarning]:
     wrong = {
         (gpu.name, host, target.arch)
         for target in targets
@@ -71,7 +71,7 @@ def host_warnings(targets: Sequence[Target], catalog: Catalog) -> list[Limit]:
         if (host := host_arch(gpu, catalog)) not in (None, target.arch)
     }
     return [
-        Limit("foreign-architecture", f"A {name} has an {host} CPU, and will not run this {arch} image.")
+        PlanWarning("foreign-architecture", f"A {name} has an {host} CPU, and will not run this {arch} image.")
         for name, host, arch in sorted(wrong)
     ]
 

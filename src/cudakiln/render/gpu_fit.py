@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from cudakiln.catalog import Catalog
+from cudakiln.cluster.slurm import site_gpu
 from cudakiln.model.versions import major, number
 from cudakiln.plan.drivers import driver_cuda
-from cudakiln.readers.slurm import site_gpu
 
 # The contents of an image's /cudakiln/image.json.
 Record = Mapping[str, Any]

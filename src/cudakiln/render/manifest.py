@@ -3,13 +3,13 @@
 import dataclasses
 from collections.abc import Sequence
 
+from cudakiln.cluster.gpus import with_capability
 from cudakiln.model.image import Capabilities, CheckedPackage, ImageRecord
 from cudakiln.model.libraries import CudaLibraries
 from cudakiln.model.lock import Lock
 from cudakiln.model.plan import Plan
 from cudakiln.model.spec import Spec
 from cudakiln.model.versions import series
-from cudakiln.readers.gpus import with_capability
 
 
 def describe_image(

@@ -20,7 +20,10 @@ class Bind:
 
 
 # cuFile finds block devices through udev, even when it falls back to ordinary reads.
-GDS_BINDS = (Bind("/run/udev", "/run/udev", True), Bind("/etc/cufile.json", "/etc/cufile.json", True))
+GDS_BINDS = (
+    Bind("/run/udev", "/run/udev", read_only=True),
+    Bind("/etc/cufile.json", "/etc/cufile.json", read_only=True),
+)
 # At the top of the image, where an engine with no overlay file system makes a mount point most cheaply.
 CERTIFICATES = "/site-certificates.pem"
 # OpenSSL and httpx, requests, curl, git and pip each read their own.

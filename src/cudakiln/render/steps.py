@@ -108,7 +108,7 @@ def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
             owns="/toolkit",
         ),
         Step(INTERPRETER_STEP, ("conda",), ("tools", "conda"), runs_on=(), owns="/stack"),
-        is_locked("conda-large", False)
+        is_locked("conda-large", without_lock=False)
         and Step(
             "conda-large",
             ("conda-large",),

@@ -113,7 +113,7 @@ _AFTER_FRAMEWORKS = (
     Check(
         "tests-gpu",
         "commands:run_all",
-        True,
+        gpu=True,
         slow=True,
         subject=("gpu_tests", "the spec has no `gpu_tests`"),
         alone=True,

@@ -5,29 +5,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cudakiln.build.changes import lock_changes
 from cudakiln.build.lock_files import beside, last_lock, save_lock, settle_and_report
 from cudakiln.build.pipeline import BuildOptions, Built, build, urls_of
+from cudakiln.build.publish.changes import lock_changes
 from cudakiln.build.recipes import recipe_folder
 from cudakiln.catalog import Catalog
 from cudakiln.engines.session import open_context
+from cudakiln.formats.credentials import without_credentials
 from cudakiln.model.plan import Plan
-from cudakiln.readers.credentials import without_credentials
-from cudakiln.resolve.settling import Settled
+from cudakiln.search.settling import Settled
 from cudakiln.workflows.planning import Order, plan_and_warn
 from cudakiln.workflows.reading import EnvReading
 from cudakiln.workflows.specs import Say
 
 
 @dataclass(frozen=True)
-class Locked:
+class NewLock:
     settled: Settled
     path: Path
     # None where there was no lock before.
     changes: list[str] | None
 
 
-def lock_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say) -> Locked:
+def lock_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say) -> NewLock:
     plan, own_file = _plan(order, catalog, options, say), beside(order.spec_file)
     previous = last_lock(plan, catalog, own_file)
     with (
@@ -38,7 +38,7 @@ def lock_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say) 
     path = own_file or recipe_folder(settled.plan) / "lock.yaml"
     if not (options.policy.locked and path.exists()):
         save_lock(settled.lock, path)
-    return Locked(settled, path, lock_changes(previous.without_code(), settled.lock) if previous else None)
+    return NewLock(settled, path, lock_changes(previous.without_code(), settled.lock) if previous else None)
 
 
 def build_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say) -> Built:

@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 
 from cudakiln.catalog import Catalog
+from cudakiln.formats.spec_edits import items_of, requirement_in, with_item
+from cudakiln.formats.spec_file import read_spec
 from cudakiln.model.errors import Refusal, suggest
 from cudakiln.model.requirement import Requirement
-from cudakiln.readers.spec_edits import items_of, requirement_in, with_item
-from cudakiln.readers.spec_file import read_spec
 
 _PYTHON_LISTS = ("pip", "conda", "compiled")
 

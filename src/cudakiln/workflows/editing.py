@@ -9,10 +9,10 @@ from pathlib import Path
 from cudakiln.build.lock_files import beside
 from cudakiln.build.pipeline import BuildOptions, Built
 from cudakiln.catalog import Catalog
+from cudakiln.formats.saved_text import as_saved
+from cudakiln.formats.text import decode
 from cudakiln.host import files
 from cudakiln.model.errors import Refusal
-from cudakiln.readers.saved_text import as_saved
-from cudakiln.readers.text import decode
 from cudakiln.workflows.building import build_order
 from cudakiln.workflows.draft import Draft
 from cudakiln.workflows.last_order import as_typed, flags_of_last_build

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from cudakiln.catalog import Catalog
+from cudakiln.formats.spec_file import refuse_stored_logins
 from cudakiln.model.errors import Refusal
 from cudakiln.model.plan import Plan
 from cudakiln.model.spec import Entry, Spec, as_requirement
 from cudakiln.model.versions import major, number
 from cudakiln.plan.planner import credited
-from cudakiln.readers.environment import SPEC_LISTS, SPEC_MAPPINGS, Environment
-from cudakiln.readers.packages import Options
-from cudakiln.readers.spec_file import refuse_stored_logins
+from cudakiln.project.contents import ReadOptions
+from cudakiln.project.environment import SPEC_LISTS, SPEC_MAPPINGS, Environment
 from cudakiln.workflows.environments import folder_of, load_environment
 from cudakiln.workflows.reading import EnvReading
 from cudakiln.workflows.specs import Say, anchored
@@ -29,7 +29,7 @@ def plan_with_environment(
 ) -> Plan:
     assert spec.env
     label = Path(spec.env).name
-    options = Options(spec.extra, spec.group, spec.python, arch)
+    options = ReadOptions(spec.extra, spec.group, spec.python, arch)
     environment = load_environment(spec.env, catalog, options, reading)
     if environment.unknown and not reading.may_guess:
         raise Refusal(

@@ -9,15 +9,15 @@ from typing import Any
 import tomli_w
 
 from cudakiln.catalog import Catalog
+from cudakiln.formats.credentials import without_credentials
+from cudakiln.formats.text import decode
 from cudakiln.host.credential_files import start_of_file
 from cudakiln.host.files import MAX_INPUT_BYTES, open_input, read_input
 from cudakiln.model.errors import Refusal
-from cudakiln.readers.credentials import without_credentials
-from cudakiln.readers.environment import Environment, read_environment, read_project_folder
-from cudakiln.readers.folders import LOCK_NAMES
-from cudakiln.readers.packages import NO_OPTIONS, Files, Options
-from cudakiln.readers.setup_files import Metadata
-from cudakiln.readers.text import decode
+from cudakiln.project.contents import NO_OPTIONS, ProjectFiles, ReadOptions
+from cudakiln.project.environment import Environment, read_environment, read_project_folder
+from cudakiln.project.folders import LOCK_NAMES
+from cudakiln.project.setup_files import Metadata
 from cudakiln.workflows.reading import QUIETLY, EnvReading
 
 # A lock lists the files of every platform.
@@ -25,7 +25,7 @@ _MAX_LOCK_BYTES = 8 * MAX_INPUT_BYTES
 
 
 def load_environment(
-    path: str | Path, catalog: Catalog, options: Options = NO_OPTIONS, reading: EnvReading = QUIETLY
+    path: str | Path, catalog: Catalog, options: ReadOptions = NO_OPTIONS, reading: EnvReading = QUIETLY
 ) -> Environment:
     """`-` is standard input, whose includes are looked for in the current folder."""
     folder = folder_of(path)
@@ -44,14 +44,14 @@ def load_environment(
         return _ask_backend((folder / name).resolve(), catalog, reading)
 
     def packed(name: str) -> list[str]:
-        from cudakiln.resolve.local_source import SourceFolder
+        from cudakiln.sources.local_source import SourceFolder
 
         return list(SourceFolder.scan((folder / name).resolve(), as_project=True).files)
 
     def start_of(name: str) -> str:
         return start_of_file(folder / name)
 
-    files = Files(
+    files = ProjectFiles(
         read, names, lambda name: os.path.exists(folder / name), ask_backend, packed, start_of, _export_uv_lock
     )
     if os.path.isdir(Path(path).expanduser()):
@@ -77,7 +77,7 @@ def _text(path: str | Path) -> str:
 
 
 def _ask_backend(folder: Path, catalog: Catalog, reading: EnvReading) -> Metadata | None:
-    from cudakiln.resolve import build_backend
+    from cudakiln.sources import build_backend
 
     answer = build_backend.remembered(folder)
     if answer or reading.backend == "never":
@@ -92,7 +92,7 @@ def _ask_backend(folder: Path, catalog: Catalog, reading: EnvReading) -> Metadat
 def _export_uv_lock(lock: dict[str, Any], options: Sequence[str]) -> str:
     """In a folder of its own, so that no setting or file of the project has a say."""
     from cudakiln.host import process
-    from cudakiln.resolve.indexes import uv_command, uv_environment
+    from cudakiln.sources.indexes import uv_command, uv_environment
 
     packages = lock["package"]
     for file in (file for each in packages for file in (each.get("sdist", {}), *each.get("wheels", ())) if file):

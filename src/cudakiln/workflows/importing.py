@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+from cudakiln.formats.spec_file import as_written
 from cudakiln.model.spec import Spec, text_of
-from cudakiln.readers.environment import SPEC_LISTS, SPEC_MAPPINGS, Environment
-from cudakiln.readers.spec_file import as_written
+from cudakiln.project.environment import SPEC_LISTS, SPEC_MAPPINGS, Environment
 from cudakiln.workflows.environment_plans import as_spec, with_tested
 from cudakiln.workflows.specs import anchored
 

@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+from cudakiln.formats.spec_file import read_spec
 from cudakiln.host.targets import saved_names
 from cudakiln.model.errors import Refusal
 from cudakiln.model.spec import Spec
-from cudakiln.readers.spec_file import read_spec
 
 _TARGET_KEYS = ("target", "driver", "gpu")
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from cudakiln.build.lock_files import as_locked
 from cudakiln.catalog import SHIPPED, Catalog
+from cudakiln.formats.text import decode
 from cudakiln.host.files import read_input
+from cudakiln.matrix.cells import expand, read_matrix
+from cudakiln.matrix.groups import plan_cells
 from cudakiln.model.errors import Refusal
 from cudakiln.model.matrix import Planned, lock_path
 from cudakiln.model.plan import Plan
 from cudakiln.model.spec import Spec
-from cudakiln.plan.cells import expand, read_matrix
-from cudakiln.plan.groups import plan_cells
-from cudakiln.readers.text import decode
 from cudakiln.workflows.planning import plan_spec
 from cudakiln.workflows.reading import EnvReading
 from cudakiln.workflows.specs import anchored

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from cudakiln.catalog import Catalog
+from cudakiln.formats.spec_file import refuse_stored_logins
 from cudakiln.host.files import missing
 from cudakiln.model.errors import Refusal
 from cudakiln.model.plan import Plan
 from cudakiln.model.spec import Spec, as_copy
 from cudakiln.plan.planner import make_plan
-from cudakiln.readers.spec_file import refuse_stored_logins
 from cudakiln.workflows.reading import QUIETLY, EnvReading
 from cudakiln.workflows.specs import Say, SpecFile, anchored, folder_spec, load_spec
 from cudakiln.workflows.targets import load_targets

@@ -12,7 +12,7 @@ from cudakiln.workflows.reading import EnvReading
 from cudakiln.workflows.specs import Say
 
 if TYPE_CHECKING:
-    from cudakiln.resolve.locking import LockPolicy
+    from cudakiln.solve.locking import LockPolicy
 
 
 def render_order(order: Order, catalog: Catalog, say: Say, *, upgrade: bool = False) -> tuple[Plan, Path]:
@@ -25,8 +25,8 @@ def render_order(order: Order, catalog: Catalog, say: Say, *, upgrade: bool = Fa
 def render_with_inputs(
     order: Order, catalog: Catalog, say: Say, policy: "LockPolicy", *, offline: bool = False
 ) -> tuple[Plan, Path]:
+    from cudakiln.build.inputs.recipe_inputs import write_with_inputs
     from cudakiln.build.pipeline import urls_of
-    from cudakiln.build.recipe_inputs import write_with_inputs
     from cudakiln.engines.session import open_context
 
     plan = plan_and_warn(order, catalog, EnvReading(say))

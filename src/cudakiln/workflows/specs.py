@@ -7,14 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from cudakiln.formats.documents import load_yaml
+from cudakiln.formats.spec_file import read_spec
+from cudakiln.formats.text import decode
+from cudakiln.formats.upgrades import Surroundings, is_found_unasked
 from cudakiln.host.files import read_input
 from cudakiln.model.requirement import Requirement
 from cudakiln.model.spec import Copy, Entry, Spec, as_copy, as_files, text_of
-from cudakiln.readers.documents import load_yaml
-from cudakiln.readers.setup_files import stated_name
-from cudakiln.readers.spec_file import read_spec
-from cudakiln.readers.text import decode
-from cudakiln.readers.upgrades import Surroundings, is_found_unasked
+from cudakiln.project.setup_files import stated_name
 
 OWN_SPEC = "cudakiln.yaml"
 # Takes a remark for the user.

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from cudakiln.catalog import Catalog
+from cudakiln.formats.documents import dump_yaml
 from cudakiln.host.files import missing, write_text
 from cudakiln.model.errors import Refusal
 from cudakiln.model.plan import Plan
 from cudakiln.model.spec import Spec
-from cudakiln.readers.documents import dump_yaml
-from cudakiln.readers.environment import Environment
-from cudakiln.readers.packages import Options
+from cudakiln.project.contents import ReadOptions
+from cudakiln.project.environment import Environment
 from cudakiln.workflows.environments import load_environment
 from cudakiln.workflows.planning import plan_spec
 from cudakiln.workflows.reading import EnvReading
@@ -51,7 +51,7 @@ def start_project(folder: Path, flags: dict[str, Any], catalog: Catalog, say: Sa
         raise Refusal("invalid-input", "A spec can't point at standard input.", "Use `cudakiln import -`.")
     spec = Spec(**keys)
     environment = load_environment(
-        keys["env"], catalog, Options(spec.extra, spec.group, spec.python), EnvReading(say, "online")
+        keys["env"], catalog, ReadOptions(spec.extra, spec.group, spec.python), EnvReading(say, "online")
     )
     if environment.base:
         keys.setdefault("base", environment.base)

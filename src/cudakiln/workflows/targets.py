@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cudakiln.catalog import Catalog
+from cudakiln.cluster.partitions import oldest, with_partitions
+from cudakiln.cluster.target import HOW_TO_PASTE, Reading, read_target
+from cudakiln.formats.text import decode
 from cudakiln.host.files import read_input
 from cudakiln.host.targets import saved_names, saved_path
 from cudakiln.model.errors import Refusal, suggest, unknown
 from cudakiln.model.target import Partition, Target
 from cudakiln.model.versions import number
 from cudakiln.plan.drivers import first_drivers
-from cudakiln.readers.partitions import oldest, with_partitions
-from cudakiln.readers.target import HOW_TO_PASTE, Reading, read_target
-from cudakiln.readers.text import decode
 
 # The newest driver branch that runs no CUDA 11.
 _LAST_OF_CUDA_10 = "440"

@@ -1,0 +1,1 @@
+"""What goes into a build besides its recipes."""

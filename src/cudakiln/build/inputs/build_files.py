@@ -1,0 +1,66 @@
+"""What a package that is built from source can depend on, judged by its build files."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from cudakiln.model.lock import Lock, Package
+from cudakiln.sources.archives import members
+
+_BUILD_FILE = re.compile(r"(?i)(build|setup|cmake|makefile|configure|pyproject\.toml$|cargo\.toml$|\.mk$)")
+_NATIVE_SOURCE = re.compile(r"(?i)\.(c|cc|cpp|cxx|cu|cuh|pyx|rs|f|f90|go|zig)$")
+_LARGEST_BUILD_FILE = 2**20
+# Compilers and build back ends read these, whatever the package.
+_TOOLS_VARIABLES = re.compile(
+    r"PATH|(LD_)?LIBRARY_PATH|CPATH|C(PLUS)?_INCLUDE_PATH|PKG_CONFIG_PATH|CC|CXX|FC|(C|CXX|CPP|LD|F|RUST)FLAGS"
+    r"|CUDA(_HOME|_PATH|CXX|HOSTCXX|ARCHS|FLAGS)|CUDNN_(HOME|PATH)|TORCH_CUDA_ARCH_LIST|PYTORCH_NVCC|DEBUG"
+    r"|(NVCC|CMAKE|SKBUILD|SETUPTOOLS|MESON|MATURIN|CARGO|HATCH)_\w+"
+)
+_ALWAYS_LINKED = re.compile(r"(py|lib)?torch|python|pybind11|nanobind|cython")
+_CUDA = re.compile(r"(nvidia-|cuda|libcu|libnv|nccl|cudnn).*")
+# Build files name these, and their releases change nothing in what is built.
+_ONLY_RUN = ("ninja", "cmake", "psutil")
+
+
+@dataclass(frozen=True)
+class BuildFiles:
+    # Every name that its build files hold.
+    words: frozenset[str]
+    has_native_code: bool
+
+    def reads_variable(self, name: str) -> bool:
+        """A build file may put a name together, as in f"USE_{feature}"."""
+        starts = (name[: found.end()] for found in re.finditer("_", name))
+        return bool(_TOOLS_VARIABLES.fullmatch(name)) or any(word in self.words for word in (name, *starts))
+
+    def built_against(self, lock: Lock) -> list[Package]:
+        """The packages whose headers or libraries can end up in its code."""
+        named = {word.lower().replace("_", "-") for word in self.words}
+
+        def matters(package: Package) -> bool:
+            if package.layer in ("toolkit", "headers", "gds") or _ALWAYS_LINKED.fullmatch(package.name):
+                return True
+            if package.file.endswith("-none-any.whl") or package.name in _ONLY_RUN:
+                return False
+            return bool(_CUDA.fullmatch(package.name)) or package.name in named
+
+        return [package for package in lock.installed if matters(package)] if self.has_native_code else []
+
+
+def is_source(package: Package) -> bool:
+    return package.kind != "conda" and not package.file.endswith(".whl")
+
+
+def read_build_files(archive: Path) -> BuildFiles:
+    words: set[str] = set()
+    has_native_code = False
+    for name, size, read in members(archive):
+        has_native_code = has_native_code or bool(_NATIVE_SOURCE.search(name))
+        # The top folder is named after the package, which may have "build" in its name.
+        inside = posixpath.normpath(name).partition("/")[2] or name
+        if size <= _LARGEST_BUILD_FILE and _BUILD_FILE.search(inside):
+            words.update(re.findall(r"[A-Za-z_]\w*", read().decode(errors="replace")))
+    # A build may also write its native code itself.
+    generates = {"Extension", "CUDAExtension", "CppExtension", "cffi_modules", "mypycify"} & words
+    return BuildFiles(frozenset(words), has_native_code or bool(generates))

@@ -1,0 +1,1 @@
+"""Finished builds: their history, their records, and pushing them."""

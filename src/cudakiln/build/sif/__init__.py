@@ -1,0 +1,1 @@
+"""A SIF, from cached pieces or by the engine alone."""

@@ -1,0 +1,1 @@
+"""What nvidia-smi and the schedulers say of a cluster."""

@@ -1,0 +1,1 @@
+"""Whether an image's files load together, judged without running them."""

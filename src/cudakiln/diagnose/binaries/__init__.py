@@ -1,0 +1,1 @@
+"""ELF files, their GPU code, and how the loader finds them."""

@@ -1,0 +1,1 @@
+"""Examining a host or an image that exists."""

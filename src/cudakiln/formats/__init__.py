@@ -1,0 +1,1 @@
+"""Our own files as text: reading, upgrading and editing them."""

@@ -1,0 +1,1 @@
+"""From a project's own files to what a spec needs."""

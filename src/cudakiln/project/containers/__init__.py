@@ -1,0 +1,1 @@
+"""Dockerfiles, definition files, and the shell in them."""

@@ -1,1 +1,0 @@
-"""Users' text in, models out. Pure."""

@@ -1,1 +1,0 @@
-"""From a plan to a lock, and from a lock to files."""

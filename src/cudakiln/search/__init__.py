@@ -1,0 +1,1 @@
+"""Choosing the plan that a request's packages can be locked on."""

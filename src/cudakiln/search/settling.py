@@ -1,0 +1,158 @@
+"""From a request and its last lock to the plan that is built, and its lock."""
+
+import contextlib
+import dataclasses
+from dataclasses import dataclass
+
+from cudakiln.host.context import Context
+from cudakiln.model.errors import KilnError, Refusal
+from cudakiln.model.lock import Asked, BaseImage, Lock
+from cudakiln.model.plan import Plan
+from cudakiln.model.requirement import key_of
+from cudakiln.plan.choices import nearest_on_pypi, replan
+from cudakiln.plan.kept import as_answered, as_kept, choices_of, wheel_libraries, with_wheel_libraries
+from cudakiln.search.advice import advised, failure_of
+from cudakiln.search.inquiry import Inquiry
+from cudakiln.search.loop import Search
+from cudakiln.search.moves import MOVES
+from cudakiln.solve.asked import asked_of
+from cudakiln.solve.freshness import differences, python_versions
+from cudakiln.solve.locking import Locker, LockPolicy, Session
+from cudakiln.solve.outcome import Outcome
+from cudakiln.solve.report import Report, report_of_lock, report_of_search
+from cudakiln.solve.requested import extra_requirements
+from cudakiln.sources.base import lock_base
+
+_MOST_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Settled:
+    plan: Plan
+    # With what each local folder holds now, if the caller has asked for that.
+    lock: Lock
+    report: Report
+
+
+def settle_request(plan: Plan, context: Context, previous: Lock | None, policy: LockPolicy) -> Settled:
+    catalog = context.catalog
+    fresh = replan(plan, catalog) if plan.fixed else plan
+    session = Session(fresh, context, previous, policy)
+    asked, base = asked_of(fresh), settle_base(fresh, context, previous, policy)
+    settled = _unchanged(fresh, asked, session, plan) or _solved(fresh, session, plan)
+    lock = dataclasses.replace(settled.lock, asked=asked, base=base).without_code()
+    if policy.locked and previous:
+        lock = previous.without_code()
+    needs = wheel_libraries(settled.plan, lock, catalog)
+    lines = (f"Added the system packages {', '.join(names)}, which {wheel} loads." for wheel, names in needs.items())
+    report = dataclasses.replace(settled.report, choices=(*settled.report.choices, *lines))
+    return Settled(with_wheel_libraries(settled.plan, lock, catalog), lock, report)
+
+
+def settle_base(plan: Plan, context: Context, previous: Lock | None, policy: LockPolicy) -> BaseImage:
+    keep_base = previous and not (policy.upgrade or policy.upgrade_system)
+    base = lock_base(plan, context, previous.base if previous and keep_base else None)
+    if policy.locked and previous and base != previous.base:
+        had = previous.base.reference if previous.base else "none"
+        raise _outdated(
+            [f"the base is {base.reference}, and the lock's is {had if had != base.reference else 'another'}"]
+        )
+    return base
+
+
+def _unchanged(plan: Plan, asked: Asked, session: Session, shown: Plan) -> Settled | None:
+    """The lock from before, if its contents answer the request."""
+    lock, context = session.previous, session.context
+    if lock is None:
+        return None
+    answered = as_answered(plan, lock, context.catalog)
+    found = [each.text for each in differences(lock, answered, asked, context.catalog)]
+    if lock.asked is None and not (found or context.web.offline):
+        if session.policy.locked:
+            found = _extras_that_are_missing(lock, answered, session)
+        elif checked := _solved_without_moving(plan, lock, session, shown):
+            return checked
+    if found and session.policy.locked:
+        raise _outdated(list(dict.fromkeys(found)))
+    for line in dict.fromkeys(found):
+        context.progress.trace(f"The lock is out of date: {line}.")
+    if found:
+        return None
+    # A lock of an earlier format gave no reasons.
+    frameworks = choices_of(answered, lock).frameworks
+    lock = dataclasses.replace(lock, chose=dataclasses.replace(lock.chose, frameworks=frameworks))
+    return Settled(answered, lock, report_of_lock(answered, lock, shown, context.catalog))
+
+
+def _extras_that_are_missing(lock: Lock, plan: Plan, session: Session) -> list[str]:
+    """A lock that does not say what was asked can't show this without the packages' metadata."""
+    from packaging.version import Version
+
+    versions, found = python_versions(lock, session.context.catalog), []
+    from_pypi = {each.name for each in lock.of("stack", "extras") if each.kind == "pypi"}
+    for each in (each for each in plan.packages.pip if each.extras and each.key in from_pypi):
+        metadata = session.indexes.metadata(each.key, Version(versions[each.key]))
+        needs = (need.key for need in extra_requirements(metadata, plan, each.extras))
+        lacking = [name for name in needs if key_of(name) not in versions and name not in plan.packages.overridden]
+        found += [f"{each} needs {name}, which is not in the lock" for name in lacking]
+    return found
+
+
+def _solved_without_moving(plan: Plan, lock: Lock, session: Session, shown: Plan) -> Settled | None:
+    """Only a solve shows what such a lock holds to no purpose. No version that it has may change for that."""
+    if not plan.has_packages:
+        return None
+    with contextlib.suppress(KilnError):
+        outcome = _search(plan, session).run(MOVES, budget=6)
+        if outcome and outcome.outcome:
+            settled = _settled(outcome.outcome, session, shown, None)
+            before = {(each.name, each.layer): each for each in lock.without_code().installed}
+            after = settled.lock.without_code().installed
+            if all(before.get((each.name, each.layer), each).sha256 == each.sha256 for each in after):
+                return settled
+    return None
+
+
+def _solved(plan: Plan, session: Session, shown: Plan) -> Settled:
+    context = session.context
+    locker = Locker(plan, session)
+    if environment := locker.shipped_environment():
+        context.progress.trace("The tested lock that comes with cudakiln answers the request.")
+        return _settled(Outcome(locker, environment), session, shown, None)
+    session.require_network("list of packages")
+    search = _search(plan, session)
+    if (best := search.run(MOVES)) and best.outcome:
+        return _settled(best.outcome, session, shown, search.history.unreachable.get(best.trial.start.key))
+    error = failure_of(search)
+    if nearest := nearest_on_pypi(plan, context.catalog):
+        context.progress.trace(f"With the nearest that PyPI has, {nearest[1]}:")
+        with contextlib.suppress(KilnError):
+            best = Search(nearest[0], None, search.inquiry, search.trace).run(MOVES)
+            if best and best.outcome and plan.spec.nearest:
+                return _settled(best.outcome, session, shown, None)
+            if best:
+                error.fix = f"{error.fix} Or pass --nearest, which locks with the nearest that PyPI has: {nearest[1]}."
+    raise advised(error, search, session)
+
+
+def _search(plan: Plan, session: Session) -> Search:
+    kept = as_kept(plan, session.previous, session.context.catalog) if session.previous else None
+    return Search(plan, kept, Inquiry(session), session.context.progress.trace)
+
+
+def _settled(outcome: Outcome, session: Session, shown: Plan, unreachable: KilnError | None) -> Settled:
+    lock = outcome.locker.complete(outcome.environment)
+    if outcome.environment.solver:
+        return Settled(outcome.plan, lock, report_of_search(outcome, lock, shown, unreachable))
+    report = report_of_lock(outcome.plan, lock, shown, session.context.catalog, is_new=session.previous is None)
+    return Settled(outcome.plan, lock, report)
+
+
+def _outdated(found: list[str]) -> Refusal:
+    rest = [f"and {len(found) - _MOST_SHOWN} more"] if len(found) > _MOST_SHOWN else []
+    lines = "".join(f"\n    {line}" for line in (*found[:_MOST_SHOWN], *rest))
+    return Refusal(
+        "lock-outdated",
+        f"The lock does not answer the request, and --locked forbids changing it:{lines}",
+        "Run `cudakiln lock`, or build without --locked.",
+    )

@@ -1,0 +1,103 @@
+"""The image that a command is for: the one that the user names, or else this folder's."""
+
+import json
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cudakiln.formats.documents import load_yaml
+from cudakiln.formats.text import decode
+from cudakiln.host.files import read_input
+from cudakiln.host.images import OUTPUT, build_link, built_names, locate
+from cudakiln.model.errors import Refusal, suggest
+from cudakiln.workflows.specs import folder_spec
+
+
+@dataclass(frozen=True)
+class Found:
+    # A SIF or a sandbox, or a Docker tag.
+    image: Path | str
+    # The build's folder, as the user named it. None for an image that is in none.
+    link: Path | None
+    # The folder of the spec.
+    project: Path | None
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The contents of build.json."""
+        return json.loads((self.link / "build.json").read_text()) if self.link else {}
+
+
+@dataclass(frozen=True)
+class Project:
+    """As much of the folder's spec as it takes to find its builds. Checking all of it would slow `run` down."""
+
+    spec: Path | None
+    keys: dict[str, str]
+    output: Path
+
+    def image_name(self) -> str:
+        names = built_names(self.output)
+        suffix = "-docker" if self.keys.get("engine", "").lower() == "docker" else ""
+        if "name" in self.keys:
+            wanted = [self.keys["name"] + suffix, self.keys["name"], f"{self.keys['name']}-docker"]
+            fitting = [name for name in wanted if name in names][:1]
+        elif self.spec:
+            start = f"{self.keys.get('base', 'rocky9').lower()}-cuda{self.keys.get('cuda', '')}"
+            fitting = [name for name in names if name.startswith(start)] or names
+            fitting = [name for name in fitting if name.endswith("-docker") == bool(suffix)] or fitting
+        else:
+            fitting = names
+        if len(fitting) > 1:
+            raise Refusal("invalid-input", f"{self.output} has several images.", f"Name one of {', '.join(fitting)}.")
+        if fitting:
+            return fitting[0]
+        if self.spec:
+            fix = f"Run `cudakiln build --spec {self.spec}`."
+            raise Refusal("file-missing", f"{self.spec} has no image in {self.output} yet.", fix)
+        fix = "Name an image, or make one with `cudakiln init` and `cudakiln build`."
+        raise Refusal("file-missing", f"This folder has no spec, and no image in {self.output}.", fix)
+
+
+def find_project(output: str | None) -> Project:
+    """The spec is the working folder's, or that of the nearest one above it."""
+    here = Path.cwd()
+    folders = (Path(), *(folder for folder in here.parents if os.access(folder, os.R_OK)))
+    spec, keys = next(filter(None, map(_own_spec, folders)), None), {}
+    if spec:
+        data = load_yaml(decode(read_input(spec)), str(spec))
+        if isinstance(data, dict):
+            keys = {key.strip().lower(): value.strip() for key, value in data.items() if isinstance(value, str)}
+    if output:
+        return Project(spec, keys, Path(output).expanduser())
+    if not spec:
+        return Project(None, keys, OUTPUT)
+    return Project(spec, keys, spec.parent / Path(keys.get("output", OUTPUT)).expanduser())
+
+
+def _own_spec(folder: Path) -> Path | None:
+    """Anyone can leave a file in a folder such as /tmp, and it must not choose the image that this user runs."""
+    if folder != Path() and folder.stat().st_mode & stat.S_IWOTH:
+        return None
+    return folder_spec(folder)
+
+
+def find_image(name: str | None, output: str | None = None) -> Found:
+    project = find_project(output)
+    name = name or str(project.output / project.image_name())
+    # A build with flags alone puts its image under the working folder, wherever the spec is.
+    place = project.output if output or build_link(name, project.output) else OUTPUT
+    link, image = build_link(name, place), locate(name, place)
+    if link is None and isinstance(image, Path) and image.is_dir() and not (image / "bin").exists():
+        raise _no_image(name, project)
+    if link is None and isinstance(image, str) and not set(":/") & set(image):
+        raise _no_image(name, project)
+    return Found(image, link, project.spec.parent.absolute() if project.spec else None)
+
+
+def _no_image(name: str, project: Project) -> Refusal:
+    names = built_names(project.output)
+    fix = suggest(name, names) if names else "Give a SIF, a build's folder or name, or a Docker image as NAME:TAG."
+    return Refusal("file-missing", f"There is no image {name!r} in {project.output}.", fix)
