@@ -47,8 +47,6 @@ SMALL_PACKAGES = ("humanize", "inflection", "roman")
 FSSPEC_RELEASES = ("2024.6.1", "2024.9.0", "2024.10.0")
 # Others, so that none is in the cache already.
 TESTED_PACKAGES = ("termcolor", "tabulate", "semver")
-# The checks of the first release, which later ones are compared with.
-FIRST_CHECKS = "toolkit,link,libaio,cufile,driver,storage,torch,imports,deepspeed,aio-op,gds-op,fused-adam-op"
 
 
 @dataclass
@@ -225,8 +223,6 @@ class Bench:
         (self.folder / "lock.yaml").write_text(self.lock_text)
 
     def measure_checks(self, peer: float) -> None:
-        first_checks = self.run([*CUDAKILN, "smoke", self.image, "--only", FIRST_CHECKS])
-        self.compare("The first release's checks", [first_checks.seconds], peer)
         self.compare("A build that runs all checks", [self.ours().seconds], peer)
         added = (list(TESTED_PACKAGES[: number % 3 + 1]) for number in range(self.rounds))
         self.compare("Add a small package, until it is tested", [self.ours(pip=pip).seconds for pip in added], peer)

@@ -1,5 +1,6 @@
 # Rocky 9 with X11, InfiniBand, Fortran, Open Babel and four frameworks, for A100s on driver 510.
 #     cudakiln build --spec examples/rocky9-science.yaml
+version: 3
 name: rocky9-science
 base: rocky9
 cuda: 11.8

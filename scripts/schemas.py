@@ -1,11 +1,10 @@
-"""Write schemas/, the JSON Schemas of the files that people edit, from the models that read them."""
+"""The JSON Schemas of the files that people edit, from the models that read them."""
 
 import json
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from cudakiln.catalog import SHIPPED
 from cudakiln.model.matrix import Matrix
 from cudakiln.model.settings import Settings
 from cudakiln.model.spec import Spec
@@ -48,8 +47,3 @@ def _as_people_write(node: Any) -> Any:
     if node.get("type") == "string" and "enum" not in node:
         return node | {"type": ["string", "number", "boolean"]}
     return {"anyOf": [node, node["items"]]} if node.get("type") == "array" else node
-
-
-if __name__ == "__main__":
-    for format_name in MODELS:
-        (SHIPPED / f"schemas/{format_name}.schema.json").write_text(schema_text(format_name))

@@ -57,7 +57,7 @@ def ci(kiln, monkeypatch, tmp_path):
 
 def test_the_workflows_pass_actionlint():
     done = subprocess.run([need_program("actionlint"), *WORKFLOWS], cwd=ROOT, capture_output=True, text=True)
-    assert (len(WORKFLOWS), done.returncode) == (3, 0), done.stdout + done.stderr
+    assert (len(WORKFLOWS), done.returncode) == (4, 0), done.stdout + done.stderr
 
 
 def test_the_workflows_call_tasks_that_exist_and_keep_their_text_out_of_the_shell(ci):
@@ -96,7 +96,8 @@ def test_a_host_that_is_not_debian_is_told_of_its_archive(tmp_path, monkeypatch)
 def test_only_the_job_that_publishes_may_write_and_it_publishes_only_after_success():
     workflows = [yaml.safe_load(file.read_text()) for file in WORKFLOWS]
     assert all(workflow["permissions"] == {"contents": "read"} for workflow in workflows)
-    (job,) = [job for workflow in workflows for job in workflow["jobs"].values() if "permissions" in job]
+    job, release = [job for workflow in workflows for job in workflow["jobs"].values() if "permissions" in job]
+    assert release["permissions"] == {"contents": "write"}
     assert job["permissions"] == {"contents": "read", "packages": "write"}
     steps = {step["run"].split()[1]: step for step in job["steps"] if "run" in step}
     assert list(steps) == ["ci.fits", "ci.build", "ci.publish", "ci.reports"]

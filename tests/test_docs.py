@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -11,8 +12,11 @@ import pytest
 from support.building import ROOT, cudakiln_environment
 from support.slurm import start_slurm
 
+from cudakiln import __version__
 from cudakiln.cluster.target import read_target
 from cudakiln.commands.table import commands
+from cudakiln.model.spec import Spec
+from cudakiln.search.moves import MOVES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 OFFLINE = ("plan", "render", "list", "cache", "matrix")
@@ -48,10 +52,28 @@ def test_the_readme_shows_real_output(kiln):
     assert kiln(*shlex.split(line)).stdout == shown
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text()):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target if target else page).read_text())
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_generated_files_are_current():
+    for path, text in runpy.run_path(str(ROOT / "scripts/generate.py"))["generated"]().items():
+        assert (ROOT / path).read_text() == text, "run scripts/generate.py"
+
+
+def test_the_changelog_has_this_version():
+    assert f"\n## {__version__}\n" in (ROOT / "CHANGELOG.md").read_text()
+
+
+def test_every_move_and_key_is_described():
+    architecture, spec = ((ROOT / f"docs/{name}.md").read_text() for name in ("architecture", "spec"))
+    assert [move for move in MOVES if f"`{move.__name__.replace('_', '-')}`" not in architecture] == []
+    assert [key for key in vars(Spec()) if not re.search(f"`{key.removesuffix('_image')}[`:]", spec)] == []
 
 
 @pytest.mark.parametrize("spec", sorted(ROOT.glob("examples/**/*.yaml")), ids=lambda path: str(path.relative_to(ROOT)))

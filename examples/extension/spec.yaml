@@ -1,5 +1,5 @@
 # A CUDA extension from a local folder, and DeepSpeed's ops, compiled into the image for two kinds of GPU.
-version: 1
+version: 3
 name: extension
 cuda: 12.1
 frameworks: [torch==2.4.1, deepspeed]

@@ -1,6 +1,6 @@
 # Fine-tuning across nodes with ZeRO-Infinity and flash-attn. docs/jobs.md has the commands.
-# Build with --target, so that flash-attn is compiled for your GPUs alone.
-version: 1
+# Build with --target, so that what has to be compiled is for your GPUs alone.
+version: 3
 name: finetune
 base: rocky9
 frameworks: [torch==2.8.0, deepspeed]

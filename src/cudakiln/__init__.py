@@ -1,3 +1,3 @@
 """Build CUDA images that fit a cluster, without root, and test them from inside."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -109,7 +109,7 @@ def _add(parser: argparse.ArgumentParser, option: Option) -> None:
     if option.kind == "switch":
         settings["action"] = "store_true"
     else:
-        settings["metavar"] = option.metavar or "|".join(option.choices) or option.dest.upper()
+        settings["metavar"] = option.placeholder
     if option.choices:
         settings["type"] = str.lower
     if option.kind == "repeated":

@@ -8,7 +8,6 @@ import cudakiln
 from cudakiln.catalog import Catalog
 from cudakiln.diagnose.causes import VOCABULARY, causes, fixes, root_first
 from cudakiln.diagnose.logs.rules import cuda_error_rules, loose_rules, recognisers, rules, signs
-from cudakiln.diagnose.logs.troubleshooting import REGENERATE, page
 from cudakiln.model.finding import Finding
 
 ENTRIES = causes(Catalog())
@@ -22,11 +21,6 @@ CAUSE_POSITIONS = {
     "Failure": 1,
 }
 CAUSE_LIKE = re.compile(r"[a-z]+(-[a-z0-9]+)+|offline|unsolvable")
-
-
-def test_the_troubleshooting_page_is_current(catalog):
-    written = (Path(__file__).parents[2] / "docs" / "troubleshooting.md").read_text()
-    assert written == page(catalog), f"Run: {REGENERATE}"
 
 
 def test_every_fix_is_one_plain_line(catalog):

@@ -185,7 +185,7 @@ def test_a_file_from_a_newer_version_says_so(kiln, tmp_path, words):
 @pytest.mark.parametrize("name", SCHEMAS["MODELS"])
 def test_a_published_schema_is_current_and_tells_good_from_bad(name):
     text = (ROOT / f"schemas/{name}.schema.json").read_text()
-    assert text == SCHEMAS["schema_text"](name), "run scripts/schemas.py"
+    assert text == SCHEMAS["schema_text"](name), "run scripts/generate.py"
     sample = yaml.safe_load((V1 / f"{name}.yaml").read_text())
     jsonschema.validate(sample, json.loads(text))
     with pytest.raises(jsonschema.ValidationError):

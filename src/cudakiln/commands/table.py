@@ -40,6 +40,11 @@ class Option:
         return {"switch": False, "repeated": []}.get(self.kind)
 
     @property
+    def placeholder(self) -> str:
+        """What stands for its value in the help."""
+        return self.metavar or "|".join(self.choices) or self.dest.upper()
+
+    @property
     def is_flag(self) -> bool:
         return self.kind in ("value", "switch", "repeated")
 
@@ -53,7 +58,7 @@ class Command:
 
     @property
     def all_options(self) -> tuple[Option, ...]:
-        return (*self.options, *_EVERYWHERE)
+        return (*self.options, *EVERYWHERE)
 
     @property
     def rest(self) -> Option | None:
@@ -79,7 +84,7 @@ class Command:
 
 
 OUTPUT_OPTION = Option("output", "where the builds are (default: the spec's, or images)", metavar="DIR")
-_EVERYWHERE = (
+EVERYWHERE = (
     Option("json", "print one JSON object on stdout", "switch"),
     Option("overlay", "lay a site's definitions/ and templates/ over ours", "repeated", "DIR"),
     Option("traceback", "show the Python traceback of an error", "switch"),

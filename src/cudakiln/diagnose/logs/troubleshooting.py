@@ -3,7 +3,7 @@
 from cudakiln.catalog import Catalog
 from cudakiln.diagnose.causes import Cause, causes
 
-REGENERATE = "python -m cudakiln.diagnose.logs.troubleshooting > docs/troubleshooting.md"
+REGENERATE = "python scripts/generate.py"
 
 _INTRODUCTION = f"""\
 <!-- Generated from definitions/causes.yaml by: {REGENERATE} -->
@@ -42,7 +42,3 @@ def _section(name: str, entry: Cause) -> str:
     if sources := entry.sources:
         paragraphs.append("Reports: " + ", ".join(f"[{index}]({url})" for index, url in enumerate(sources, 1)))
     return "\n\n".join(paragraphs) + "\n"
-
-
-if __name__ == "__main__":
-    print(page(Catalog()), end="")
