@@ -1,4 +1,4 @@
-# Rocky 9 with X11, InfiniBand, Fortran, Open Babel and four frameworks, for A100s on driver 510.
+# Rocky 9 with X11, Fortran, Open Babel and four frameworks, for A100s on driver 510.
 #     cudakiln build --spec examples/rocky9-science.yaml
 version: 3
 name: rocky9-science
@@ -10,7 +10,6 @@ gpu: [A100]
 compression: gzip
 frameworks: [torch, jax, tensorflow, openmm]
 pip: [ipykernel]
-infiniband: true
 repositories: [epel]  # for openbabel; it switches crb on too
 system_packages: [
   xterm, xorg-x11-server-Xorg, xorg-x11-server-utils, xorg-x11-xauth, libXrender, libvdpau,

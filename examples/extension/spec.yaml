@@ -6,4 +6,3 @@ frameworks: [torch==2.4.1, deepspeed]
 gpu: [A100, H100]
 compiled: [./axpy]
 deepspeed_ops: [async_io, gds, cpu_adam, fused_adam]
-infiniband: true

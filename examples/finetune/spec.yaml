@@ -7,4 +7,3 @@ frameworks: [torch==2.8.0, deepspeed]
 pip: ["transformers>=4.56,<5", accelerate]
 compiled: [flash-attn==2.8.3]
 deepspeed_ops: [async_io, gds, cpu_adam, fused_adam]
-infiniband: true

@@ -39,8 +39,7 @@ class Built:
 
 
 def spec_for(base, folder, **keys):
-    # The Rocky builds agree on `infiniband`, and so share their system layer.
-    return write_spec(folder, base=base, infiniband=base == "rocky9", **keys)
+    return write_spec(folder, base=base, **keys)
 
 
 def build(site, base, folder, *flags, **keys):

@@ -200,7 +200,7 @@ EDITS = st.one_of(
     st.builds(revise, st.sampled_from([*PACKAGES, "base"])),
     st.just(lambda project: [path.rename(path.with_name("moved")) for path in project.folder.glob("app/a")]),
     st.just(lambda project: spec(files={"/srv/app": str(project.folder / "app")})(project)),
-    st.just(spec(infiniband=True)),
+    st.just(spec(infiniband=False)),
 )
 
 

@@ -50,6 +50,7 @@ def serve_ubuntu(debian, keys, registry, mirror, folder):
         *(deb for package in _PACKAGES for deb in debian.debs(package)),
         # Empty, to save time. Debian's own packages conflict with early versions of these.
         *(_build(folder, name, version=9999) for name in ("git", "curl", "less", "procps")),
+        *(_build(folder, name) for name in ("ibverbs-providers", "ibverbs-utils", "librdmacm1")),
         plain,
         _build(folder, "spooler", "Recommends: unwanted\n", _SPOOLER),
         _build(folder, "unwanted"),

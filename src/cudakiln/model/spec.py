@@ -120,7 +120,7 @@ class Spec:
     # The optional sets of `env` to install.
     extra: tuple[str, ...] = ()
     group: tuple[str, ...] = ()
-    infiniband: bool = False
+    infiniband: bool = True
     system_packages: tuple[str, ...] = ()
     repositories: tuple[Repository | str, ...] = ()
     conda: tuple[str, ...] = ()
