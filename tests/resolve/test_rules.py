@@ -73,7 +73,8 @@ def test_a_companion_goes_with_its_torch_and_a_lock_that_breaks_that_is_moved(lo
     )
     assert {"torch": "2.8.0", "torchaudio": "2.8.0"}.items() <= lock(**keys).versions.items()
     sources.wheel("speech", "1.0", "torchaudio")
-    assert lock("--upgrade", frameworks=["torch"], pip=["speech"]).versions["torchaudio"] == "2.8.0"
+    sources.wheel("torchaudio", "2.10.0", "torch==2.10.0")
+    assert lock("--upgrade", frameworks=["torch"], pip=["speech"]).versions["torchaudio"] == "2.10.0"
     assert lock("--upgrade", pip=["torchaudio==2.11.0"], **ON_580).versions["torch"] == "2.14.1"
 
 
@@ -164,3 +165,41 @@ def test_an_overlay_alone_adds_a_cuda_major(lock, sources, tmp_path):
     outcome = lock(*site, toolkit="full", driver="700.10")
     assert (outcome.json["cuda"], outcome.versions["nvidia-cublas"]) == ("14.0", "14.0.1")
     assert {"libcublas.so.14", "libcufft.so.13"} <= set(Catalog([site[1]]).libraries.math_sonames(14))
+
+
+def test_an_upgrade_moves_what_it_names_and_no_more(lock, sources):
+    sources.wheel("alpha", "1.0", "helper")
+    sources.wheel("torchvision", "0.23.0", "torch==2.8.0")
+    for name in ("beta", "helper"):
+        sources.wheel(name, "1.0")
+    keys = {"frameworks": ["torch"], "pip": ["alpha", "beta", "torchvision"], "prefer": ["beta==1.0"]}
+    versions = lock(**keys).versions
+    for name in ("alpha", "beta", "helper", "numpy"):
+        sources.wheel(name, "2.0", *(["helper"] if name == "alpha" else []))
+    sources.wheel("torchvision", "0.25.0", "torch==2.10.0")
+    moves = {name: {name: "2.0"} for name in ("beta", "helper", "numpy")}
+    for name, moved in (moves | {"torch": {"torch": "2.10.0", "torchvision": "0.25.0"}}).items():
+        versions |= moved
+        assert lock("--upgrade-package", name.upper(), **keys).versions == versions
+    assert lock(**keys | {"pip": [*keys["pip"], "packaging"]}).versions == versions | {"packaging": "1.0"}
+    assert "Did you mean alpha?" in lock("--upgrade-package", "alhpa", refused=True, **keys).error["fix"]
+
+
+def test_an_upgrade_takes_the_newest_framework_that_fits(lock):
+    assert lock(frameworks=["torch"]).versions["torch"] == "2.8.0"
+    assert lock("--upgrade", frameworks=["torch"]).versions["torch"] == "2.10.0"
+    assert lock("--locked", frameworks=["torch"]).versions["torch"] == "2.10.0"
+
+
+def test_the_lock_stands_in_for_a_saved_target_that_a_colleague_lacks(lock, kiln, tmp_path):
+    Path("smi.txt").write_text("NVIDIA H100 80GB HBM3, 550.54.15\nTesla T4, 550.54.15")
+    kiln("target", "smi.txt", "--save", "north")
+    keys = {"target": "north", "driver": None, "gpu": [], "frameworks": ["torch"]}
+    first = lock(**keys).json["plan"]
+    text = Path("lock.yaml").read_text()
+    (tmp_path / "config/targets/north.yaml").unlink()
+    for flags in (["--locked"], []):
+        assert lock(*flags, **keys).json["plan"] | {"reasons": {}} == first | {"reasons": {}}
+    assert Path("lock.yaml").read_text() == text
+    Path("lock.yaml").unlink()
+    assert lock(refused=True, **keys).error["cause"] == "file-missing"

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from cudakiln.model.matrix import CellResult, Planned
     from cudakiln.workflows.matrices import MatrixFile
 
+# The cells have different packages, so a name that one of them lacks would fail it.
+_LOCK_OPTIONS = tuple(option for option in LOCK_OPTIONS if option.name != "upgrade-package")
 # Each report's suffix, and a pattern for its start.
 _REPORTS = {
     "markdown": ("md", r"## .*\n\n.*\n\n\| Cell \| Result \| Time \| Note \|"),
@@ -71,7 +73,7 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _lock_flags(args: argparse.Namespace) -> list[str]:
-    return [f"--{option.name}" for option in LOCK_OPTIONS if getattr(args, option.dest)]
+    return [f"--{option.name}" for option in _LOCK_OPTIONS if getattr(args, option.dest)]
 
 
 def _passed_on(args: argparse.Namespace, catalog: "Catalog") -> list[str]:
@@ -165,7 +167,7 @@ COMMAND = Command(
         Option("jobs", "how many cells to build at once (default: 1; in a job array, all)", metavar="N"),
         Option("only", "these cells alone, by name or by a pattern such as 'rocky9-*'; repeats", "repeated", "NAME"),
         Option("shard", "this share of the builds, such as 2/4", metavar="I/N"),
-        *LOCK_OPTIONS,
+        *_LOCK_OPTIONS,
         Option("output", "where builds go (default: images)", metavar="DIR"),
         Option("markdown", "where the summary goes (default: OUTPUT/MATRIX.summary.md)", metavar="FILE"),
         Option("junit", "where it goes as JUnit (default: OUTPUT/MATRIX.summary.xml)", metavar="FILE"),

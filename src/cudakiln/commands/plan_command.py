@@ -6,14 +6,14 @@ from cudakiln.commands.table import Command, Option, catalog_of, print_json, tel
 
 def run(args: argparse.Namespace) -> int:
     from cudakiln.build.lock_files import as_locked, beside
+    from cudakiln.plan.choices import newest_plan
     from cudakiln.plan.notes import notes_on
     from cudakiln.workflows.planning import plan_order
     from cudakiln.workflows.reading import EnvReading
 
     catalog, order = catalog_of(args), order_of(args)
     plan = plan_order(order, catalog, EnvReading(tell, may_guess=True))
-    if not args.upgrade:
-        plan = as_locked(plan, catalog, beside(order.spec_file))
+    plan = newest_plan(plan, catalog) if args.upgrade else as_locked(plan, catalog, beside(order.spec_file))
     notes = notes_on(plan, catalog, locked=bool(plan.fixed))
     if args.json:
         print_json(plan.as_json() | {"notes": notes})
@@ -48,5 +48,5 @@ COMMAND = Command(
     "plan",
     "Show what would be built, and why. Needs no network.",
     run,
-    (*SPEC_OPTIONS, Option("upgrade", "leave any lock and earlier build aside", "switch")),
+    (*SPEC_OPTIONS, Option("upgrade", "show what `lock --upgrade` would start from", "switch")),
 )

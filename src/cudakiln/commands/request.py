@@ -46,7 +46,8 @@ SPEC_OPTIONS = (
 
 LOCK_OPTIONS = (
     Option("locked", "fail rather than change the lock", "switch"),
-    Option("upgrade", "take in newer versions of everything", "switch"),
+    Option("upgrade", "take the newest that fits of everything, frameworks too", "switch"),
+    Option("upgrade-package", "take the newest that fits of this package alone; repeats", "repeated", "NAME"),
     Option("upgrade-system", "take in a newer base and system packages only", "switch"),
     Option("offline", "use the lock and the cache alone", "switch"),
 )
@@ -87,4 +88,4 @@ def names_in(words: Sequence[str]) -> tuple[str, ...]:
 def policy_of(args: argparse.Namespace) -> "LockPolicy":
     from cudakiln.solve.locking import LockPolicy
 
-    return LockPolicy(args.locked, args.upgrade, args.upgrade_system)
+    return LockPolicy(args.locked, args.upgrade, args.upgrade_system, names_in(args.upgrade_package))

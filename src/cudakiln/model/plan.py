@@ -76,6 +76,8 @@ class Brief:
     optional: frozenset[str] = frozenset()
     # Whether the spec leaves the frameworks to the default selection.
     takes_defaults: bool = False
+    # Whether a newer build of a framework beats one that we have tested.
+    takes_newest: bool = False
     # The user lists a CPU variant of these, which stays among the packages.
     on_cpu: frozenset[str] = frozenset()
     # What the user must be told about how the request was read.

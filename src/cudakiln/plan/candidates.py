@@ -76,9 +76,13 @@ class Chooser:
         self.left_out = {name: each.reason for each in fixed for name in each.without if name in droppable}
         requests = gathered([*brief.frameworks.values(), *added.values()], catalog)
         self.requests = {name: request for name, request in requests.items() if name not in self.left_out}
-        self.options = {name: admitted_builds(request, catalog) for name, request in self.requests.items()}
+        self.options = {name: self._admitted(request) for name, request in self.requests.items()}
         self.releases = sorted(catalog.cuda.releases.values(), key=lambda release: number(release.name))
         self._named = {each.key for each in (*brief.packages.pip, *brief.packages.conda)}
+
+    def _admitted(self, request: Request) -> list[Build]:
+        builds = admitted_builds(request, self.catalog)
+        return [dataclasses.replace(each, tested=False) for each in builds] if self.brief.takes_newest else builds
 
     def ranked(self) -> list[Candidate]:
         outcomes = (self._attempt(release) for release in self._allowed_releases())
@@ -87,7 +91,7 @@ class Chooser:
 
     def runnable_builds(self, name: str) -> list[Build]:
         """Best first, whatever the other frameworks would make of each."""
-        builds = self.options.get(name) or admitted_builds(Request(name), self.catalog)
+        builds = self.options.get(name) or self._admitted(Request(name))
         ranks: dict[Build, Rank] = {}
         for release in self._allowed_releases():
             try:

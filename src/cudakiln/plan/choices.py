@@ -19,6 +19,11 @@ def replan(plan: Plan, catalog: Catalog, *fixed: Fixed) -> Plan:
     return plan_brief(plan.brief, catalog, fixed)
 
 
+def newest_plan(plan: Plan, catalog: Catalog) -> Plan:
+    """The same request, in which the builds of a shipped lock no longer count as the newest."""
+    return plan_brief(dataclasses.replace(plan.brief, takes_newest=True), catalog)
+
+
 def candidates(plan: Plan, catalog: Catalog, *fixed: Fixed) -> list[Plan]:
     """The best plan on each CUDA release that the request and `fixed` allow, best first. It may be empty."""
     try:

@@ -9,7 +9,7 @@ from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Asked, BaseImage, Lock
 from cudakiln.model.plan import Plan
 from cudakiln.model.requirement import key_of
-from cudakiln.plan.choices import nearest_on_pypi, replan
+from cudakiln.plan.choices import nearest_on_pypi, newest_plan, replan
 from cudakiln.plan.kept import as_answered, as_kept, choices_of, wheel_libraries, with_wheel_libraries
 from cudakiln.search.advice import advised, failure_of
 from cudakiln.search.inquiry import Inquiry
@@ -37,6 +37,8 @@ class Settled:
 def settle_request(plan: Plan, context: Context, previous: Lock | None, policy: LockPolicy) -> Settled:
     catalog = context.catalog
     fresh = replan(plan, catalog) if plan.fixed else plan
+    if policy.upgrade or policy.upgrade_packages:
+        fresh = newest_plan(fresh, catalog)
     session = Session(fresh, context, previous, policy)
     asked, base = asked_of(fresh), settle_base(fresh, context, previous, policy)
     settled = _unchanged(fresh, asked, session, plan) or _solved(fresh, session, plan)
@@ -63,7 +65,7 @@ def settle_base(plan: Plan, context: Context, previous: Lock | None, policy: Loc
 def _unchanged(plan: Plan, asked: Asked, session: Session, shown: Plan) -> Settled | None:
     """The lock from before, if its contents answer the request."""
     lock, context = session.previous, session.context
-    if lock is None:
+    if lock is None or session.released:
         return None
     answered = as_answered(plan, lock, context.catalog)
     found = [each.text for each in differences(lock, answered, asked, context.catalog)]

@@ -3,8 +3,8 @@
 import contextlib
 import dataclasses
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 from packaging.version import InvalidVersion, Version
 
@@ -36,6 +36,8 @@ class SolverInputs:
     build_tools: tuple[str, ...] = ()
     # conda's packages that a pin under `pip` replaces.
     replaced: tuple[str, ...] = ()
+    # The versions of a lock, or that the project tested, by name.
+    kept: Mapping[str, str] = field(default_factory=dict)
 
 
 def inputs_of(plan: Plan, catalog: Catalog) -> SolverInputs:

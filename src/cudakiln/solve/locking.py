@@ -11,7 +11,7 @@ from cudakiln.host.context import Context
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Lock, Package
 from cudakiln.model.plan import Plan
-from cudakiln.model.requirement import Requirement
+from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.model.versions import number
 from cudakiln.plan.kept import choices_of
 from cudakiln.solve.asked import asked_of
@@ -22,6 +22,7 @@ from cudakiln.solve.inputs import SolverInputs, inputs_of, replacing_condas
 from cudakiln.solve.python_packages import STACK_LAYERS, PythonSolver, TrialLimits
 from cudakiln.solve.requested import RequestedPackage, requested_packages
 from cudakiln.solve.status import PackageStatus
+from cudakiln.solve.upgrading import parts_with, released_packages, without_frameworks
 from cudakiln.sources.conda import CondaSolver
 from cudakiln.sources.indexes import Indexes
 from cudakiln.sources.prebuilt import PrebuiltFinder
@@ -33,6 +34,7 @@ class LockPolicy:
     locked: bool = False
     upgrade: bool = False
     upgrade_system: bool = False
+    upgrade_packages: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,14 @@ class Session:
     """What the trials of one request share: the lock from before, and all that the sources have answered."""
 
     def __init__(self, plan: Plan, context: Context, previous: Lock | None, policy: LockPolicy) -> None:
-        if policy.locked and (policy.upgrade or policy.upgrade_system):
+        if policy.locked and (policy.upgrade or policy.upgrade_system or policy.upgrade_packages):
             raise Refusal("invalid-input", "--locked forbids what an upgrade asks for.", "Give one of the two.")
         if policy.locked and previous is None:
             raise Refusal("lock-outdated", "--locked was given, and there is no lock.", "Run `cudakiln lock` first.")
         self.context, self.policy = context, policy
-        self.previous = None if policy.upgrade else previous
+        # The packages that are to move, whatever a lock or the project's tested versions say.
+        self.released = released_packages(policy.upgrade_packages, previous, context.catalog)
+        self.previous = None if policy.upgrade or previous is None else without_frameworks(previous, self.released)
         self.indexes = Indexes(plan, context)
         self.conda = CondaSolver(context, plan.target.arch, plan.base.glibc)
         self.finder = PrebuiltFinder(self.indexes, self.conda)
@@ -75,10 +79,16 @@ class Session:
     def named(self, plan: Plan) -> list[RequestedPackage]:
         key = (plan.release.major, plan.python_version, plan.packages, plan.spec.frameworks)
         if key not in self._named:
-            installed = self.previous.installed if self.previous else []
-            locked = {package.name: package.version for package in installed if package.kind == "pypi"}
-            self._named[key] = requested_packages(self.indexes.for_plan(plan), locked | plan.packages.tested_versions)
+            self._named[key] = requested_packages(self.indexes.for_plan(plan), self.kept_versions(plan))
         return self._named[key]
+
+    def kept_versions(self, plan: Plan) -> dict[str, str]:
+        """The lock's and the project's. One that the project tested before the lock was made has had its say."""
+        previous, tested = self.previous, plan.packages.tested_versions
+        locked = {each.name: each.version for each in (previous.installed if previous else ()) if each.kind == "pypi"}
+        known = set(previous.asked.prefer) if previous and previous.asked else set()
+        new = {name: version for name, version in tested.items() if f"{name}=={version}" not in known}
+        return {name: version for name, version in (tested | locked | new).items() if name not in self.released}
 
     def require_network(self, part: str) -> None:
         if self.context.web.offline:
@@ -135,6 +145,7 @@ class Locker:
         self, conda: list[Package], named: Sequence[RequestedPackage], limits: TrialLimits
     ) -> PythonSolver:
         wants = replacing_condas(self._wants, conda, self.context.catalog)
+        wants = dataclasses.replace(wants, kept=self.session.kept_versions(self.plan))
         return PythonSolver(wants, named, self.indexes, conda, self._preferred(), self.session.finder, limits)
 
     def conda_layer(self) -> tuple[list[Package], list[PackageStatus]]:
@@ -210,7 +221,14 @@ class Locker:
     def _judged(self) -> list[tuple[Lock, set[Part]]]:
         """Each lock to start from, with those of its parts that don't answer this plan."""
         asked, catalog = asked_of(self.plan), self.context.catalog
-        return [(lock, {each.part for each in differences(lock, self.plan, asked, catalog)}) for lock in self._locks()]
+        return [
+            (
+                lock,
+                {each.part for each in differences(lock, self.plan, asked, catalog)}
+                | parts_with(self.session.released, lock),
+            )
+            for lock in self._locks()
+        ]
 
     def _locks(self) -> list[Lock]:
         """The lock from before, then the one that we tested for this CUDA major."""
@@ -221,4 +239,4 @@ class Locker:
         for lock in self._locks():
             for package in lock.of(*layers) if layers else lock.packages:
                 chosen.setdefault((package.kind, package.name, package.layer.endswith("-build")), package)
-        return list(chosen.values())
+        return [each for each in chosen.values() if key_of(each.name) not in self.session.released]

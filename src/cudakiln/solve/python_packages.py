@@ -171,7 +171,7 @@ class PythonSolver:
             requirements=list(dict.fromkeys(requirements)),
             constraints=self._constraints(release, probe),
             installed=installed,
-            preferred=locked | plan.frameworks | plan.packages.tested_versions,
+            preferred={**locked, **self.wants.kept, **plan.frameworks},
             homes=self._homes,
             overrides=self.sources.overrides,
             stated=self.sources.stated(),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from cudakiln.build.lock_files import beside, read_lock_file
 from cudakiln.catalog import Catalog
 from cudakiln.formats.spec_file import refuse_stored_logins
 from cudakiln.host.files import missing
@@ -42,9 +43,27 @@ def plan_order(order: Order, catalog: Catalog, reading: EnvReading) -> Plan:
     spec = loaded.spec
     if "target" in order.flags:
         spec = dataclasses.replace(spec, driver=None, gpu=())
+    elif spec.target:
+        spec = _without_missing_target(spec, order.spec_file, catalog, reading.say)
     base_is_open = not {"base", "from", "from_image"} & {*order.flags, *loaded.stated}
     spec = anchored(dataclasses.replace(spec, **order.flags), Path.cwd())
     return plan_spec(spec, catalog, dataclasses.replace(reading, base_is_open=base_is_open))
+
+
+def _without_missing_target(spec: Spec, spec_file: str | None, catalog: Catalog, say: Say) -> Spec:
+    """A saved target is one person's. For anyone else, the lock says which machines it stood for."""
+    try:
+        load_targets(spec.target, catalog)
+    except Refusal as refusal:
+        path = beside(spec_file)
+        asked = read_lock_file(path).asked if refusal.cause == "file-missing" and path and path.exists() else None
+        if asked is None or not (asked.driver or asked.gpu):
+            raise
+        machines = ", ".join(filter(None, (asked.driver and f"driver {asked.driver}", *asked.gpu)))
+        say(f"{refusal.message} Took the lock's machines in its place: {machines}.")
+        keys = {"driver": spec.driver or asked.driver, "gpu": spec.gpu or asked.gpu, "arch": spec.arch or asked.arch}
+        return dataclasses.replace(spec, target=None, **keys)  # type: ignore[arg-type]
+    return spec
 
 
 def plan_and_warn(order: Order, catalog: Catalog, reading: EnvReading) -> Plan:

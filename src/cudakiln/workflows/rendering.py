@@ -7,6 +7,7 @@ from cudakiln.build.lock_files import as_locked, beside, settle
 from cudakiln.build.recipes import write_recipes
 from cudakiln.catalog import Catalog
 from cudakiln.model.plan import Plan
+from cudakiln.plan.choices import newest_plan
 from cudakiln.workflows.planning import Order, plan_and_warn
 from cudakiln.workflows.reading import EnvReading
 from cudakiln.workflows.specs import Say
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 def render_order(order: Order, catalog: Catalog, say: Say, *, upgrade: bool = False) -> tuple[Plan, Path]:
     """This needs no network."""
     plan = plan_and_warn(order, catalog, EnvReading(say))
-    plan = plan if upgrade else as_locked(plan, catalog, beside(order.spec_file))
+    plan = newest_plan(plan, catalog) if upgrade else as_locked(plan, catalog, beside(order.spec_file))
     return plan, write_recipes(plan, catalog)
 
 
