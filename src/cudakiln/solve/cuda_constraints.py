@@ -61,6 +61,8 @@ class CudaConstraints:
         """What a package loads without asking for it, but for the libraries that the plan already has."""
         entry = self.packages.find(name)
         lines = entry.needs_on(self.major) if entry else []
+        # A companion's metadata may not name torch at all.
+        lines += ["torch"] if entry and entry.torch else []
         torch = self.plan.builds.get("torch")
         if torch and torch.source == "conda-forge":
             lines = [line for line in lines if not self.libraries.is_shared_library(name_of(line))]

@@ -28,6 +28,8 @@ class IndexFile:
     requires_python: str | None = None
     # The server gives its metadata apart, as PEP 658 describes.
     has_metadata: bool = False
+    # The day, such as 2022-07-10. Empty where the index does not say.
+    uploaded: str = ""
 
     @property
     def is_wheel(self) -> bool:
@@ -75,9 +77,8 @@ def links_on_page(response: "requests.Response") -> list[IndexFile]:
         name = unquote(package.url.partition("?")[0].rpartition("/")[2])
         if re.search(r"\.(whl|tar\.\w+|zip|egg)$", name):
             digest, has_metadata = package.digests.get("sha256"), bool(package.has_metadata)
-            files.append(
-                IndexFile(name, package.url, digest, 0, package.is_yanked, package.requires_python, has_metadata)
-            )
+            day, python = str(link.attrs.get("data-upload-time", ""))[:10], package.requires_python
+            files.append(IndexFile(name, package.url, digest, 0, package.is_yanked, python, has_metadata, day))
     return files
 
 
@@ -100,6 +101,7 @@ def _json_files(response: "requests.Response") -> list[IndexFile]:
             bool(file.get("yanked")),
             file.get("requires-python"),
             bool(file.get("core-metadata")),
+            (file.get("upload-time") or "")[:10],
         )
         for file in response.json()["files"]
     ]
