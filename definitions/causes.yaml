@@ -1665,6 +1665,15 @@ download-failed:
   sources:
     - https://github.com/conda/conda/issues/10475
 
+unlocked-download:
+  summary: A package that is built from source needs a download, and no lock holds that.
+  fix: Take a release that has a wheel, or name the package under `build_downloads` in the spec, which lets its build use the network.
+  leads_to: [download-failed, network-unreachable, login-refused, build-failed]
+  examples:
+    - The build of fastkernels needs a download that is in no lock, from github.com:443.
+  patterns:
+    - needs a download that is in no lock
+
 hash-mismatch:
   summary: A file does not have the hash that the lock or the index gives it.
   fix: Empty the installer's cache and try again, as the download may have been cut short. If the file has changed and you trust it, lock again with --upgrade.

@@ -13,6 +13,7 @@
 # torch_extra   it turns torch off unless its `torch` extra accepts it. Every package that the user names is held to that
 # same_version  the package whose version it must have
 # compiles      PyPI has only its source, which is compiled against torch
+# switches      variables without which its build leaves out its kernels, or downloads a wheel. The spec's own win
 # slow          how long that takes, where it is more than minutes
 # prebuilt      where its makers publish wheels: `github` is a repository whose releases have them, `pyg` is PyG's index
 # git           its repository, if PyPI does not have it
@@ -68,6 +69,7 @@ flash-attn:
   repository: flash-attention
   from_pypi: yes
   compiles: yes
+  switches: {FLASH_ATTENTION_FORCE_BUILD: "TRUE"}
   slow: hours
   prebuilt: {github: Dao-AILab/flash-attention}
   conda: [flash-attn]
@@ -94,16 +96,19 @@ transformer-engine-core:
 transformer-engine-torch:
   source: https://github.com/NVIDIA/TransformerEngine, transformer_engine/pytorch/setup.py
   compiles: yes
+  switches: {NVTE_PYTORCH_FORCE_BUILD: "TRUE"}
 apex:
   source: https://github.com/NVIDIA/apex#installation; PyPI's package of that name is something else
   names: [nvidia-apex]
   compiles: yes
+  switches: {APEX_CPP_EXT: "1", APEX_CUDA_EXT: "1"}
   slow: about an hour
   git: https://github.com/NVIDIA/apex
   conda: [nvidia-apex]
 mamba-ssm:
   source: https://github.com/state-spaces/mamba, setup.py
   compiles: yes
+  switches: {MAMBA_FORCE_BUILD: "TRUE", MAMBA_KEEP_CUDA_BUILD: "TRUE"}
   slow: about an hour
   prebuilt: {github: state-spaces/mamba}
   repository: mamba
@@ -111,6 +116,7 @@ mamba-ssm:
 causal-conv1d:
   source: https://github.com/Dao-AILab/causal-conv1d, setup.py
   compiles: yes
+  switches: {CAUSAL_CONV1D_FORCE_BUILD: "TRUE"}
   prebuilt: {github: Dao-AILab/causal-conv1d}
   conda: [causal-conv1d]
 torch-scatter:

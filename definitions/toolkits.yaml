@@ -4,6 +4,8 @@ conda-forge:
   toolkit: [cuda-nvcc-impl, cuda-cudart-dev, cuda-driver-dev, cuda-cccl, cuda-profiler-api, cuda-cuobjdump]
   gds: [libcufile-dev]
   optional: [gds-tools]
+  # NVML is the driver's library, so its header and stub may be those of another release of the major.
+  any_release: [cuda-nvml-dev]
   # The rest of the solution is C and C++ run-time libraries, which the base and the stack give.
   keep: {gds: 'libcufile.*|gds-tools', toolkit: 'cuda-(?!version).*|cccl|libnv.*'}
 
@@ -13,7 +15,7 @@ conda-forge:
 nvidia:
   url: https://developer.download.nvidia.com/compute/cuda/redist
   platforms: {x86_64: linux-x86_64, aarch64: linux-sbsa}
-  toolkit: [cuda_nvcc, cuda_cudart, cuda_profiler_api, cuda_cuobjdump, cuda_nvdisasm]
+  toolkit: [cuda_nvcc, cuda_cudart, cuda_profiler_api, cuda_cuobjdump, cuda_nvdisasm, cuda_nvml_dev]
   gds: [libcufile]
   optional: [cuda_cccl, cccl, cuda_crt, libnvvm, cuda_culibos]
   # CUDA 11's libraries come from conda-forge, which has no headers for them.
@@ -43,6 +45,8 @@ debian:
       {size: 774230656, sha256: dc63bf2fb94aaaf903e9bad0c35f631266077d016b34329ec7af456bd7fed5ec}
     pool/non-free/n/nvidia-cuda-toolkit/libcudart11.0_11.8.89~11.8.0-5~deb12u1_amd64.deb:
       {size: 167360, sha256: 6c0e4052f5cb7ffcd70989110ed51af7c506ff7dc60d49900ae316ac9abaee29}
+    pool/non-free/n/nvidia-cuda-toolkit/libnvidia-ml-dev_11.8.86~11.8.0-5~deb12u1_amd64.deb:
+      {size: 79152, sha256: de7f0cd8093d3f91cec69ca6ef15ccf577f2ba6538f623f7300f3d5bb0b3a34f}
     pool/main/c/cub/libcub-dev_1.17.2-2_all.deb:
       {size: 244768, sha256: 4a45bb1201d1cb96606574a3175d7bbed8a18f502e5ec679a0684835b74239a0}
     pool/main/libt/libthrust/libthrust-dev_1.17.2-2_all.deb:

@@ -24,7 +24,9 @@ def main(index: str) -> None:
             for version, files in sorted(releases.items())
             if version >= oldest and str(version) == version.base_version
         ]
-        lines = textwrap.fill(", ".join(days), 120, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False)
+        lines = textwrap.fill(
+            ", ".join(days), 120, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False
+        )
         print(f"  {name}: {{\n{lines}}}".replace("\0", " "))
 
 

@@ -38,9 +38,10 @@ mkdir -p "{{ prefix }}/conda-meta"
 /mnt/inputs/tools/micromamba package extract --no-rc "{{ archive }}" "{{ folder }}" > /dev/null
 {%- endmacro %}
 
-{# `archives` is a shell pattern. Source archives build with the locked tools in inputs/LAYER-build. #}
+{# `archives` is a shell word for one archive. Source archives build with the locked tools in inputs/LAYER-build. #}
 {% macro pip_install(layer, archives, prefix) -%}
-UV_NO_INSTALLER_METADATA=1 /mnt/inputs/tools/uv pip install --no-config --offline --no-index --no-deps \
+UV_NO_INSTALLER_METADATA=1 sh /mnt/layers/source-build.sh {{ archives }} \
+    /mnt/inputs/tools/uv pip install --no-config --offline --no-index --no-deps \
     --python /stack/bin/python --find-links /mnt/inputs/{{ layer }}-build --prefix "{{ prefix }}" {{ archives }}
 rm -f "{{ prefix }}/.lock"
 {%- endmacro %}
@@ -58,7 +59,7 @@ for archive in /mnt/inputs/{{ layer }}/*; do
 done
 {%- endmacro %}
 
-{# `prefixes` are shell words. #}
+{# `prefixes` are shell words. conda has CUDA's static libraries under targets/, and only where one was asked for. #}
 {% macro trim_stack(prefixes) -%}
 for prefix in {{ prefixes }}; do
     # conda's own linker can't follow the base's libraries, which fails DeepSpeed's probe for cuFile.
@@ -66,7 +67,7 @@ for prefix in {{ prefixes }}; do
     rm -rf "$prefix/share/doc" "$prefix/share/man" "$prefix/share/info" "$prefix/man"
     # Large static libraries that nothing links. The small ones, such as numpy's, are part of their package's
     # interface. NVRTC's wheel also holds a second build of itself, which nothing loads.
-    find "$prefix" -path "$work" -prune -o \( -name '*.a' -size +8M -o -name 'libnvrtc*.alt.so*' \) -exec rm {} +
+    find "$prefix" -path "$work" -prune -o \( -name '*.a' ! -path '*/stack/targets/*' -size +8M -o -name 'libnvrtc*.alt.so*' \) -exec rm {} +
 done
 {%- endmacro %}
 

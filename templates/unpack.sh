@@ -74,7 +74,7 @@ take usr/lib/x86_64-linux-gnu lib64
 {%- endmacro %}
 
 {% macro trim() -%}
-rm -rf "$work" /toolkit/bin/nvcc.profile /toolkit/lib64/pkgconfig /toolkit/lib64/cmake /toolkit/lib64/cuda-gdb
+rm -rf "$work" /toolkit/bin/nvcc.profile /toolkit/lib64/pkgconfig /toolkit/lib64/cuda-gdb
 # nvcc links these three by itself. The other static libraries are large, and nothing here uses them.
 find /toolkit -name '*.a' ! -name libcudart_static.a ! -name libcudadevrt.a ! -name libculibos.a -delete
 # A stub of anything but the driver would link, and then be missing at run time.

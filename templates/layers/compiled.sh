@@ -31,14 +31,22 @@ if [ "$jobs" -lt 1 ]; then jobs=1; fi
 export MAX_JOBS="${MAX_JOBS:-$jobs}" NVCC_THREADS=1
 
 # With no GPU in sight, each of these would build for the CPU, or download a wheel made for another torch.
-export FORCE_CUDA=1 DS_ACCELERATOR=cuda FLASH_ATTENTION_FORCE_BUILD=TRUE MAMBA_FORCE_BUILD=TRUE CAUSAL_CONV1D_FORCE_BUILD=TRUE
+export FORCE_CUDA=1 DS_ACCELERATOR=cuda
+{% for name, value in build_switches.items() %}
+[ -n "${{ '{' }}{{ name }}:-}" ] || export {{ name }}={{ value | quote }}
+{% endfor %}
 export FLASH_ATTN_CUDA_ARCHS={{ flash_attn_architectures | quote }}
+mkdir "$work/python"
+cat > "$work/python/sitecustomize.py" << 'PYTHON'
+{% include "pretend_gpu.py" +%}
+PYTHON
 
 # A wheel that is already under /mnt/wheels came from the cache.
 for archive in /mnt/inputs/compiled/*; do
     wheels=/mnt/wheels/${archive##*/}
     if [ ! -d "$wheels" ]; then
-        python -B -m pip wheel --verbose --no-index --no-deps --no-build-isolation --no-cache-dir --wheel-dir "$work/wheels" "$archive"
+        PYTHONPATH=$work/python${PYTHONPATH:+:$PYTHONPATH} sh /mnt/layers/source-build.sh "$archive" \
+            python -B -m pip wheel --verbose --no-index --no-deps --no-build-isolation --no-cache-dir --wheel-dir "$work/wheels" "$archive"
         mkdir -p /mnt/wheels
         cp -R "$work/wheels" "$wheels.partial" && mv "$wheels.partial" "$wheels" && rm -r "$work/wheels"
     fi

@@ -39,6 +39,7 @@ _COMPONENTS = {
     ("cuda_profiler_api", "11.8.86"): _headers("cuda_profiler_api.h", "cudaProfiler.h"),
     ("cuda_cccl", "11.8.89"): _headers("cub", "thrust", "cuda", "nv"),
     ("cuda_nvrtc", "11.8.89"): _headers("nvrtc.h") | {"lib/stubs": [f"{_LIB}/stubs/libnvrtc.so"]},
+    ("cuda_nvml_dev", "11.8.86"): _headers("nvml.h") | {"lib/stubs": [f"{_LIB}/stubs/libnvidia-ml.so"]},
     ("cuda_nvtx", "11.8.86"): _headers("nvToolsExt*", "nvtx3"),
     ("libcublas", "11.11.3.6"): _headers("cublas*", "nvblas.h") | {"lib/stubs": [f"{_LIB}/stubs/libcublas*"]},
     ("libcufft", "10.9.0.58"): _headers("cufft*", "cudalibxt.h"),

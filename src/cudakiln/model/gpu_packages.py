@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
 from packaging.specifiers import SpecifierSet
 
 from cudakiln.model.facts import Bounds, Dotted, Word
 from cudakiln.model.requirement import key_of
-from cudakiln.model.tables import Table
+from cudakiln.model.tables import Table, form
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class GpuPackage:
     torch_extra: bool = False
     same_version: str = ""
     compiles: bool = False
+    switches: dict[Annotated[str, form(r"[A-Za-z_]\w*", "a variable's name")], str] = field(default_factory=dict)
     slow: str = ""
     prebuilt: dict[Literal["github", "pyg"], str] = field(default_factory=dict)
     git: str = ""

@@ -47,6 +47,8 @@ class ImageRecord:
     nvrtc: str | None = None
     # The sonames of those that a full toolkit has, the runtime first.
     math_libraries: tuple[str, ...] = ()
+    # Those beyond the toolkit's own that the image has, as they follow -l.
+    link_libraries: tuple[str, ...] = ()
     compat: Compat | None = None
     infiniband: bool = False
     mpi: str | None = None

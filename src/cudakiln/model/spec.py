@@ -128,6 +128,8 @@ class Spec:
     pip: tuple[str | Entry, ...] = ()
     indexes: tuple[str, ...] = ()
     compiled: tuple[str | Entry, ...] = ()
+    # Packages that may download what they need while they are built from source, though no lock holds that.
+    build_downloads: tuple[str, ...] = ()
     # Bounds on packages that others bring in, and requirements that replace what any package asks for.
     constraints: tuple[str, ...] = ()
     overrides: tuple[str, ...] = ()

@@ -21,6 +21,7 @@ class CondaParts:
     gds: tuple[str, ...]
     optional: tuple[str, ...]
     keep: dict[Layer, Pattern]
+    any_release: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

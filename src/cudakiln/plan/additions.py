@@ -32,6 +32,8 @@ def check_additions(spec: Spec, base: Base, catalog: Catalog) -> None:
             _require(
                 f"{key} package", package, rf"(?=[\w./~]){_LINE}", "Give one requirement an entry, with no options."
             )
+    for name in spec.build_downloads:
+        _require("entry of build_downloads", name, _NAME, "Give a package's name alone.")
     for index in spec.indexes:
         _require("index", index, _URL, "Give the URL of a simple index.")
     for channel in spec.channels:

@@ -189,6 +189,8 @@ def _warnings(chooser: Chooser, choice: Candidate) -> list[PlanWarning]:
                 f"{build.code[0]} to {major(build.code[-1])}.x only, and nvcc can't compile extensions for it."
             )
             limits.append(PlanWarning("toolkit-framework-mismatch", message))
+    for name in chooser.brief.spec.build_downloads:
+        limits.append(PlanWarning("unlocked-download", f"The build of {name} may download files that are in no lock."))
     for gpu in chooser.target.gpus:
         if gpu.capability is None:
             limits.append(

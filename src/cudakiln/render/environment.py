@@ -6,20 +6,23 @@ from cudakiln.model.plan import Plan
 from cudakiln.model.versions import major, number
 
 CUDA_HOME = "/usr/local/cuda"
-_PROGRAMS = "/usr/local/compilers:/stack/bin:/compiled/bin:/extras/bin"
+# A conda package may bring a gcc or an nvcc of its own. Ours come first.
+_PROGRAMS = f"/usr/local/compilers:{CUDA_HOME}/bin:/stack/bin:/compiled/bin:/extras/bin"
 # Ours go before what the base image and the engine put in these.
 SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH")
 
 
 def variables(plan: Plan) -> dict[str, str]:
     values = {
-        "PATH": f"{_PROGRAMS}:{CUDA_HOME}/bin:{CUDA_HOME}/gds/tools:/usr/local/bin",
+        "PATH": f"{_PROGRAMS}:{CUDA_HOME}/gds/tools:/usr/local/bin",
         "LD_LIBRARY_PATH": f"{CUDA_HOME}/lib64",
         # The stubs are here and nowhere else: the linker reads this path, and the loader does not.
         "LIBRARY_PATH": f"{CUDA_HOME}/lib64:{CUDA_HOME}/lib64/stubs",
         "CPATH": f"{CUDA_HOME}/include" + (f":{CUDA_HOME}/include/cccl" if plan.release.major >= 13 else ""),
         "CUDA_HOME": CUDA_HOME,
         "CUDA_PATH": CUDA_HOME,
+        # CMake reads this, and so does the image's nvcc.
+        "CUDAARCHS": _default_architectures(plan),
         "CC": "/usr/local/bin/gcc",
         "CXX": "/usr/local/bin/g++",
         "PYTHONNOUSERSITE": "1",
@@ -31,6 +34,16 @@ def variables(plan: Plan) -> dict[str, str]:
     for name, value in plan.spec.variables.items():
         values[name] = f"{value}:{values[name]}" if name in SEARCH_PATHS else value
     return values
+
+
+def _default_architectures(plan: Plan) -> str:
+    """Machine code for each GPU of the target, and PTX for the newest. One that nvcc lacks gets an earlier one's."""
+    release, codes = plan.release, set()
+    for capability in plan.architectures:
+        nearest = (capability, f"{major(capability)}.0", min(capability, release.newest, key=number), "10.0")
+        known = (each for each in nearest if release.compiles_for(each) and number(each) <= number(capability))
+        codes.add(int(next(known, release.oldest).replace(".", "")))
+    return "-real;".join(map(str, sorted(codes)))
 
 
 def _framework_variables(plan: Plan) -> dict[str, str]:

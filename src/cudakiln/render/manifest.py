@@ -1,6 +1,7 @@
 """What an image records about itself: image.json for test_cuda, and a spec that builds it again."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 
 from cudakiln.cluster.gpus import with_capability
@@ -34,6 +35,7 @@ def describe_image(
         frameworks=plan.frameworks,
         nvrtc=series(held[0].version) if held else _nvrtc(lock),
         math_libraries=tuple(libraries.math_sonames(plan.release.major)),
+        link_libraries=_link_libraries(lock, libraries),
         compat=plan.compat,
         infiniband=spec.infiniband,
         mpi=spec.mpi,
@@ -46,6 +48,14 @@ def describe_image(
         limits=plan.warnings,
         fixes=fixes,
     )
+
+
+def _link_libraries(lock: Lock, libraries: CudaLibraries) -> tuple[str, ...]:
+    has_nvml = any(re.search("nvml|nvidia-ml", each.name) for each in lock.of("toolkit"))
+    known = [*(libraries.of_wheel(each.name) for each in lock.of("stack"))]
+    known += [libraries.of_conda(each.name) for each in lock.of("conda")]
+    add_ons = {each.name for each in known if each} & {"cudnn", "nccl"}
+    return (*(["nvidia-ml"] if has_nvml else []), *sorted(add_ons))
 
 
 def _nvrtc(lock: Lock) -> str | None:

@@ -15,10 +15,11 @@ from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Lock
 from cudakiln.model.plan import Plan
+from cudakiln.model.requirement import key_of
 from cudakiln.model.spec import Repository
 from cudakiln.model.versions import major
 from cudakiln.render import environment
-from cudakiln.render.steps import Step, needs_separate_headers, steps_of
+from cudakiln.render.steps import CONDA_HEADERS, CONDA_PROGRAMS, Step, needs_separate_headers, steps_of
 
 # The time of every file in the cached layers: 2000-01-01. Wheels and other zip files can't hold one before 1980.
 FILE_TIME = 946684800
@@ -61,8 +62,9 @@ def render_recipes(plan: Plan, catalog: Catalog, lock: Lock | None = None, priva
 
 
 def _scripts_of(step: Step) -> list[str]:
-    builds_sources = step.compiles or (step.installs and not step.is_portable)
-    return [f"layers/{layer}.sh" for layer in (*step.layers, *(["variables"] if builds_sources else []))]
+    may_build = step.compiles or step.installs in ("stack", "extras")
+    helpers = {"source-build": may_build, "variables": may_build and not step.is_portable}
+    return [f"layers/{layer}.sh" for layer in (*step.layers, *(name for name, is_used in helpers.items() if is_used))]
 
 
 def build_variables(plan: Plan) -> dict[str, str]:
@@ -114,6 +116,10 @@ def _render(names: Mapping[str, Step | None], plan: Plan, catalog: Catalog, extr
         "search_paths": environment.SEARCH_PATHS,
         "file_time": FILE_TIME,
         "separate_headers": needs_separate_headers(plan),
+        "build_switches": {name: value for entry in catalog.packages for name, value in entry.switches.items()},
+        "conda_headers": CONDA_HEADERS,
+        "conda_programs": CONDA_PROGRAMS,
+        "library_files": [file.rstrip("*") for library in catalog.libraries.all for file in library.files],
         "repositories": repositories_of(plan),
         "repository_packages": [each["package"] for each in known if "package" in each],
         "enabled_repositories": list(dict.fromkeys(each["enable"] for each in known if "enable" in each)),
@@ -141,6 +147,7 @@ def template_environment(folders: tuple[Path, ...]) -> jinja2.Environment:
     )
     templates.filters |= {"quote": shlex.quote, "docker_quote": _docker_quote, "chain": itertools.chain}
     templates.filters["without_tag"] = _without_tag
+    templates.filters["package_key"] = key_of
     return templates
 
 

@@ -12,6 +12,13 @@ BASE = "base"
 INTERPRETER_STEP = "conda"
 # A conda archive of this size is installed and packed on its own, so that a change to another leaves it alone.
 _LARGE_CONDA_BYTES = 50 * 10**6
+# What conda's CUDA packages keep outside targets/, and CUDA_HOME takes in.
+CONDA_HEADERS = tuple(
+    f"/stack/include/{name}*" for name in ("cudnn", "cudss", "cusparseLt", "cutensor", "nccl", "nvshmem")
+)
+CONDA_PROGRAMS = tuple(
+    f"/stack/bin/{name}" for name in ("compute-sanitizer", "cu++filt", "cuda-gdb", "ncu", "nsys", "nvprof", "nvprune")
+)
 _SMOKE_PLACES = {"smoke/cudakiln": "/cudakiln", "smoke/test_cuda": "/usr/local/bin/test_cuda"}
 
 
@@ -131,9 +138,12 @@ def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
             ("tools", *nvrtc) if nvrtc else (),
             runs_on=("toolkit", "conda", "conda-large", "stack"),
             owns="/stack",
-            reads=("/toolkit/include", "/toolkit/bin/nvcc", f"{site_packages}/nvidia/*/include"),
+            reads=(
+                *("/toolkit/include", "/toolkit/bin/nvcc", f"{site_packages}/nvidia/*/include"),
+                *("/stack/targets/*/include", *CONDA_HEADERS),
+            ),
             lists=(
-                *("/toolkit", "/stack/lib/lib*", "/stack/targets/*/lib"),
+                *("/toolkit", "/stack/lib/lib*", "/stack/targets/*/lib", *CONDA_PROGRAMS),
                 *(f"{site_packages}/{folder}" for folder in ("nvidia/*/lib", "cusparselt/lib")),
                 *(f"{site_packages}/{'*/' * depth}libnvrtc*" for depth in (1, 2, 3) if nvrtc),
             ),

@@ -72,6 +72,7 @@ _FIRST = 1000
 _BEFORE_FRAMEWORKS = (
     Check("toolkit", "toolkit:toolkit"),
     Check("link", "toolkit:link"),
+    Check("cmake", "toolkit:cmake", slow=True, seconds=10),
     Check("libaio", "storage:libaio"),
     Check("cufile", "storage:cufile"),
     Check("driver", "", gpu=True, preflight=True),

@@ -14,7 +14,7 @@ from cudakiln.model.lock import Package
 from cudakiln.model.plan import Plan
 from cudakiln.model.requirement import Requirement
 
-_MATH_LIBRARIES = "cublas,cudart,cufft,cupti,curand,cusolver,cusparse,nvrtc"
+_MATH_LIBRARIES = "cublas,cudart,cufft,cupti,curand,cusolver,cusparse,nvrtc,nvtx"
 # Setup scripts that compile against torch take these for granted.
 BUILD_TOOLS = ("setuptools", "wheel", "packaging", "psutil", "ninja")
 # The first releases that conda-forge builds with CUDA. Its `external` builds are empty, and stand for a site's own.

@@ -11,8 +11,9 @@ from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Package
 from cudakiln.model.plan import Plan
 from cudakiln.model.toolkits import TOOLKITS
+from cudakiln.model.versions import number
 from cudakiln.render.steps import needs_separate_headers
-from cudakiln.sources.conda import CondaSolver
+from cudakiln.sources.conda import CondaSolver, Record
 from cudakiln.sources.fetch import nvidia_url
 
 
@@ -34,12 +35,25 @@ def _from_conda(plan: Plan, conda: CondaSolver, prefer: Collection[Package]) -> 
         except Refusal as refusal:
             raise Refusal(refusal.cause, refusal.message, "Use --toolkit-source nvidia.") from refusal
         conda.context.progress.say(f"conda-forge has no {' or '.join(parts.optional)} for CUDA {plan.cuda}; left out.")
-    return [
+    kept = [
         dataclasses.replace(package, layer=layer)
         for layer, pattern in parts.keep.items()
         for package in solution
         if re.fullmatch(pattern, package.name)
     ]
+    return [*kept, *(each for name in parts.any_release for each in _nearest(name, plan, conda))]
+
+
+def _nearest(name: str, plan: Plan, conda: CondaSolver) -> list[Package]:
+    """The build for the plan's release, or else for the closest one of its major. Nothing that it depends on."""
+    release = number(plan.cuda)
+
+    def distance(record: Record) -> int:
+        return abs(number(str(record.version)).minor - release.minor)
+
+    records = [each for each in conda.published([name]) if number(str(each.version)).major == release.major]
+    newest_first = sorted(records, key=lambda each: (each.version, each.build_number), reverse=True)
+    return conda.packages("toolkit", sorted(newest_first, key=distance)[:1])
 
 
 def _from_nvidia(plan: Plan, context: Context) -> list[Package]:

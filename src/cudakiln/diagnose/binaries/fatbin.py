@@ -15,7 +15,7 @@ SECTION = ".nv_fatbin"
 # Magic, the header's size and the entries' size.
 _FATBIN = struct.Struct("<I2xHQ")
 _MAGIC = 0xBA55ED50
-# Kind, the header's size, the payload's size, PTX's minor and major version, architecture, flags and unpacked size.
+# Kind, the header's size, the payload's size, its minor and major version, architecture, flags and unpacked size.
 _ENTRY = struct.Struct("<H2xIQ8xHHI8xQ8xQ")
 _PTX, _MACHINE_CODE = 1, 2
 _SUFFIX_FLAGS = {"a": 0x100000, "f": 0x200000}
@@ -62,8 +62,21 @@ class Code(NamedTuple):
         return architecture >= self.architecture and (same_major or bool(self.ptx and not self.suffix))
 
 
-def gpu_code(read: Read, offset: int, size: int) -> set[Code]:
+class GpuCode(NamedTuple):
+    codes: set[Code]
+    # A driver for an earlier CUDA major than this loads none of it. 0 where nothing shows which CUDA compiled it.
+    cuda_major: int
+
+
+class _Entry(NamedTuple):
+    code: Code
+    has_kernels: bool
+    cuda_major: int
+
+
+def gpu_code(read: Read, offset: int, size: int) -> GpuCode:
     found: set[Code] = set()
+    majors = []
     end = offset + size
     while offset + _FATBIN.size <= end:
         magic, header_size, entries_size = _FATBIN.unpack(read(offset, _FATBIN.size))
@@ -76,12 +89,14 @@ def gpu_code(read: Read, offset: int, size: int) -> set[Code]:
             continue
         start, offset = offset + header_size, offset + header_size + entries_size
         entries = list(_entries(read, start, min(offset, end)))
-        if any(has_kernels for _, has_kernels in entries):
-            found.update(code for code, _ in entries)
-    return found
+        if any(entry.has_kernels for entry in entries):
+            found.update(entry.code for entry in entries)
+            # One run of one compiler made all the entries of a fatbin.
+            majors.append(max(entry.cuda_major for entry in entries))
+    return GpuCode(found, min(filter(None, majors), default=0))
 
 
-def _entries(read: Read, offset: int, end: int) -> Iterator[tuple[Code, bool]]:
+def _entries(read: Read, offset: int, end: int) -> Iterator[_Entry]:
     while offset + _ENTRY.size <= end:
         kind, header_size, size, minor, major, architecture, flags, unpacked = _ENTRY.unpack(read(offset, _ENTRY.size))
         if header_size < _ENTRY.size:
@@ -89,8 +104,20 @@ def _entries(read: Read, offset: int, end: int) -> Iterator[tuple[Code, bool]]:
         if kind in _EMPTY_BELOW:
             suffix = "".join(letter for letter, flag in _SUFFIX_FLAGS.items() if flags & flag)[:1]
             code = Code(architecture, suffix, (major, minor) if kind == _PTX else None)
-            yield code, (unpacked or size) >= _EMPTY_BELOW[kind]
+            yield _Entry(code, (unpacked or size) >= _EMPTY_BELOW[kind], _compiled_by(code, (major, minor)))
         offset += header_size + size
+
+
+def _compiled_by(code: Code, version: tuple[int, int]) -> int:
+    """The earliest CUDA major that writes such an entry, or 0.
+
+    Machine code has had the format 1.8 since CUDA 12.8 for Blackwell, and since CUDA 13 for the GPUs before it.
+    """
+    if code.ptx:
+        return code.driver_cuda[0]
+    if version < (1, 8):
+        return 0
+    return 12 if code.architecture >= 100 else 13
 
 
 def listed(codes: Iterable[Code]) -> str:

@@ -14,7 +14,7 @@ from cudakiln.diagnose.binaries.elf import UNREADABLE, Elf, Read
 from cudakiln.diagnose.binaries.loader_files import MAX_CACHE_BYTES, SHARED_OBJECT, parse_library_cache
 
 # Raise it whenever read_facts would give another answer for some file. audit_names decides which symbols are kept.
-FACTS_VERSION = 2
+FACTS_VERSION = 3
 
 Facts = dict[str, Any]
 
@@ -81,7 +81,8 @@ def _binary(read: Read, file_name: str) -> Facts:
     }
     with contextlib.suppress(*UNREADABLE):
         if place := elf.section(fatbin.SECTION):
-            facts["code"] = sorted(map(str, fatbin.gpu_code(read, *place)))
+            code = fatbin.gpu_code(read, *place)
+            facts |= {"code": sorted(map(str, code.codes)), "cuda_major": code.cuda_major}
     with contextlib.suppress(*UNREADABLE):
         facts |= _symbols(elf, name)
     return {key: value for key, value in facts.items() if value}

@@ -9,9 +9,9 @@ import shutil
 from pathlib import Path
 
 from .. import libraries
-from ..context import Context, numbers
-from ..outcome import Failure
-from ..programs import build, fields, run
+from ..context import Context, dotted, numbers
+from ..outcome import Failure, Skip
+from ..programs import SOURCES, build, fields, machine_code, run
 
 _LAYOUT = {
     "bin/nvcc": "cuda-home-invalid",
@@ -26,6 +26,12 @@ _LAYOUT = {
 }
 _MATH_HEADERS = ("cublas_v2", "cufft", "curand", "cusolverDn", "cusparse")
 _MATH_LIBRARIES = ("cublas", "cublasLt", "cufft", "curand", "cusolver", "cusparse")
+# By its name for the linker, each library's header and one of its functions.
+_USES = {
+    "nvidia-ml": ("nvml.h", "nvmlInit"),
+    "cudnn": ("cudnn.h", "cudnnGetVersion"),
+    "nccl": ("nccl.h", "ncclGetVersion"),
+}
 _LINK_FLAGS = ("-laio", "-lcuda", "-lcudart", "-lcufile")
 
 
@@ -101,13 +107,53 @@ def _build_kernel(context: Context, capabilities: list[str]) -> Path:
 
 
 def link(context: Context) -> str:
-    build("cc", "link.c", *_LINK_FLAGS)
+    others = context.image.get("link_libraries") or []
+    headers, functions = ([_USES[name][index] for name in others] for index in (0, 1))
+    Path("uses.c").write_text(
+        "".join(f"#include <{header}>\n" for header in headers)
+        + "".join(f"void *use_{function} = (void *){function};\n" for function in functions)
+    )
+    flags = [*_LINK_FLAGS, *(f"-l{name}" for name in others)]
+    build("cc", "link.c", "uses.c", *flags)
+    defaults = _default_architectures(context)
     runtime = fields(run(_build_kernel(context, [context.architecture]), "cpu"))
     compiler = run("c++", "-dumpfullversion").strip()
     return (
-        f"{' '.join(_LINK_FLAGS)} links; nvcc and GCC {compiler} built a kernel for {context.architecture}, "
-        f"whose host side ran on runtime {runtime['runtime']}"
+        f"{' '.join(flags)} links; nvcc and GCC {compiler} built a kernel for {context.architecture}, "
+        f"whose host side ran on runtime {runtime['runtime']}; nvcc's default is {defaults}"
     )
+
+
+def _wanted_codes() -> list[str]:
+    return [f"sm_{each}" for each in re.findall(r"\b(\d+[af]?)(?:-real)?(?:;|$)", os.environ.get("CUDAARCHS", ""))]
+
+
+def _default_architectures(context: Context) -> str:
+    commands = run(_nvcc(context), "--dryrun", "-c", SOURCES / "kernel.cu")
+    found = re.findall(r"ptxas -arch=(sm_\w+)", commands)
+    missing = [code for code in _wanted_codes() if code not in found]
+    if missing:
+        detail = f"with no -arch, nvcc compiles for {' '.join(found)}, and not for {' '.join(missing)}"
+        raise Failure(detail, "cuda-home-invalid")
+    return " ".join(dict.fromkeys(found))
+
+
+def cmake(context: Context) -> str:
+    """A project that names no architecture and no path. One GPU is enough to show that CMake takes the default."""
+    if not shutil.which("cmake"):
+        raise Skip("the image has no cmake")
+    version = numbers(run("cmake", "--version").partition("version ")[2])
+    if version < (3, 20):
+        raise Skip("CMake reads CUDAARCHS from 3.20 on")
+    code = (_wanted_codes() or [f"sm_{context.architecture.replace('.', '')}"])[0]
+    variables = {**os.environ, "CUDAARCHS": code[3:]}
+    run("cmake", "-S", SOURCES, "-B", "project", env=variables)
+    run("cmake", "--build", "project", env=variables)
+    run("project/kernel", "cpu")
+    built = machine_code(context, [Path("project/kernel")])
+    if built != code:
+        raise Failure(f"CMake built for {built or 'no GPU'}, and CUDAARCHS names {code}", "cuda-home-invalid")
+    return f"CMake {dotted(version)} found the toolkit and built a kernel for {code}"
 
 
 def link_on_gpu(context: Context) -> str:

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(kernel LANGUAGES CXX CUDA)
+find_package(CUDAToolkit REQUIRED)
+add_executable(kernel kernel.cu)
+target_link_libraries(kernel CUDA::cudart_static)
