@@ -958,7 +958,7 @@ container-lost-gpu:
 gpu-hardware-fault:
   summary: The GPU fell off the bus, or its memory or a link is failing.
   fix: Exclude this node, and send its administrator the Xid lines of `dmesg`. The GPU needs a reset or a repair.
-  leads_to: [no-driver-visible, container-lost-gpu, ranks-unreachable, gpu-busy]
+  leads_to: [no-driver-visible, container-lost-gpu, ranks-unreachable, gpu-busy, node-failed]
   lasting: true
   examples:
     - 'CUDA error: uncorrectable ECC error encountered'
@@ -966,6 +966,7 @@ gpu-hardware-fault:
     - uncorrectable (?:ecc|nvlink) error (?:encountered|detected)
     - cuda_?error_?(?:ecc|nvlink)_?uncorrectable
     - <gpu-gone>
+    - installed in this system has (?:\S{0,20} )?(?:nvrm\W )?fallen off the bus|fallen off the bus and is not responding
     - {match: 'nvrm: xid \(\S{1,30} (?:48|64|74|79|94|95|119|120)\b|rminitadapter failed', strength: symptom}
   sources:
     - https://docs.nvidia.com/deploy/xid-errors/index.html
@@ -1161,7 +1162,7 @@ rank-gpu-binding:
 ranks-unreachable:
   summary: The ranks of a job can't reach each other.
   fix: Check that every rank started, that MASTER_ADDR names the first node and MASTER_PORT is open, and set NCCL_SOCKET_IFNAME and GLOO_SOCKET_IFNAME to an interface that every node has (`ip -br address`).
-  check_fix: Run test_cuda on every rank, and check MASTER_ADDR, MASTER_PORT and GLOO_SOCKET_IFNAME.
+  check_fix: Run test_cuda on every rank, and check MASTER_ADDR and MASTER_PORT. If the job needs no such meeting, write it with `--no-preflight`.
   tailored:
     - The job was told to use the interface {interface}. Check with `ip -br address` that every node has it and reaches the others through it, or name another in NCCL_SOCKET_IFNAME and GLOO_SOCKET_IFNAME.
   examples:
@@ -1182,13 +1183,14 @@ ranks-unreachable:
     - {match: 'socket timeout|connect\(\) timed out|connection (?:refused|timed out)|no route to host|network is unreachable|name or service not known', strength: symptom, with: meeting, without: [rank-died, training-ran], unless: '<only-a-warning>|\[w\d{0,4} |http|gai error'}
     - {match: 'failed to connect to (?:the )?coordinat|barrier timed out[^\n]{0,60}?(?:pjrt_client_connect|wait_for_all_tasks)', strength: symptom, without: rank-died}
     - {match: 'unable to (?:reach|complete a tcp connection to) (?:each other|another)', strength: symptom}
-    - match: 'got completion[^\n]{0,100}?(?:error|status=) ?(?:12\b|ibv_wc_retry_exc_err)|call to ibv_modify_qp failed'
+    - match: 'got (?:completion|cqe with error)[^\n]{0,160}?(?:error|status=) ?(?:1[23]\b|ibv_wc_(?:rnr_)?retry_exc_err)|call to ibv_modify_qp failed'
       strength: symptom
       without: rank-died
       fix: The ranks met, and can't reach each other over InfiniBand or RoCE. Check NCCL_IB_HCA and NCCL_IB_GID_INDEX; NCCL_IB_DISABLE=1 falls back to TCP.
-    - match: server socket has failed to listen on any local network address|distnetworkerror[^\n]{0,200}?address already in use
+    - match: 'net/ofi[^\n]{0,60}?request[^\n]{0,30}?completed with error|unreachable remote|unresponsive receiver|transport retry count(?:er)? exceeded|retry exceeded error|cxi[^\n]{0,120}?(?:undeliverable|vni_not_found|pte_not_found)'
       strength: symptom
-      fix: The port for the ranks' meeting is taken, by another job or by a second launcher of this one. Choose another MASTER_PORT, and start one launcher on each node.
+      without: rank-died
+      fix: The ranks met, and the fast network then lost messages between them. On EFA, the security group must allow all traffic to and from itself. On Slingshot, set the site's FI_CXI_ variables, as `cudakiln job --site` does. If one node is always named, exclude it.
     - {match: 'warn socket creation failed|warn call to (?:bind|connect|getaddrinfo) failed', strength: symptom, without: rank-died}
     - {match: 'setting up nccl communicator and retrieving nccluniqueid[^\n]{0,200}?(?:timeout|timed out)', strength: symptom, without: [rank-died, training-ran]}
     - {match: 'diststoreerror: (?:timed out|wait timeout|socket timeout)|distnetworkerror: (?:the client socket|failed to connect|connection (?:refused|timed out))', strength: symptom, without: [rank-died, training-ran]}
@@ -1201,11 +1203,47 @@ ranks-unreachable:
     - {match: 'waitforinput: socket[^\n]{0,200}?timed out after', strength: symptom, with: traceback, without: [rank-died, training-ran]}
     - {match: 'nccl warn[^\n]{0,120}?(?:connection timed out|no route to host|network is unreachable|wrong (?:type|magic)|no usable listening interface)', strength: symptom, without: rank-died}
     - {match: 'ssh: (?:connect to host \S{1,80} port \d{1,5}|could not resolve hostname)|host key verification failed', strength: symptom, with: launches-over-ssh, fix: "The launcher starts its ranks over ssh, and can't. Check the host file and that ssh to each node needs no password, or start the ranks with srun."}
-    - {match: 'eaddrinuse|address already in use', strength: symptom, with: meeting, unless: <only-a-warning>, fix: "The port for the ranks' meeting is taken. Choose another MASTER_PORT, and start one launcher on each node."}
     - {match: 'distnetworkerror: (?:connection reset|failed to recv|broken pipe)', strength: symptom, with: meeting, without: [rank-died, training-ran]}
     - {match: 'progressing operation=connect, res=3', strength: symptom, without: rank-died}
   sources:
     - https://github.com/NVIDIA/nccl/issues/1837
+
+port-in-use:
+  summary: Another process on the node already listens on the port that the program wants.
+  fix: Choose another port, such as MASTER_PORT=$((20000 + SLURM_JOB_ID % 9000)), and start only one launcher on each node. If an earlier run of yours still holds the port, end it.
+  tailored:
+    - Port {port} is taken, by another job on the node, an earlier run of yours, or a second launcher of this job. Choose another, such as MASTER_PORT=$((20000 + SLURM_JOB_ID % 9000)), and start only one launcher on each node.
+  leads_to: [ranks-unreachable]
+  examples:
+    - 'The server socket has failed to listen on any local network address. port: 29500, useIpv6: 0, code: -98, name: EADDRINUSE'
+  patterns:
+    - {match: 'server socket has failed to listen on any local network address(?:\. port: (?P<port>\d{1,5}))?', strength: symptom, unless: permission denied|eacces}
+    - {match: 'server socket has failed to (?:bind to|listen on) \S{1,60}:(?P<port>\d{1,5}) \(errno: 98', strength: symptom, without: training-ran}
+    - {match: 'eaddrinuse|address (?:is )?already in use|port is already allocated|port \W?\d{2,5}\W? is (?:already )?in use', strength: symptom, unless: '<only-a-warning>|\[w\d{0,4} |trying|retry|instead'}
+  sources:
+    - https://github.com/hunto/DIST_KD/issues/10
+
+fabric-unavailable:
+  summary: NCCL or MPI was told to use the fast network, and its plug-in, library or device does not work in the container.
+  fix: Bring in the host's plug-in and libfabric, as `cudakiln job --site NAME --fabric on` does, and let the container see /dev/infiniband or /dev/cxi0. To run over TCP instead, set NCCL_NET=Socket.
+  leads_to: [ranks-unreachable, nccl-tcp-fallback]
+  examples:
+    - 'NCCL WARN Error: network AWS Libfabric not found.'
+  patterns:
+    - match: 'error: network (?P<network>[\w -]{1,30}?) not found'
+      fix: NCCL_NET asks for {network}, which NCCL could not load in the container. A module of the host may have set it. Bring in the host's plug-in, as `cudakiln job --site NAME --fabric on` does, or unset NCCL_NET to let NCCL choose.
+    - nccl warn failed to initialize any net plugin
+    - match: 'net/ofi couldn\W{0,2}t open a fabric access domain[^\n]{0,40}?function not implemented|cxil_alloc_lni[^\n]{0,80}?(?:fail|not permitted)|failed to find valid default rgroup and vni'
+      strength: symptom
+      without: training-ran
+      fix: The job has no access to Slingshot's cards. Start it through srun or mpiexec, which grant that; on one node add `--network=single_node_vni`, or set NCCL_NET=Socket.
+    - {match: 'warn net/ofi[^\n]{0,40}?(?:couldn\W{0,2}t (?:open|create|allocate|enable|bind)|creating new endpoint[^\n]{0,60}?failed)', strength: symptom, unless: cannot allocate memory, without: [training-ran, other-network]}
+    - {match: 'net/ofi[^\n]{0,40}?(?:initialization failed|fi_getinfo\(\) call failed|no eligible providers|unable to find a protocol that worked|only efa provider is supported)', strength: symptom, without: [training-ran, other-network]}
+    - {match: 'fi_getinfo\W{1,4}(?:-61|failed)|ofi (?:addrinfo\(\)|fi_getinfo\(\)|fi_open domain) failed', strength: symptom, unless: 'net/ofi|<only-a-warning>', without: [training-ran, other-network]}
+    - {match: 'warn call to ibv_(?:open_device|alloc_pd|create_qp|create_cq|reg_mr\w{0,10}) failed[^\n]{0,20}?(?:invalid argument|not supported|not permitted|no such|permission denied|bad address)', strength: symptom, without: [training-ran, other-network], fix: "NCCL can't use the InfiniBand or RoCE card that it chose. Let the container see /dev/infiniband, name the right cards in NCCL_IB_HCA, and try NCCL_NET_GDR_LEVEL=0, which does without GPUDirect. NCCL_IB_DISABLE=1 falls back to TCP."}
+  sources:
+    - https://github.com/aws/aws-ofi-nccl/issues/801
+    - https://github.com/aws/aws-ofi-nccl/issues/1020
 
 pmix-mismatch:
   summary: The MPI in the image can't speak to the launcher outside it, as their PMI or PMIx versions or plug-ins differ.
@@ -1254,13 +1292,16 @@ pmix-mismatch:
     - https://github.com/open-mpi/ompi/issues/6095
 
 memlock-too-low:
-  summary: InfiniBand can't pin memory, as the limit on locked memory is too low.
+  summary: The fast network can't pin memory, as the limit on locked memory is too low.
   fix: Lift it with `ulimit -l unlimited` in the job, Docker's `--ulimit memlock=-1`, or Slurm's `--propagate=NONE` where the login node's limit is the low one.
-  leads_to: [ranks-unreachable]
+  leads_to: [ranks-unreachable, fabric-unavailable]
   examples:
     - NCCL WARN Call to ibv_reg_mr failed with error Cannot allocate memory
   patterns:
     - ibv_(?:reg_mr|create_cq|create_qp)\w{0,10}\W.{0,120}?cannot allocate memory
+    - 'net/ofi[^\n]{0,20}?(?:unable to|couldn\W{0,2}t|could not) (?:register|create|enable|allocate)[^\n]{0,100}?cannot allocate memory'
+    - 'ucx error[^\n]{0,200}?(?:max locked memory|ulimit -l)|openib btl failed to initialize while trying to\s+allocate some locked memory'
+    - {match: 'call to ibv_(?:reg_mr|create_cq)\w{0,10} failed\s{0,3}(?:\n|$)', strength: symptom}
     - set max locked memory \(ulimit -l\) to
     - {match: 'rlimit_memlock is \d{1,6} bytes', strength: warning, without: job-ran}
   sources:
@@ -1429,6 +1470,7 @@ process-limit-low:
 compiler-killed:
   summary: The system killed a compiler, most often because too many ran at once for the memory.
   fix: Set MAX_JOBS=2 and NVCC_THREADS=1, give the build more memory, or install a wheel.
+  leads_to: [host-out-of-memory]
   examples:
     - 'c++: fatal error: Killed signal terminated program cc1plus'
   patterns:
@@ -1451,15 +1493,95 @@ repository-key-missing:
     - https://github.com/NVlabs/nvdiffrast/pull/113
 
 scheduler-refused:
-  summary: Slurm refused the job, as no node or partition offers what it asks for.
+  summary: The scheduler refused the job, as no node or partition offers what it asks for.
   fix: Compare the request with `sinfo -o '%P %G %c %m %l'`, and correct the partition, the account, `--gres` or the limits.
   examples:
     - 'sbatch: error: Batch job submission failed: Requested node configuration is not available'
   patterns:
     - {match: 'invalid generic resource \(gres\) specification|(?:submission failed|unable to allocate resources): (?:requested (?:node|partition|time)|invalid (?:account|partition|qos|feature)|job violates|node count|more processors)', strength: symptom}
     - {match: 'sbatch: error: (?!spank)|(?:srun|salloc): error: (?:unable to allocate resources|job submit/allocate failed)', strength: symptom, unless: 'timed out|unable to contact'}
+    - {match: 'qsub: (?:job (?:violates|rejected|exceeds)|unknown (?:queue|resource)|illegal attribute|request rejected|access to queue is denied|invalid account|error:)|can never run: ', strength: symptom, fix: "Compare the request with `qstat -Qf` and `pbsnodes -aSj`, and correct the queue, the project or the resources."}
+    - {match: '(?:bad resource requirement syntax|no such queue|cannot exceed queue\W{0,2}s hard limit|request aborted by esub)[^\n]{0,20}?job not submitted', strength: symptom, fix: "Compare the request with `bqueues -l`, and correct the queue, the project or the resources."}
   sources:
     - https://github.com/FNNDSC/pman/issues/200
+
+host-out-of-memory:
+  summary: The job used more of the node's memory than it had asked for, and was killed. This is not the GPU's memory.
+  fix: Ask for more, with `cudakiln job --memory`, Slurm's `--mem`, PBS's `mem=` or LSF's `-M`. Or use fewer data loader workers; files in /dev/shm count too.
+  leads_to: [ranks-unreachable, pmix-mismatch, time-limit]
+  lasting: true
+  examples:
+    - 'slurmstepd: error: Detected 1 oom_kill event in StepId=1000.batch. Some of the step tasks have been OOM Killed.'
+    - '=>> PBS: job killed: mem 38427376kb exceeded limit 33554432kb'
+    - 'TERM_MEMLIMIT: job killed after reaching LSF memory usage limit.'
+  patterns:
+    # Slurm
+    - detected \d{1,6} oom.kill event|tasks? [\d,-]{1,40}\W out of memory|killed by the cgroup out-of-memory handler
+    - exceeded (?:job|step) memory limit(?! at some point)|(?:job|step|stepid=)\W?[\w.]{1,24} exceeded (?:virtual )?memory limit
+    - {match: 'exceeded (?:job|step) memory limit at some point', strength: symptom, with: job-failed}
+    - 'state\W{1,3}out_of_memory|\sout_of_me(?:mory|\+)[ |]{1,40}0:125|(?:ended|failed), run time \S{1,16} out_of_memory'
+    # PBS, LSF, Grid Engine and HTCondor
+    - 'job killed: p?v?mem (?:job total )?\d{1,20} \w{0,3} exceeded limit|cgroup mem(?:sw|ory)? limit exceeded|job exceeded a memory resource limit|job \S{1,40} (?:has )?exceeded (?:its )?memory allocation'
+    - term_(?:memlimit|swap)\b|exceeds job (?:hard|master) limit \W(?:h_vmem|h_rss)|job has gone over (?:cgroup )?memory limit
+    # The kernel, and those that watch it
+    - 'out of memory: kill(?:ed)? process \d|invoked oom-killer|oom-kill:constraint|reason\W{1,4}oomkilled|oomkilled\W{1,4}true|killed due to the node running low on memory'
+    - {match: 'defaultcpuallocator: (?:can\W{0,2}t allocate|not enough) memory', strength: symptom}
+    # Other things send this signal too, and seldom do.
+    - match: 'is killed by signal: killed|signal 9 \(sigkill\) received|exitcode: -9\)|exits with return code = -9\b|line \d{1,5}: \d{1,8} killed\s'
+      strength: symptom
+      without: [job-cancelled, compile-failed, own-fault]
+      fix: A process was killed from outside, most often for want of the node's memory; `sacct -j JOB -o State,MaxRSS` or `dmesg` would confirm it. Ask for more, or use fewer data loader workers.
+  sources:
+    - https://github.com/marbl/canu/issues/530
+    - https://github.com/nf-core/sarek/issues/541
+
+time-limit:
+  summary: The job reached its time limit, and the scheduler ended it.
+  fix: Ask for more time, or save checkpoints and use `cudakiln job --requeue`. If the log went quiet long before the end, the job hung, and its last lines say where.
+  leads_to: [ranks-unreachable, pmix-mismatch]
+  lasting: true
+  examples:
+    - 'slurmstepd: error: *** JOB 1000 ON node1 CANCELLED AT 2025-01-01T12:00:00 DUE TO TIME LIMIT ***'
+    - '=>> PBS: job killed: walltime 3625 exceeded limit 3600'
+    - 'TERM_RUNLIMIT: job killed after reaching LSF run time limit.'
+  patterns:
+    # A job that hangs for another cause ends this way too.
+    - {match: 'cancelled at \S{1,30} due to time limit|due to time limit \*\*\*|has exceeded its time limit|state\W{1,3}timeout \(exit code|jobstate=timeout|failed, run time \S{1,16} timeout|\.?\d[ |][^\n]{0,100}?[ |]timeout[ |]{1,40}\d:\d', strength: symptom}
+    - {match: 'job killed: (?:walltime|p?cput) (?:job total )?\d{1,12} (?:secs )?exceeded limit|job exceeded (?:its )?wall(?:time|clock) limit|exceeded resource walltime', strength: symptom}
+    - {match: 'term_(?:runlimit|cpulimit|deadline)\b|exceeded hard wallclock time|qmaster enforced h_rt|job exceeded allowed (?:job|execute) duration', strength: symptom}
+  sources:
+    - https://github.com/cBio/cbio-cluster/issues/256
+
+node-failed:
+  summary: One of the job's nodes crashed or stopped answering, and the scheduler ended the job.
+  fix: Submit it again from its last checkpoint. If the same node fails twice, exclude it and tell the site.
+  tailored:
+    - Submit it again from its last checkpoint, without {node} (`--exclude={node}` under Slurm), and tell the site.
+  leads_to: [ranks-unreachable, pmix-mismatch, fabric-unavailable, time-limit]
+  lasting: true
+  examples:
+    - 'srun: error: Node failure on node37'
+    - "=>> PBS: job killed: node 3 (n04) requested job die, code 15009"
+    - 'TERM_REMOVE_HUNG_JOB: job removed from the LSF system.'
+  patterns:
+    - 'error: node failure on (?P<node>[\w.-]{1,60}(?:\[[\d,-]{1,60}\])?)'
+    - 'due to node failure|(?:state\W{1,3}|[ |,] ?)node_fail(?:[ |,]|\n|$)|killing jobid=\d{1,12} on failed node|(?:requeued|killed) due to (?:failure of node|node fail)'
+    - 'job killed: node \d{1,5} \((?P<node>[\w.-]{1,60})\) requested job (?:die|terminate)[^\n]{0,80}?(?:code 1099|code 15009|eof|internal or network failure)'
+    - 'job (?:deleted|requeued), execution node (?P<node>[\w.-]{1,60}) down|lost (?:communication|contact) with (?:sister|mother superior|ms\b)|sister \S{1,80} (?:could not communicate|timed out)|node_fail_requeue\W{1,3}job'
+    - 'term_(?:remove_hung_job|zombie|host_fail\w{0,4}|rc_recall)\b|unable to reach the execution host|job requeued because (?:the |its )?execution host (?:is |became )?unavail|host \S{1,80} (?:is|became) unavailable[^\n]{0,60}?(?:job|task)s? (?:is |will be )?(?:killed|terminated|requeued)'
+  sources:
+    - https://slurm.schedmd.com/job_state_codes.html
+
+overlay-in-use:
+  summary: Another process has the container's writable overlay open. One process may write it, or many may read it.
+  fix: Mount it read-only, as `--overlay FILE:ro`, in every job and rank, and end the session that writes it. If none is left, copy the file to a new name to lose the stale lock.
+  examples:
+    - "FATAL: while loading overlay images: can't open overlay.img for writing, currently in use by another process"
+  patterns:
+    - currently in use (?:for writing )?by another process
+    - 'while locking ext3 partition[^\n]{0,300}?(?:in use|temporarily unavailable)|failed to open overlay image[^\n]{0,300}?(?:in use|resource busy|temporarily unavailable)'
+  sources:
+    - https://github.com/apptainer/singularity/issues/6196
 
 # From test_cuda.
 
@@ -1470,8 +1592,16 @@ wrong-result:
     - {match: 'error: wrong result', strength: check}
 
 nccl-tcp-fallback:
-  summary: NCCL used TCP, although the node has an active InfiniBand port and the image has its libraries.
-  fix: Pass /dev/infiniband into the container, lift `ulimit -l`, and check NCCL_IB_HCA.
+  summary: NCCL joined the nodes over TCP, although they have a fast network. That can be twenty times slower.
+  fix: On InfiniBand and RoCE the image needs the verbs libraries, and the container /dev/infiniband. On Slingshot and EFA it needs the host's plug-in, which `cudakiln job --fabric on` brings in. `--fabric off` accepts TCP.
+  lasting: true
+  examples:
+    - "libibverbs: Warning: no userspace device-specific driver found\nNCCL INFO Channel 00/0 : 1[0] -> 0[0] [receive] via NET/Socket/0"
+  patterns:
+    - {match: '\[(?:send|receive)\] via net/socket', strength: warning, with: fabric-passed-over, without: tcp-chosen}
+    - {match: 'cause: nccl-tcp-fallback'}
+  sources:
+    - https://github.com/NVIDIA/nccl/issues/229
 
 package-broken:
   summary: A package that the spec names does not import, or fails its probe.
@@ -1605,6 +1735,7 @@ network-unreachable:
     - {match: 'http 000 connection failed|condaproxyerror|proxyerror: conda cannot', strength: symptom}
     - {match: 'connection broken by \W{1,2}(?:newconnection|connecttimeout|readtimeout|proxy|protocol|nameresolution)error', strength: symptom, without: [training-ran, carried-on]}
     - {match: 'connectionpool\(host=\W[\w.-]{0,60}?<a-package-host>[^\n]{0,500}?<no-answer>', strength: symptom, unless: '<only-a-warning>|thrown while', without: [training-ran, carried-on]}
+    - {match: '<no-answer>[^\n]{0,300}?thrown while requesting', strength: symptom, with: traceback, without: [training-ran, carried-on, own-fault], fix: "The node can't reach the model hub. Download on a login node into HF_HOME and set HF_HUB_OFFLINE=1 in the job, or set HTTPS_PROXY."}
     - {match: 'urlerror: <urlopen error [^\n]{0,40}?<no-answer>', strength: symptom, without: training-ran}
     - {match: '(?:failed to (?:fetch|download)|error sending request for url|request failed after \d{1,2} retries).{0,600}?<no-answer>', strength: symptom, unless: '<a-pull>|userwarning', without: [training-ran, carried-on]}
     - {match: 'temporary failure resolving|(?:could not|couldn\W{0,2}t) resolve (?:host(?!name)|proxy|\W[\w.-]{1,60}\.(?:com|org)\W)|unable to resolve host address|curl(?::| error) \((?:5|6|7|28)\)|download error \((?:5|6|7|28)\)|fatal: unable to access [^\n]{0,200}?<no-answer>|(?:could not|unable to) connect to [\w.-]{0,60}?<a-package-host>', strength: symptom, unless: 'localhost|127\.0\.0\.1|0\.0\.0\.0', without: [training-ran, pulls-image]}
@@ -1698,6 +1829,8 @@ engine-unavailable:
   patterns:
     - match: '(?:while mounting|can\W{0,2}t mount) image \S{1,200} (?:squashfuse not found|[^\n]{0,120}?(?:fuse: (?:device not found|failed to open /dev/fuse)|could not (?:attach|find) (?:image file to )?loop|failed to find loop device))'
       fix: This host can't mount the image, for want of squashfuse, /dev/fuse or a loop device. Add `--unsquash`, or ask an administrator for them.
+    - {match: 'only (?:users|members) (?:in|of) (?:the )?(?:group )?\W?container\b|(?:not|to be|must be) (?:a member of|part of|in) (?:the )?(?:group \W?container\b|\W?container\W? group)|you are not allowed to (?:run|use) (?:singularity|apptainer)', strength: symptom, fix: "This site lets only the members of one group run containers. Ask to join it, and log in again."}
+    - {match: 'srun: unrecognized option \W{1,3}container-(?:image|mounts)', strength: symptom, fix: "This cluster's Slurm has no Pyxis. Write the job with `--engine apptainer`."}
     - {match: '(?:apptainer|singularity)\W{1,3}command not found', strength: symptom, fix: "The engine is not on PATH on this node. Load its module in the job."}
     - {match: 'cannot connect to the docker daemon|permission denied while trying to connect to the docker', strength: symptom}
     - {match: 'is the docker daemon running|(?:cannot|failed to|unable to) connect to (?:podman|the docker api)|error while fetching server api version|docker\.sock: connect: |failed to start docker application container engine|(?<![\w-])(?:docker|podman|enroot)\W{1,3}(?:command not found|executable file not found)|(?:apptainer|singularity|mksquashfs|unsquashfs)\W{1,3}(?:executable file not found|not found)|env: \W?(?:singularity|apptainer)\W{1,3}no such file|enroot-\w{1,20}: command not found|buildx component is missing', strength: symptom, unless: <only-a-warning>}

@@ -132,8 +132,23 @@ signs:
   # One rank's own fault, after which the others lose touch with it.
   rank-died:
     - out of memory|oom.kill|device-side assert|illegal memory access|due to time limit
+    - due to node failure|due to preemption|job killed|term_(?:memlimit|runlimit)
     - '(?:key|name|type|index|attribute|filenotfound|modulenotfound)error: '
     - shapes cannot be multiplied|size mismatch|must match the size of|keyboardinterrupt
+  # Someone ended the job, and its processes were then killed.
+  job-cancelled:
+    - cancelled at|job killed|term_[a-z]{4}|job step aborted|scancel|preempt|sigterm
+  # NCCL did without the network that failed to start.
+  other-network:
+    - using network (?:socket|ib)\b
+  # The node has a fast network, which NCCL could not use.
+  fabric-passed-over:
+    - no userspace device-specific driver found|libibverbs\W{1,3}warning\W{1,3}couldn\W{0,2}t (?:load driver|open config)
+    - 'net/socket : using [^\n]{0,200}?\](?:ib|hsn)\w{1,12}:'
+    - 'net/ofi[^\n]{0,40}?(?:initialization failed|fi_getinfo\(\) call failed|no eligible providers|only efa provider is supported)'
+    - 'warn call to ibv_open_device failed|net/ib : unable to open device'
+  tcp-chosen:
+    - nccl_ib_disable (?:set by environment to |=)1|nccl_net (?:set by environment to |=)socket
   distributed:
     - nccl|gloo|c10d
   meeting:

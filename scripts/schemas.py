@@ -23,6 +23,7 @@ def schema_text(name: str) -> str:
         properties["include"] = _as_people_write({"type": "array", "items": reference})
         properties["variant"]["additionalProperties"] = {"anyOf": [reference, {"type": "null"}]}
     if name == "target":
+        properties["site"]["anyOf"].append({"type": "string"})
         for holder in (properties, schema["$defs"]["Partition"]["properties"]):
             gpus = holder["gpus"]["anyOf"][0]
             gpus["items"] = {"anyOf": [gpus["items"], {"type": ["string", "number"]}]}

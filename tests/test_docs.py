@@ -15,6 +15,7 @@ from support.slurm import start_slurm
 from cudakiln import __version__
 from cudakiln.cluster.target import read_target
 from cudakiln.commands.table import commands
+from cudakiln.model.site import SITES
 from cudakiln.model.spec import Spec
 from cudakiln.search.moves import MOVES
 
@@ -101,7 +102,12 @@ def test_a_line_that_passes_gpus_in_also_binds_udev(page):
 def test_the_targets_examples_are_read(catalog):
     examples = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/targets.md").read_text())
     targets = [read_target(text, "the page", catalog).target for text in examples]
-    assert [(len(each.gpus), len(each.partitions)) for each in targets] == [(3, 0), (3, 3)]
+    assert [(len(each.gpus), len(each.partitions)) for each in targets] == [(3, 0), (3, 3), (1, 0)]
+    listed = re.findall(
+        r"`([\w-]+)`(\\\*)?", re.search(r"(?s)\| Scheduler and.*?\n\n", (ROOT / "docs/targets.md").read_text())[0]
+    )
+    sites = catalog.read(SITES)
+    assert {name: bool(star) for name, star in listed} == {name: sites[name].evidence == "users" for name in sites}
 
 
 @pytest.mark.image

@@ -95,9 +95,17 @@ class Catalog:
             for root in self.roots:
                 path = root / "definitions" / f"{name}.yaml"
                 if path.is_file():
-                    merged = _merge(merged, _load(path))
+                    merged = self.merged(merged, _load(path))
             self._tables[name] = merged
         return self._tables[name]
+
+    @staticmethod
+    def merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+        merged = dict(under)
+        for key, value in over.items():
+            both = isinstance(value, dict) and isinstance(under.get(key), dict)
+            merged[key] = Catalog.merged(under[key], value) if both else value
+        return merged
 
     def find(self, relative: str) -> Path | None:
         """One file, from the last root that has it."""
@@ -116,11 +124,3 @@ def _load(path: Path) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise Refusal("invalid-input", f"{path} is not a mapping.", "Write one `name: entry` for each entry.")
     return table
-
-
-def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(under)
-    for key, value in over.items():
-        both = isinstance(value, dict) and isinstance(under.get(key), dict)
-        merged[key] = _merge(under[key], value) if both else value
-    return merged

@@ -13,6 +13,38 @@ from cudakiln.diagnose.logs.explain import explain
 CATALOG = Catalog()
 GUESSED = "RuntimeError: this kernel only runs on Hopper"
 WORDINGS = {
+    "host-out-of-memory": [
+        "srun: error: n1: task 3: Out Of Memory\nRuntimeError: [c10d] The client socket has timed out",
+        "slurmstepd: error: Job 12 exceeded memory limit (1048 > 1024), being killed",
+        "12.batch   batch   lab   4 OUT_OF_ME+    0:125",
+        "Cgroup mem limit exceeded: oom-kill:constraint=CONSTRAINT_MEMCG",
+        "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit.\nThe output follows:\nstep 2 loss=0.4",
+        "RuntimeError: DataLoader worker (pid 41) is killed by signal: Killed.",
+    ],
+    "time-limit": [
+        "slurmstepd: error: *** STEP 7.0 ON n1 CANCELLED AT 2025-03-01T10:00:00 DUE TO TIME LIMIT ***\nloss=0.2",
+        "job.sh: line 9: 77 Killed python a.py\n=>> PBS: job killed: walltime 61 exceeded limit 60",
+        "State: TIMEOUT (exit code 0)",
+        "Job exceeded its walltime limit. Job was aborted",
+    ],
+    "node-failed": [
+        "*** JOB 7 ON n1 CANCELLED AT 2025-03-01T10:00:00 DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS ***",
+        "NCCL WARN socketProgress: connect returned No route to host\nsrun: error: Node failure on gpu-12",
+        "7   train   gpu   lab   8  NODE_FAIL   1:0",
+    ],
+    "port-in-use": [
+        "RuntimeError: Address already in use",
+        "OSError: [Errno 98] error while attempting to bind on address ('0.0.0.0', 8000): address already in use",
+    ],
+    "overlay-in-use": ["FATAL: can't open env.ext3 for reading, currently in use for writing by another process"],
+    "fabric-unavailable": [
+        "n1:4:5 [0] NCCL WARN NET/OFI OFI fi_getinfo() call failed: No data available",
+        "n1:4:5 [0] NCCL WARN NET/OFI Couldn't open a fabric access domain. RC: -38, ERROR: Function not implemented",
+        "n1:4:5 [0] misc/ibvwrap.cc:1 NCCL WARN Call to ibv_create_qp failed with error Invalid argument",
+    ],
+    "nccl-tcp-fallback": [
+        "NCCL INFO NET/Socket : Using [0]hsn0:10.0.0.1<0>\nNCCL INFO Channel 00 : 1 -> 0 [send] via NET/Socket/0",
+    ],
     "driver-too-old": [
         "RuntimeError: This build needs an NVIDIA driver of 570 or later; you have 535.",
         "ERROR: The installed CUDA driver is older than the runtime.",
@@ -276,6 +308,14 @@ WORDINGS = {
 }
 TRACEBACK = "\nTraceback (most recent call last):\n"
 HARMLESS = [
+    "torch.OutOfMemoryError: CUDA out of memory.\nCUDA_ERROR_OUT_OF_MEMORY: out of memory",
+    "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-03-01T10:00:00 ***\njob.sh: line 9: 77 Killed python a.py",
+    "slurmstepd: error: Exceeded step memory limit at some point.\nDone.",
+    "The port 8888 is already in use, trying another port.",
+    "[W socket.cpp:426] [c10d] The server socket has failed to bind to [::]:29400 (errno: 98 - ...).\nloss: 0.5",
+    "NCCL INFO NET/Socket : Using [0]eth0:10.0.0.1<0>\nNCCL INFO Channel 00 : 1 -> 0 [send] via NET/Socket/0",
+    "NCCL WARN NET/OFI aws-ofi-nccl initialization failed\nNCCL INFO Using network IB",
+    "#SBATCH --mail-type=END,FAIL,TIME_LIMIT\ntimeout = 30",
     f"No GPU/TPU found, falling back to CPU{TRACEBACK}RuntimeError: the axes do not line up",
     f"No GPU/TPU found, falling back to CPU{TRACEBACK}assert a == b\nAssertionError",
     f"W loader.cc:1] Cannot dlopen some GPU libraries{TRACEBACK}TypeError: unsupported operand",

@@ -83,7 +83,7 @@ def test_each_partition_has_its_cards_and_reads_back(catalog, text, expected, ma
     saved = "".join(margin + line + ending for line in ["me@login:~$ cat out", *text.splitlines()]).encode(encoding)
     target = read(decode(saved), catalog)
     assert {each.name: [gpu.capability for gpu in each.gpus] for each in target.partitions} == expected
-    assert read(dump_target(target), catalog) == target
+    assert read(dump_target(target, catalog), catalog) == target
 
 
 def test_each_node_keeps_its_own_cpu_and_kernel(catalog):
@@ -156,7 +156,7 @@ def test_any_mixture_is_refused_or_reads_back(catalog, words):
         target = read(" ".join(words), catalog)
     except Refusal:
         return
-    assert read(dump_target(target), catalog).gpus == target.gpus
+    assert read(dump_target(target, catalog), catalog).gpus == target.gpus
 
 
 @pytest.mark.parametrize("text", ["NVIDIA GH200 120GB, 565.57.01", "PARTITION GRES\ngrace gpu:gb200:4"])

@@ -71,7 +71,7 @@ def test_any_text_is_read_or_refused(catalog, words):
 @given(DRIVERS, st.lists(st.sampled_from([*GPUS, Gpu("NVIDIA GeForce ...")]), unique=True), st.booleans())
 def test_a_saved_target_reads_back(catalog, driver, gpus, arm):
     target = Target(2, driver, tuple(gpus), "aarch64" if arm else "x86_64", "5.10", "apptainer version 1.3.4-1.el9")
-    assert read(dump_target(target), catalog) == target
+    assert read(dump_target(target, catalog), catalog) == target
 
 
 def test_a_printed_capability_serves_for_an_unknown_card(catalog):

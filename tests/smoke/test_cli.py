@@ -88,7 +88,8 @@ def test_no_check_of_the_node_is_ever_reused():
 @pytest.mark.parametrize(("flags", "variables"), [(["--preflight"], {}), (["--quick"], {"CUDAKILN_PREFLIGHT": 1})])
 def test_the_preflight_repeats_no_check_of_the_build(smoke, flags, variables):
     names = set(smoke("--json", *flags, **variables).names)
-    assert names == {"driver", "all-reduce", "mpi", "nccl-gpu", "torch-gpu", "jax-gpu", "tensorflow-gpu", "openmm-gpu"}
+    frameworks = {"torch-gpu", "jax-gpu", "tensorflow-gpu", "openmm-gpu"}
+    assert names == {"driver", "all-reduce", "mpi", "network-gpu", "nccl-gpu", *frameworks}
 
 
 def test_every_check_names_a_real_function():

@@ -5,7 +5,7 @@ import pytest
 from tiny_libraries import write
 
 from cudakiln.smoke.driver import judge
-from cudakiln.smoke.node import Node, has_active_infiniband, read_node
+from cudakiln.smoke.node import Node, read_node
 from cudakiln.smoke.outcome import Failure, Skip
 
 pytestmark = pytest.mark.slow
@@ -172,9 +172,3 @@ def test_the_kernels_driver_is_read(tmp_path, line, version):
 def test_only_a_display_class_device_on_the_bus_is_a_gpu(tmp_path, kind, is_gpu):
     device = "sys/bus/pci/devices/0000:07:00.0"
     assert read_node(tree(tmp_path, {f"{device}/vendor": "0x10de\n", f"{device}/class": kind})).has_gpus == is_gpu
-
-
-@pytest.mark.parametrize(("state", "active"), [("4: ACTIVE", True), ("1: DOWN", False)])
-def test_infiniband_counts_only_when_a_port_is_up(tmp_path, state, active):
-    port = "sys/class/infiniband/mlx5_0/ports/1"
-    assert has_active_infiniband(tree(tmp_path, {f"{port}/state": state, f"{port}/link_layer": "InfiniBand"})) == active

@@ -8,6 +8,8 @@ from cudakiln.model.errors import Refusal
 from cudakiln.model.target import Partition, Target
 
 MAX_PARTITIONS = 500
+# The scheduler may keep some of a node's memory back, without listing that.
+_USABLE_MEMORY = 0.9
 
 
 def with_partitions(shared: Target, partitions: Sequence[Partition]) -> Target:
@@ -37,10 +39,16 @@ def oldest(versions: Iterable[str | None]) -> str | None:
     return min(filter(None, versions), key=lambda text: [int(part) for part in re.findall(r"\d+", text)], default=None)
 
 
+def share_of_a_gpu(gpus: int, cpus: int, megabytes: int, threads: int = 1) -> tuple[int | None, int | None]:
+    """Whole cores and whole gigabytes of a node, so that the shares of all its GPUs fit in it."""
+    threads = max(threads, 1)
+    return cpus // threads // gpus * threads or None, int(megabytes * _USABLE_MEMORY) // gpus // 1024 * 1024 or None
+
+
 def _joined(partitions: Sequence[Partition]) -> Partition:
     """What an image must fit to run on them all. An engine or a kernel counts only if it is known of every one."""
     kernels, engines = [each.kernel for each in partitions], {each.singularity for each in partitions}
-    arches = {each.arch for each in partitions}
+    arches, fabrics = {each.arch for each in partitions}, {each.fabric for each in partitions} - {None}
     return Partition(
         name=partitions[0].name,
         driver=oldest(each.driver for each in partitions),
@@ -49,6 +57,9 @@ def _joined(partitions: Sequence[Partition]) -> Partition:
         arch=arches.pop() if len(arches) == 1 else None,
         kernel=oldest(kernels) if all(kernels) else None,
         singularity=engines.pop() if len(engines) == 1 else None,
+        fabric=fabrics.pop() if len(fabrics) == 1 else None,
+        cpus_per_gpu=min(filter(None, (each.cpus_per_gpu for each in partitions)), default=None),
+        megabytes_per_gpu=min(filter(None, (each.megabytes_per_gpu for each in partitions)), default=None),
     )
 
 

@@ -3,11 +3,12 @@
 import contextlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from cudakiln.catalog import Catalog
 from cudakiln.cluster.gpus import identify, parse_gpu_option
+from cudakiln.cluster.partitions import share_of_a_gpu
 from cudakiln.model.errors import Refusal
 from cudakiln.model.target import Gpu, Partition
 
@@ -28,6 +29,8 @@ class _Nodes:
     hints: list[str]
     arm: bool = False
     kernel: str | None = None
+    # The CPUs and the megabytes for each GPU.
+    share: tuple[int | None, int | None] = (None, None)
 
 
 def read_slurm(text: str, catalog: Catalog) -> tuple[list[Partition], list[str]]:
@@ -38,7 +41,8 @@ def read_slurm(text: str, catalog: Catalog) -> tuple[list[Partition], list[str]]
         gpus = _gpus(nodes, catalog, notes)
         if gpus is not None:
             for name in nodes.partitions or ["nodes"]:
-                found.append(Partition(name, gpus=gpus, arch="aarch64" if nodes.arm else None, kernel=nodes.kernel))
+                partition = Partition(name, gpus=gpus, arch="aarch64" if nodes.arm else None, kernel=nodes.kernel)
+                found.append(replace(partition, cpus_per_gpu=nodes.share[0], megabytes_per_gpu=nodes.share[1]))
     return found, list(dict.fromkeys(notes))
 
 
@@ -84,7 +88,20 @@ def _scontrol_nodes(text: str) -> Iterator[_Nodes]:
         kernel = re.search(r"\bOS=Linux (\d+\.\d+[\w.+-]*)", record, re.I)
         arm = fields.get("arch", "").lower() == "aarch64"
         hints = [*re.findall(r"[\w.:+-]+", features), *partitions]
-        yield _Nodes(partitions, fields.get("gres", ""), hints, arm, kernel and kernel[1])
+        yield _Nodes(partitions, fields.get("gres", ""), hints, arm, kernel and kernel[1], _share(fields))
+
+
+def _share(fields: dict[str, str]) -> tuple[int | None, int | None]:
+    def count(key: str) -> int:
+        return int(fields[key]) if re.fullmatch(r"[0-9]{1,9}", fields.get(key, "")) else 0
+
+    counts = re.findall(r"(?:^|,)gpu:(?:[^:,]+:)*?([0-9]{1,4})(?=\(|,|$)", fields.get("gres", "")[:4000], re.I)
+    if not (gpus := sum(map(int, counts))):
+        return None, None
+    # A site may keep cores and memory for the system.
+    cpus = count("cpuefctv") or count("cputot") - count("corespeccount") * count("threadspercore")
+    megabytes = count("realmemory") - count("memspeclimit")
+    return share_of_a_gpu(gpus, max(cpus, 0), max(megabytes, 0), count("threadspercore"))
 
 
 def _sinfo_nodes(text: str) -> Iterator[_Nodes]:
@@ -116,7 +133,7 @@ def _gpus(nodes: _Nodes, catalog: Catalog, notes: list[str]) -> tuple[Gpu, ...] 
             notes.append(f"The GPU type {gpu_type} is not NVIDIA's, and is left out.")
             continue
         gpu = site_gpu(gpu_type, catalog) if gpu_type else Gpu("gpu")
-        if gpu.capability is None and (hinted := _hinted(tuple(nodes.hints[:_MOST_HINTS]), catalog)):
+        if gpu.capability is None and (hinted := hinted_gpu(tuple(nodes.hints[:_MOST_HINTS]), catalog)):
             notes.append(f"Slurm's type does not name the card; {hinted.name} is from a feature or a partition's name.")
             gpu = hinted
         gpus.append(gpu)
@@ -124,7 +141,7 @@ def _gpus(nodes: _Nodes, catalog: Catalog, notes: list[str]) -> tuple[Gpu, ...] 
 
 
 @lru_cache(maxsize=1024)
-def _hinted(hints: tuple[str, ...], catalog: Catalog) -> Gpu | None:
+def hinted_gpu(hints: tuple[str, ...], catalog: Catalog) -> Gpu | None:
     for hint in hints:
         # As in GPU_SKU:L40S, gpu-a100 and dgx_h100.
         for start in (0, *(match.end() for match in re.finditer("[:_-]", hint[:40]))):

@@ -10,10 +10,13 @@ from cudakiln.cluster.condor import read_condor
 from cudakiln.cluster.gpus import host_arch, identify, parse_gpu_option
 from cudakiln.cluster.nvidia_smi import find_drivers, find_gpus, is_output
 from cudakiln.cluster.partitions import with_partitions
+from cudakiln.cluster.pbs import is_pbs, read_pbs
+from cudakiln.cluster.sites import at_site, read_site, written_site
 from cudakiln.cluster.slurm import mpi_plugins, read_slurm
 from cudakiln.formats.documents import dump_yaml, load_yaml, validate
 from cudakiln.formats.text import not_text
 from cudakiln.model.errors import Refusal
+from cudakiln.model.site import Site
 from cudakiln.model.target import Gpu, Partition, Target
 from cudakiln.model.versions import number
 
@@ -23,7 +26,7 @@ MAX_LINES = 50_000
 HOW_TO_PASTE = "Run `nvidia-smi` on a GPU node, not a login node, and give its whole output."
 
 _KEY = re.compile(
-    r"^[ {]{0,40}\"?(?:version|driver|gpus?|arch|kernel|singularity|partitions)\"? ?:(?![\w(])",
+    r"^[ {]{0,40}\"?(?:version|driver|gpus?|arch|kernel|singularity|partitions|site)\"? ?:(?![\w(])",
     re.I | re.M,
 )
 _FAILURE = re.compile(
@@ -43,6 +46,8 @@ _KERNELS = (
 _ENGINE = re.compile(r"\b(?:apptainer|singularity(?:-?ce|-?pro)?) version [0-9][\w.+~-]*", re.I)
 # Singularity 2 prints its number alone.
 _OLD_ENGINE = re.compile(r"singularity --version\n([0-9]\.[0-9][\w.+~-]*)$", re.I | re.M)
+_PBS_LINE = re.compile(r'^[ \t>]*(?:[\w.]+ = |"[\w.]+":).*', re.M)
+_FABRIC = re.compile(r"node's fabric is (infiniband|roce|slingshot|efa|ethernet)\b")
 _ARCH = re.compile(
     r"(?:\bLinux[ -]\S.{0,200}?|NVRM version.{0,60}?|Architecture: |^)\b(aarch64|ppc64le)\b", re.I | re.M
 )
@@ -59,7 +64,7 @@ def read_target(text: str, source: str, catalog: Catalog) -> Reading:
     if text.count("\n") > MAX_LINES:
         raise Refusal("input-too-large", f"{source} has more than {MAX_LINES:,} lines.", HOW_TO_PASTE)
     uncommented = re.sub(r"(?m)(?:^| )#.*", "", text)
-    if _KEY.search(text) and not is_output(uncommented) and not _FAILURE.search(uncommented):
+    if _KEY.search(text) and not (is_output(uncommented) or is_pbs(uncommented)) and not _FAILURE.search(uncommented):
         reading = Reading(_from_document(load_yaml(text, source), source, catalog))
     else:
         reading = read_pasted(text, catalog)
@@ -73,10 +78,16 @@ def read_target(text: str, source: str, catalog: Catalog) -> Reading:
 def read_pasted(text: str, catalog: Catalog) -> Reading:
     """A scheduler's output gives partitions. The rest of the text holds for each that does not say otherwise."""
     text = text.replace("\0", " ")
-    pooled, rest = read_condor(text, catalog)
+    queued = read_pbs(text, catalog) if is_pbs(text) else []
+    # Its lines would pass for another tool's.
+    pooled, rest = read_condor(_PBS_LINE.sub("", text) if queued else text, catalog)
     scheduled, notes = read_slurm(rest, catalog)
+    scheduled += queued
     node = _read_node(rest, catalog)
-    target = dataclasses.replace(node.target, mpi=mpi_plugins(text))
+    site = Site(scheduler="pbs") if queued else None
+    if fabric := _FABRIC.search(text):
+        site = dataclasses.replace(site or Site(), fabric=fabric[1])  # type: ignore[arg-type]
+    target = dataclasses.replace(node.target, mpi=mpi_plugins(text), site=site)
     if pooled or scheduled:
         if re.search(r"\bNodeName=|DeviceName", text, re.I):
             # These tell each node's own, and one Arm node says nothing of the others.
@@ -118,11 +129,11 @@ def _read_node(text: str, catalog: Catalog) -> Reading:
     return Reading(target, tuple(notes))
 
 
-def dump_target(target: Target) -> str:
-    fields = dataclasses.asdict(target)
+def dump_target(target: Target, catalog: Catalog) -> str:
+    fields = dataclasses.asdict(target) | {"site": target.site and written_site(target.site, catalog)}
     if target.partitions:
         # The rest is worked out from these, and a copy of it would not follow an edit.
-        fields = {key: fields[key] for key in ("version", "mpi", "partitions")}
+        fields = {key: fields[key] for key in ("version", "site", "mpi", "partitions")}
     return dump_yaml(_without_blanks(fields))
 
 
@@ -139,6 +150,7 @@ def _from_document(data: Any, source: str, catalog: Catalog) -> Target:
     data = _as_stored(data, bare)
     if isinstance(data, dict) and isinstance(data.get("partitions"), list):
         data["partitions"] = [_as_stored(each, bare) for each in data["partitions"]]
+    site = data.pop("site", None) if isinstance(data, dict) else None
     target = _checked(validate(Target, data, source), bare, source, catalog)
     target = dataclasses.replace(target, mpi=tuple(name.strip().lower() for name in target.mpi))
     for name in target.mpi:
@@ -146,9 +158,11 @@ def _from_document(data: Any, source: str, catalog: Catalog) -> Target:
     for partition in target.partitions:
         _check(source, "a partition's name", partition.name, r"[\w.+-]+", "gpu-a100")
         _check(source, "cuda", partition.cuda, r"[1-9][0-9]?\.[0-9]{1,2}", "12.2")
+        for key in ("cpus_per_gpu", "megabytes_per_gpu"):
+            _check(source, key, str(getattr(partition, key) or 1), r"[0-9]{1,8}", "16")
     if target.partitions:
         target = with_partitions(target, [_checked(each, bare, source, catalog) for each in target.partitions])
-    return target
+    return target if site is None else at_site(target, read_site(site, source, catalog), catalog)
 
 
 def _as_stored(data: Any, bare: set[str]) -> Any:

@@ -11,14 +11,18 @@ if TYPE_CHECKING:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.build.publish.pushing import copy_sif, parse_destination, push
+    from cudakiln.build.publish.pushing import copy_sif, parse_destination, push, write_sqsh
     from cudakiln.build.publish.signing import read_key
     from cudakiln.engines.session import open_context
     from cudakiln.host.claims import claimed
     from cudakiln.host.images import build_folder
 
     image, name, build = _find(args.image, Path(args.output or "images").expanduser())
-    to_file = args.destination.endswith(".sif") and ":" not in args.destination and _is_path(args.destination)
+    to_file = args.destination.endswith((".sif", ".sqsh")) and ":" not in args.destination
+    to_file = to_file and _is_path(args.destination)
+    to_sqsh = to_file and args.destination.endswith(".sqsh")
+    if to_sqsh and args.sign:
+        raise Refusal("invalid-input", "A .sqsh has no place for a signature.", "Leave out --sign, or push a SIF.")
     destination = Path(args.destination).expanduser() if to_file else parse_destination(args.destination, name)
     if args.sign != bool(args.key):
         raise Refusal("invalid-input", "--sign and --key go together.", "Give --sign --key PRIVATE_KEY, or neither.")
@@ -30,7 +34,8 @@ def run(args: argparse.Namespace) -> int:
     with claimed(build.folder if build else build_folder(image, None)), open_context(catalog_of(args)) as context:
         key = read_key(args.key, "PRIVATE", context.scratch) if args.sign else None
         if isinstance(destination, Path):
-            reference = str(copy_sif(image, destination, context, key))
+            made = write_sqsh(image, destination, context) if to_sqsh else copy_sif(image, destination, context, key)
+            reference = str(made)
         else:
             reference = push(image, destination, context, key)
     if args.json:
@@ -73,7 +78,9 @@ COMMAND = Command(
     (
         Option("image", "a build's name or folder, a SIF, or a Docker tag", "argument"),
         Option(
-            "destination", "HOST/REPOSITORY[:TAG], by default with the image's name as tag; or FILE.sif", "argument"
+            "destination",
+            "HOST/REPOSITORY[:TAG], by default with the image's name as tag; FILE.sif; or FILE.sqsh, for Enroot",
+            "argument",
         ),
         Option("sign", "sign it: a SIF through Apptainer, a Docker image through cosign", "switch"),
         Option("key", "with --sign, the private key, in PEM", metavar="FILE"),

@@ -99,6 +99,19 @@ def squashfs_offset(sif: Path) -> int:
     )
 
 
+def copy_squashfs(sif: Path, destination: Path) -> None:
+    """The partition alone, which is what Enroot and Charliecloud take."""
+    offset = squashfs_offset(sif)
+    left = next((each.size for each in _objects(sif) if each.offset == offset), sif.stat().st_size)
+    with sif.open("rb") as source, destination.open("wb") as output:
+        source.seek(offset)
+        while left:
+            data = source.read(min(left, 2**22))
+            if not data:
+                raise Refusal("invalid-input", f"{sif} is cut short.", "Copy it again.")
+            left -= output.write(data)
+
+
 def is_as_we_built_it(sif: Path) -> bool:
     """Signed or not. One that a user built from our recipes or our image, or gave an overlay, is theirs."""
     objects = [each for each in _objects(sif) if each.kind not in (_JSON, _SIGNATURE)]

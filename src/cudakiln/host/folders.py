@@ -10,7 +10,14 @@ def config_folder() -> Path:
 
 
 def cache_folder() -> Path:
-    return _chosen("CUDAKILN_CACHE_DIR") or _platform_folder("user_cache_path")
+    if chosen := _chosen("CUDAKILN_CACHE_DIR"):
+        return chosen
+    return cache_link().resolve() if cache_link().is_symlink() else _platform_folder("user_cache_path")
+
+
+def cache_link() -> Path:
+    """Leads to the cache, at a site whose homes are too small for it."""
+    return config_folder() / "cache"
 
 
 def scratch_folder() -> Path:

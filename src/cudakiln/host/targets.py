@@ -11,12 +11,25 @@ from cudakiln.model.errors import Refusal
 
 DRIVER_FOLDER = Path("/proc/driver/nvidia")
 
+# The fastest network that is up. EFA's ports are listed among InfiniBand's, with no link layer.
+FABRIC_SCRIPT = """
+fabric=ethernet
+for port in /sys/class/infiniband/*/ports/*; do
+    grep -qs ACTIVE "$port/state" || continue
+    if grep -qs InfiniBand "$port/link_layer"; then fabric=infiniband; break; fi
+    if grep -qs Ethernet "$port/link_layer"; then fabric=roce; fi
+done
+if grep -qsx DRIVER=efa /sys/class/infiniband/*/device/uevent; then fabric=efa; fi
+if [ -e /dev/cxi0 ] || [ -e /sys/class/cxi/cxi0 ]; then fabric=slingshot; fi
+echo "The node's fabric is $fabric"
+"""
 # What `probe_text` and `system_text` give, from a node that has no cudakiln.
-NODE_SCRIPT = """
+NODE_SCRIPT = f"""
 nvidia-smi --query-gpu=name,driver_version,compute_cap --format=csv ||
     nvidia-smi --query-gpu=name,driver_version --format=csv ||
     cat /proc/driver/nvidia/version /proc/driver/nvidia/gpus/*/information
 uname -srm
+{FABRIC_SCRIPT}
 apptainer --version || singularity --version || true
 """
 

@@ -1,7 +1,9 @@
 """The cluster that an image is for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal
+
+from cudakiln.model.site import Fabric, Site
 
 Arch = Literal["x86_64", "aarch64"]
 
@@ -28,6 +30,10 @@ class Partition:
     arch: Arch | None = None
     kernel: str | None = None
     singularity: str | None = None
+    fabric: Fabric | None = None
+    # A GPU's share of its node.
+    cpus_per_gpu: int | None = None
+    megabytes_per_gpu: int | None = None
 
 
 @dataclass(frozen=True)
@@ -47,3 +53,5 @@ class Target:
     name: str | None = None
     # With these, the fields above sum them up: the oldest driver, and every GPU.
     partitions: tuple[Partition, ...] = ()
+    # How its jobs are written. No image depends on this.
+    site: Site | None = field(default=None, hash=False)

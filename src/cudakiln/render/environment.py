@@ -1,5 +1,7 @@
 """The image's variables and labels, for both engines."""
 
+import re
+
 from cudakiln import __version__
 from cudakiln.model.facts import Build
 from cudakiln.model.plan import Plan
@@ -79,6 +81,13 @@ def docker_variables(plan: Plan) -> dict[str, str]:
         "NVIDIA_DRIVER_CAPABILITIES": "compute,utility",
         "NVIDIA_REQUIRE_CUDA": " ".join([f"cuda>={plan.release.major}.0", *older]),
     }
+
+
+def enroot_variables(plan: Plan) -> dict[str, str]:
+    """The same again for a .sqsh. Enroot has no PATH of its own to add ours to."""
+    values = docker_variables(plan)
+    values["PATH"] += ":/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin"
+    return {name: value for name, value in values.items() if not re.search(r"""[\n$"'\\]""", value)}
 
 
 def compat_branches(plan: Plan) -> list[str]:

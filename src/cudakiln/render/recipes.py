@@ -32,6 +32,8 @@ SECTIONS = {
     "help": "A CUDA image made by cudakiln. Check it on a GPU node with:\n"
     "singularity exec --nv --bind /run/udev:/run/udev:ro IMAGE test_cuda",
 }
+# A SIF's squashfs is also an image for Enroot. Each of these files under /etc ends with one from /cudakiln.
+ENROOT_FILES = {"environment": "enroot.env", "rc": "enroot.rc"}
 
 # Spelt out, because GCC knows the levels' names only from release 11.
 _LEVEL_2 = "-march=nehalem -mtune=generic"
@@ -54,6 +56,7 @@ def render_recipes(plan: Plan, catalog: Catalog, lock: Lock | None = None, priva
         "private": private,
         "base_reference": None if private else _base_reference(plan, lock),
         "sections": SECTIONS,
+        "enroot_files": ENROOT_FILES,
         "labels": environment.labels(plan),
         "docker_variables": environment.docker_variables(plan),
     }
@@ -85,7 +88,8 @@ def render_runtime_scripts(plan: Plan, catalog: Catalog, image_id: str) -> dict[
     values: dict[str, Any] = {"image_id": image_id, "compat_branches": environment.compat_branches(plan)}
     # conda-forge's builds add a suffix of their own, such as .post300.
     releases = {name: Version(version).base_version for name, version in plan.frameworks.items()}
-    names = ["environment.sh", "startup.sh", "entrypoint.sh", "constraints.txt"]
+    names = ["environment.sh", "startup.sh", "entrypoint.sh", "constraints.txt", *ENROOT_FILES.values()]
+    values["enroot_variables"] = environment.enroot_variables(plan)
     values["framework_releases"] = releases
     return _render(dict.fromkeys(names), plan, catalog, values)
 

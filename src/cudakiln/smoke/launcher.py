@@ -43,6 +43,8 @@ def find_rank(variables: Mapping[str, str]) -> Rank | None:
         if launcher == "srun":
             here = math.ceil(int(variables[count]) / max(1, _number(variables.get("SLURM_STEP_NUM_NODES"), 1)))
             one_node, nodes = variables.get("SLURM_STEP_NUM_NODES") == "1", variables.get("SLURM_STEP_NODELIST")
+        if launcher == "torchrun" and "PBS_JOBID" in variables and "TORCHELASTIC_RUN_ID" not in variables:
+            launcher = "PBS"
         # Jobs that share a node must not share a port. This range lies below the kernel's own.
         port = 20000 + zlib.crc32(repr([variables.get(name) for name in _JOB_NAMES]).encode()) % 9000
         return Rank(

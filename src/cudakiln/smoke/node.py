@@ -47,10 +47,3 @@ def _engine(root: Path) -> str | None:
     if (root / "run/.containerenv").exists():
         return "podman"
     return "docker" if (root / ".dockerenv").exists() else None
-
-
-def has_active_infiniband(root: Path = Path("/")) -> bool:
-    return any(
-        "ACTIVE" in read_text(port / "state") and read_text(port / "link_layer") == "InfiniBand"
-        for port in root.glob("sys/class/infiniband/*/ports/*")
-    )

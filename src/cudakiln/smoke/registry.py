@@ -78,6 +78,7 @@ _BEFORE_FRAMEWORKS = (
     Check("driver", "", gpu=True, preflight=True),
     Check("all-reduce", "distributed:across_ranks", gpu=True, preflight=True, frameworks=_TORCH, seconds=_FIRST),
     Check("mpi", "mpi:across_ranks", gpu=True, preflight=True, subject=_MPI, seconds=_FIRST, after=("all-reduce",)),
+    Check("network-gpu", "distributed:network", gpu=True, preflight=True),
     Check("mpi-local", "mpi:on_this_node", subject=_MPI),
     Check("link-gpu", "toolkit:link_on_gpu", gpu=True),
     Check("cufile-gpu", "storage:cufile_on_gpu", gpu=True, slow=True),
@@ -162,6 +163,8 @@ def _absence(check: Check, image: dict[str, Any]) -> str | None:
         return check.subject[1]
     if check.subject == _PACKAGES and not _packages(check, image):
         return "none of the spec's packages has a probe for the GPU"
+    if check.name == "network-gpu" and ("torch" in frameworks or not set(frameworks) & {"jax", "tensorflow"}):
+        return "it is for JAX and TensorFlow in an image with no torch"
     if check.name == "imports" and len(set(frameworks) & {"deepspeed", *checked_frameworks(image)}) < 2:
         return "the image has fewer than two frameworks"
     if check.name.startswith("torch-compile") and numbers(frameworks["torch"]) < (2,):

@@ -25,7 +25,7 @@ def load_targets(names: str | Sequence[str] | None, catalog: Catalog) -> tuple[T
     for name in [names] if isinstance(names, str) else names or ():
         whole = load_target(name, catalog)
         if len(whole.partitions) < 2:
-            distinct.setdefault(dataclasses.replace(whole, name=None, partitions=()), name)
+            distinct.setdefault(dataclasses.replace(whole, name=None, partitions=(), site=None), name)
             continue
         for partition in whole.partitions:
             distinct.setdefault(_as_target(partition, whole, catalog), f"{name}:{partition.name}")
@@ -71,7 +71,10 @@ def load_reading(file_or_name: str, catalog: Catalog) -> Reading:
             raise Refusal("invalid-input", f"{source} has no partitions.", f"Give {source} alone.")
         if not (partitions := [each for each in whole.partitions if each.name == chosen]):
             raise unknown("partition", chosen, dict.fromkeys(each.name for each in whole.partitions))
-        return Reading(with_partitions(Target(mpi=whole.mpi), partitions))
+        site = whole.site
+        if site and site.scheduler == "slurm" and chosen != site.name:
+            site = dataclasses.replace(site, partition=chosen)
+        return Reading(with_partitions(Target(mpi=whole.mpi, site=site), partitions))
     if file_or_name in names and not path.is_file():
         path = saved_path(file_or_name)
     elif file_or_name != "-" and not path.exists() and not path.suffix and "/" not in file_or_name:

@@ -44,6 +44,8 @@ def _delete(build: PublishedBuild) -> None:
     """build.json goes first, so that a half-deleted build never looks like a finished one."""
     folder = build.folder
     files = [folder / "build.json", folder / "build.log", *_untouched_files(build)]
+    # What a job under Enroot cut from the SIF.
+    files += folder.glob(".cudakiln-*.sqsh")
     with owned_folder(folder.parent) as trash:
         for number, file in enumerate(filter(Path.exists, files)):
             if file.name == "image.sif":

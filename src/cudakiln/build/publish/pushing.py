@@ -12,12 +12,14 @@ from cudakiln.build.publish import signing
 from cudakiln.engines import sif
 from cudakiln.engines.apptainer import get_apptainer
 from cudakiln.engines.preflight import choose_scratch
+from cudakiln.engines.running import read_from_image
 from cudakiln.engines.session import open_scratch
 from cudakiln.formats.credentials import without_credentials
 from cudakiln.host import files
 from cudakiln.host.context import Context
 from cudakiln.host.images import locate
-from cudakiln.host.own_files import in_the_way
+from cudakiln.host.leftovers import owned_folder
+from cudakiln.host.own_files import OwnFiles, in_the_way
 from cudakiln.host.process import Output
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.settings import Login
@@ -116,6 +118,24 @@ def copy_sif(image: Path | str, path: Path, context: Context, key: Path | None =
         sif.make_runnable(partial)
         if key:
             signing.sign_sif(partial, key, context)
+    return path
+
+
+def write_sqsh(image: Path | str, path: Path, context: Context) -> Path:
+    if not isinstance(image, Path):
+        raise Refusal("invalid-input", "A .sqsh is made from a SIF, not a Docker image.", "Build with Apptainer.")
+    if ".builds" in path.resolve().parts:
+        raise Refusal("invalid-input", f"{path} is in a finished build, which never changes.", "Give another path.")
+    if read_from_image(str(image), "/cudakiln/enroot.env", context.catalog) is None:
+        message = f"{image} lacks the files from which Enroot takes an image's environment."
+        raise Refusal("invalid-input", message, "Build it again with this release of cudakiln.")
+    # Enroot can save a changed container as such a file, so only a record can tell that one is still ours.
+    own = OwnFiles(path.parent, f"{path.name}.json", "give another path")
+    if os.path.lexists(path):
+        own.check({path.name: ""})
+    with owned_folder(path.parent) as staged, context.progress.step("copy"):
+        sif.copy_squashfs(image, staged / path.name)
+        own.take(staged)
     return path
 
 

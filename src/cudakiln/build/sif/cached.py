@@ -49,7 +49,10 @@ def assemble(job: Job, engine: Apptainer) -> Assembled:
             folder, definition = results.sandboxes.new_name(), job.keys.recipes["image.def"]
             attributes = sif_metadata.write_metadata(folder, TreeFiles(tree), job.plan, definition)
             metadata = pieces.packer.pack(folder, results.sandboxes.new_name(), time=job.time).tree
-            tree = replace(join([tree, placed(metadata, sif_metadata.FOLDER, tree, job.time)]), mode=Folder().mode)
+            sif_metadata.write_enroot_files(folder := results.sandboxes.new_name(), TreeFiles(tree))
+            for_enroot = pieces.packer.pack(folder, results.sandboxes.new_name(), time=job.time).tree
+            added = [placed(metadata, sif_metadata.FOLDER, tree, job.time), placed(for_enroot, "/etc", tree, job.time)]
+            tree = replace(join([tree, *added]), mode=Folder().mode)
             digests = {step.name: digest_of_tree(results.of(step.name).result()) for step in job.steps}
             # A step's result is what it changed, so that of the first means little without the base.
             digests[job.steps[0].name] = digest_of_tree(results.joined(names[:2]))

@@ -1,4 +1,4 @@
-"""What `apptainer build` makes of a definition file's sections other than %post."""
+"""What `apptainer build` makes of a definition file's sections other than %post, and the files that Enroot reads."""
 
 import json
 from pathlib import Path
@@ -8,9 +8,18 @@ from cudakiln.build.publish.installed import text_of
 from cudakiln.diagnose.binaries.loader_files import Files
 from cudakiln.model.plan import Plan
 from cudakiln.render.environment import labels
-from cudakiln.render.recipes import SECTIONS
+from cudakiln.render.recipes import ENROOT_FILES, SECTIONS
 
 FOLDER = "/.singularity.d"
+
+
+def write_enroot_files(folder: Path, image: Files) -> None:
+    """Write the files that go in /etc, as the end of %post does."""
+    folder.mkdir()
+    for name, source in ENROOT_FILES.items():
+        texts = (text_of(image, f"/etc/{name}"), text_of(image, f"/cudakiln/{source}"))
+        (folder / name).write_text("".join(filter(None, texts)), encoding="utf-8")
+        (folder / name).chmod(0o644)
 
 
 def write_metadata(folder: Path, image: Files, plan: Plan, definition: str) -> dict[str, Any]:

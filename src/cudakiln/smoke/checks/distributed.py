@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import socket
+import statistics
 import time
+from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from .. import frameworks, launcher
+from .. import fabric, frameworks, launcher
 from ..child import Child
 from ..context import Context
-from ..node import has_active_infiniband, read_text
+from ..meeting import Meeting, address_towards, shared_interface
+from ..node import read_text
 from ..outcome import Failure, Skip
 
 _LOG = "nccl.log"
+_ROUNDS = 6
 
 
 def _start(context: Context) -> Any:
@@ -50,15 +55,26 @@ def transports(log: str) -> list[str]:
     return sorted({kind + ("/GDRDMA" if "GDRDMA" in rest else "") for kind, rest in routes})
 
 
-def _gather(torch: Any, value: Any) -> list[Any]:
-    values = [None] * torch.distributed.get_world_size()
-    torch.distributed.all_gather_object(values, value)
-    return values
+def uses_tcp(used: list[str], log: str) -> bool:
+    """libfabric, too, falls back to TCP where it has no provider for the card."""
+    if any("Libfabric" in name or "OFI" in name for name in used):
+        return bool(re.search(r"Selected provider is (?:tcp|sockets)", log, re.IGNORECASE))
+    return "NET/Socket" in used or (not any(name.startswith("NET/") for name in used) and "network Socket" in log)
 
 
-def _leave(torch: Any) -> None:
-    _gather(torch, None)  # waits for the rest; barrier() would touch GPU 0 in some releases
-    torch.distributed.destroy_process_group()
+def _bus_bandwidth(torch: Any, device: str) -> str:
+    """As nccl-tests defines it, so that it can be set beside a site's own figure."""
+    count, megabytes = torch.distributed.get_world_size(), 8 if device == "cpu" else 128
+    values = torch.zeros(megabytes << 18, dtype=torch.float32, device=device)
+    times = []
+    for _ in range(_ROUNDS):
+        started = time.perf_counter()
+        torch.distributed.all_reduce(values)
+        values[0].item()  # waits for the GPU
+        times.append(time.perf_counter() - started)
+    # The first round also makes the connections.
+    speed = (megabytes << 20) * 2 * (count - 1) / count / statistics.median(times[1:]) / 1e9
+    return f"bus bandwidth {speed:.{1 if speed >= 1 else 3}f} GB/s for {megabytes} MB"
 
 
 def across_ranks(context: Context) -> str:
@@ -67,36 +83,59 @@ def across_ranks(context: Context) -> str:
     if rank.address is None:
         raise Failure("the launcher does not say where rank 0 runs", None, "Set MASTER_ADDR to rank 0's host.")
     os.environ.update(MASTER_ADDR=rank.address, MASTER_PORT=rank.port)
-    if rank.address in ("127.0.0.1", "localhost"):
-        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
     torch = _start(context)
-    # The ranks meet on the CPU first: they must agree on the backend, or some would wait for ever.
+    gpu = rank.local_index % len(context.gpus) if context.gpus else 0
+    own = (socket.gethostname(), context.gpus[gpu]["id"] if context.gpus else None, address_towards(rank.address))
+    # The ranks must agree on the backend, or some would wait for ever.
+    with _meeting_at(rank):
+        meeting = Meeting(torch, rank, _patience(context))
+        hosts, devices, addresses = zip(*meeting.gather("places", own))
+    described = f"{rank.count} ranks on {len(set(hosts))} node(s) under {rank.launcher}"
+    group = {"store": meeting.store, "rank": rank.index, "world_size": rank.count, "timeout": _patience(context)}
+    if None in devices or len(set(zip(hosts, devices))) < rank.count:
+        interface = shared_interface(own[2], list(addresses))
+        if interface:
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
+        with _meeting_at(rank):
+            torch.distributed.init_process_group("gloo", **group)
+        _reduce(torch, "cpu")
+        why = f"{devices.count(None)} of them have no GPU" if None in devices else "NCCL refuses ranks that share a GPU"
+        detail, is_slow = f"{described}: gloo over TCP, as {why}; {_bus_bandwidth(torch, 'cpu')}", False
+    else:
+        torch.cuda.set_device(gpu)
+        torch.distributed.init_process_group("nccl", **group)
+        _reduce(torch, f"cuda:{gpu}")
+        speed, log = _bus_bandwidth(torch, f"cuda:{gpu}"), read_text(Path(_LOG))
+        routes = meeting.gather("routes", (transports(log), uses_tcp(transports(log), log)))
+        used = ", ".join(sorted({name for names, _ in routes for name in names}))
+        detail = f"{described}: NCCL over {used or 'a transport that its log does not name'}; {speed}"
+        is_slow = len(set(hosts)) > 1 and any(is_tcp for _, is_tcp in routes)
+    meeting.gather("done", None)
+    torch.distributed.destroy_process_group()
+    meeting.leave()
+    return fabric.judge_tcp(detail, read_text(Path(_LOG))) if is_slow else detail
+
+
+@contextlib.contextmanager
+def _meeting_at(rank: launcher.Rank) -> Iterator[None]:
     try:
-        torch.distributed.init_process_group("gloo", rank=rank.index, world_size=rank.count, timeout=_patience(context))
+        yield
     except (RuntimeError, TimeoutError) as error:
         detail = f"rank {rank.index} of {rank.count} did not meet the rest at {rank.address}:{rank.port}: {error}"
-        raise Failure(detail[:600], "ranks-unreachable") from None
-    _reduce(torch, "cpu")
-    gpu = rank.local_index % len(context.gpus) if context.gpus else 0
-    places = _gather(torch, (socket.gethostname(), context.gpus[gpu]["id"] if context.gpus else None))
-    described = f"{rank.count} ranks on {len({host for host, _ in places})} node(s) under {rank.launcher}"
-    without = sum(device is None for _, device in places)
-    used: list[str] = []
-    if without:
-        detail = f"{described}: gloo over TCP, as {without} of them have no GPU"
-    elif len(set(places)) < len(places):
-        detail = f"{described}: gloo over TCP, as NCCL refuses ranks that share a GPU"
-    else:
-        used = sorted({name for names in _gather(torch, _reduce_with_nccl(context, torch, gpu)) for name in names})
-        detail = f"{described}: NCCL over {', '.join(used) or 'a transport that its log does not name'}"
-    _leave(torch)
-    chosen = os.environ.get("NCCL_IB_DISABLE") == "1" or os.environ.get("NCCL_NET", "").lower() == "socket"
-    if "NET/Socket" in used and has_active_infiniband() and not chosen:
-        detail += ", though this node has InfiniBand"
-        if context.image.get("infiniband"):
-            raise Failure(detail, "nccl-tcp-fallback")
-        detail += "; build the image with InfiniBand to use it"
-    return detail
+        cause = "port-in-use" if "already in use" in str(error) else "ranks-unreachable"
+        raise Failure(detail[:600], cause) from None
+
+
+def network(context: Context) -> str:
+    """Without torch there is no all-reduce whose transport would show, so this looks at what NCCL would need."""
+    rank, expected = launcher.find_rank(os.environ), fabric.expected_fabric()[0]
+    if rank is None or rank.local_count >= rank.count:
+        raise Skip("not a job of several nodes")
+    if expected is None:
+        raise Skip("no fast network is expected")
+    if fabric.obstacle(expected):
+        return fabric.judge_tcp("NCCL would use TCP")
+    return f"what NCCL needs for {expected} loads; no all-reduce was tried"
 
 
 def local_rank(context: Context, index: int, gpus: list[int | None], meeting_file: str) -> list[str]:
@@ -110,7 +149,9 @@ def local_rank(context: Context, index: int, gpus: list[int | None], meeting_fil
     _reduce(torch, "cpu")
     gpu = gpus[index]
     used = [] if gpu is None else _reduce_with_nccl(context, torch, gpu)
-    _leave(torch)
+    # Waits for the rest. barrier() would touch GPU 0 in some releases.
+    torch.distributed.all_reduce(torch.zeros(1))
+    torch.distributed.destroy_process_group()
     return used
 
 

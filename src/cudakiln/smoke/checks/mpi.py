@@ -102,8 +102,8 @@ def one_rank(context: Context, started_by: str, count: int, gpu: int | None) -> 
 def across_ranks(context: Context) -> str:
     rank = launcher.find_rank(os.environ)
     assert rank is not None
-    if rank.launcher == "torchrun":
-        raise Skip("torchrun starts no MPI ranks")
+    if rank.launcher in ("torchrun", "PBS"):
+        raise Skip(f"{rank.launcher} starts no MPI ranks")
     return one_rank(context, rank.launcher, rank.count, rank.local_index % len(context.gpus) if context.gpus else None)
 
 
