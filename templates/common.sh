@@ -46,6 +46,16 @@ UV_NO_INSTALLER_METADATA=1 sh /mnt/layers/source-build.sh {{ archives }} \
 rm -f "{{ prefix }}/.lock"
 {%- endmacro %}
 
+{# Defines record_sources ARCHIVE PREFIX, to be called as soon as the archive is installed there. #}
+{% macro record_sources() -%}
+record_sources() {
+    case $1 in *.tar.gz) ;; *) return 0 ;; esac
+    /stack/bin/python -I -B - "$@" << 'PYTHON'
+{% include "record_sources.py" +%}
+PYTHON
+}
+{%- endmacro %}
+
 {# The caller's lines install "$archive" in "$prefix". Afterwards the arguments are the prefixes. #}
 {% macro for_each_archive(layer, folder) -%}
 # A cached build stages only the archives that it lacks, and has each installed under a root of its own, to pack it.

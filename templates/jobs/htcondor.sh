@@ -1,9 +1,9 @@
 {# Runs in the image, with the user's command as $1. The lines are joined with semicolons. #}
-{% for bind in job.binds %}
+{% for bind in job.view.binds %}
 [ -e {{ bind.target | quote }} ] || { echo cudakiln: this node did not bind {{ bind.source | quote }} >&2; exit 1; }
 {% endfor %}
-{% if venv %}
-{{ venv }}
+{% if setup %}
+{{ setup }}
 {% endif %}
 {% if job.gpus %}
 CUDAKILN_PREFLIGHT=1 test_cuda --quick --require-gpu

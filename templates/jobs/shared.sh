@@ -9,6 +9,12 @@ image=$(readlink -e -- "$link") || { echo "cudakiln: there is no image at $link"
 claim_build "${image%/*}" $$
 trap 'rm -f -- "$claim" 2> /dev/null || true' EXIT
 {%- endif %}
+{%- if built_from +%}
+if changed=$(cd -- {{ built_from[0] | string | quote }} && LC_ALL=C sha256sum --check --quiet {{ built_from[1] | string | quote }} 2> /dev/null |
+    sed -n '1,3s/: FAILED.*//p' | tr '\n' ' ' || true) && [ -n "$changed" ]; then
+    echo "cudakiln: the image $link is stale. Changed since its build: ${changed% }. Run cudakiln build." >&2
+fi
+{%- endif %}
 {%- endmacro %}
 
 {% macro load_modules() -%}
@@ -27,7 +33,7 @@ module load {{ name }} || exit
 {% macro run_in(gpus, more_flags="") -%}
 # run_in IMAGE COMMAND... It looks at the node that it runs on.
 run_in() {
-    local image=$1 engine flags=({{ engine_flags | reject("eq", "--unsquash") | join(" ") }})
+    local image=$1 engine folder flags=({{ engine_flags | reject("eq", "--unsquash") | join(" ") }})
     shift
     if ! engine=$(type -P apptainer || type -P singularity); then
 {% if engine %}
@@ -66,16 +72,20 @@ run_in() {
         export {{ certificate_variables }}
     fi
 {% endif %}
+{% for name, value in exports.items() %}
+    export {{ name }}={{ value | quote }}
+{% endfor %}
+    {{ host_code | indent }}
+    for folder in ${shown[@]+"${shown[@]}"}; do flags+=(--bind "$folder"); done
 {% for bind in binds %}
-    flags+=(--bind {{ bind | quote }})
+    flags+=(--bind {{ bind }})
 {% endfor %}
 {% if record.infiniband %}
     # InfiniBand pins memory, and a job inherits the login node's low limit.
     ulimit -l "$(ulimit -H -l)"
 {% endif %}
-{% if venv %}
-    set -- bash -c {{ (venv ~ '; exec "$@"') | quote }} bash "$@"
-{% endif %}
+    # In the image, after it has set its own variables.
+    set -- bash -c {{ (setup ~ '\nexec "$@"') | quote | indent }} bash "$@"
     exec "$engine" --quiet exec ${flags[@]+"${flags[@]}"} "$image" "$@"
 }
 {%- endmacro %}

@@ -41,6 +41,8 @@ cat > "$work/python/sitecustomize.py" << 'PYTHON'
 {% include "pretend_gpu.py" +%}
 PYTHON
 
+{{ common.record_sources() }}
+
 # A wheel that is already under /mnt/wheels came from the cache.
 for archive in /mnt/inputs/compiled/*; do
     wheels=/mnt/wheels/${archive##*/}
@@ -51,5 +53,6 @@ for archive in /mnt/inputs/compiled/*; do
         cp -R "$work/wheels" "$wheels.partial" && mv "$wheels.partial" "$wheels" && rm -r "$work/wheels"
     fi
     {{ common.pip_install("compiled", '"$wheels"/*.whl', "/compiled") | indent }}
+    record_sources "$archive" /compiled
 done
 {{ common.finish_python("/compiled", "/compiled") }}

@@ -55,6 +55,7 @@ def every_key(base):
         cpu_baseline="x86-64-v2",
         files={f"/opt/{AWKWARD}": "/data/file"},
         variables={"NOTE": AWKWARD, "PATH": "/opt/my tools"},
+        binds=("/scratch",),
         labels={"org.example.note": AWKWARD},
         python_range=">=3.10",
         nearest=True,

@@ -98,12 +98,12 @@ def test_a_variable_is_judged_by_its_name_and_its_value(kiln, tmp_path, name, va
 @pytest.mark.parametrize("git", ["absent", "refuses", "works"])
 def test_gitignore_holds_whether_or_not_git_can_be_asked(tmp_path, monkeypatch, git):
     kept = {
-        ".gitignore": "ckpt/\n*.log\n!keep.log\n/top\n\\",
-        "a/.gitignore": "!b.log\nown",
-        "a/b.log": "",
+        ".gitignore": "ckpt/\n*.py\n!keep.py\n/top\n\\",
+        "a/.gitignore": "!b.py\nown",
+        "a/b.py": "",
         "a/top": "",
     }
-    make(tmp_path, kept | {"keep.log": "", "ckpt/m.pt": "", "x.log": "", "top": "", "a/own": ""})
+    make(tmp_path, kept | {"keep.py": "", "ckpt/m.pt": "", "x.py": "", "top": "", "a/own": ""})
     if git == "works":
         subprocess.run(
             "git init -q && touch ckpt/forced && git add -f ckpt/forced", shell=True, cwd=tmp_path, check=True
@@ -113,7 +113,7 @@ def test_gitignore_holds_whether_or_not_git_can_be_asked(tmp_path, monkeypatch, 
     else:
         monkeypatch.setenv("PATH", "")
     forced = ["ckpt/forced"] if git == "works" else []
-    assert set(SourceFolder.scan(tmp_path, as_project=True).files) == {*kept, "keep.log", *forced}
+    assert set(SourceFolder.scan(tmp_path, as_project=True).files) == {*kept, "keep.py", *forced}
 
 
 def test_a_copy_takes_its_own_exclusions_and_mode(tmp_path):

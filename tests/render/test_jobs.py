@@ -189,7 +189,7 @@ def test_an_image_path_that_htcondor_would_expand_is_refused(catalog):
 
 
 def test_binds_are_read_as_the_engine_reads_them():
-    binds = options(bind=["data", "~/x:/y:ro,/a::ro", "/b:/c:rw"]).binds
+    binds = options(bind=["data", "~/x:/y:ro,/a::ro", "/b:/c:rw"]).view.binds
     assert list(map(str, binds)) == ["/project/data:/project/data", "/home/me/x:/y:ro", "/a:/a:ro", "/b:/c"]
 
 

@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 from support.building import SMALL_SPEC
+from support.projects import committed, git, write
 from uv import find_uv_bin
 
 from cudakiln.engines.session import open_context
@@ -26,26 +27,6 @@ dynamic = ["version"]
 packages = ["mine"]
 [tool.setuptools_scm]
 """
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-    return folder
-
-
-def git(folder, *words):
-    subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@example.org", *words], cwd=folder, check=True)
-
-
-def committed(folder, tag=None):
-    git(folder, "init", "-q")
-    git(folder, "add", ".")
-    git(folder, "commit", "-qm", "x", "--allow-empty")
-    if tag:
-        git(folder, "tag", tag)
-    return folder
 
 
 @pytest.fixture
@@ -108,7 +89,7 @@ def test_a_project_leaves_out_its_results_and_data(tmp_path):
     write(folder, {"runs/1/log": "x", "last.ckpt": "x"})
     (folder / "data").symlink_to(write(tmp_path / "scratch", {"a": "x"}))
     assert SourceFolder.scan(folder, as_project=True).files == before
-    assert {"last.ckpt", "data/a"} < set(SourceFolder.scan(folder).files)
+    assert {"runs/1/log", "data/a"} < set(SourceFolder.scan(folder).files)
 
 
 @pytest.mark.network
@@ -133,3 +114,18 @@ def test_a_repositorys_archive_can_be_made_again_and_keeps_its_test_keys(context
     with tarfile.open(archive) as tar:
         assert "source/tests/id_rsa" in tar.getnames()
     assert "tests/id_rsa" not in SourceFolder.scan(folder).files
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_logs_checkpoints_and_data_stay_out_with_no_word_in_gitignore(tmp_path, has_git):
+    build_file = PLAIN + '[tool.setuptools.package-data]\nmine = ["*.pt"]\n'
+    source = {"pyproject.toml": build_file, "mine/__init__.py": "", "mine/tiny.pt": "", "tools/plot.py": ""}
+    write(tmp_path, source | ({"fixtures/golden.out": ""} if has_git else {}))
+    if has_git:
+        committed(tmp_path)
+    before = SourceFolder.scan(tmp_path, as_project=True).files
+    assert set(source) <= set(before) and ("fixtures/golden.out" in before) == has_git
+    results = ["slurm-1.out", "train.o77", "runs1/model.safetensors", "runs1/metrics.json", "mine/last.ckpt"]
+    results += ["wandb/run-1/files/code/train.py", "tools/checkpoint-500/state.json", "data/0001.txt"]
+    write(tmp_path, dict.fromkeys(results, "x") | {"tools/table.csv": "x" * 6_000_000, "mine/new.py": ""})
+    assert set(SourceFolder.scan(tmp_path, as_project=True).files) == {*before, "mine/new.py"}

@@ -23,13 +23,19 @@ if TYPE_CHECKING:
     from cudakiln.solve.locking import LockPolicy
 
 
-def settle(plan: Plan, context: "Context", own_file: Path | None, policy: "LockPolicy") -> tuple[Plan, Lock]:
+def settle(
+    plan: Plan,
+    context: "Context",
+    own_file: Path | None,
+    policy: "LockPolicy",
+    code_from: tuple[Lock, frozenset[str]] | None = None,
+) -> tuple[Plan, Lock]:
     """The plan to build, and its lock with what each local folder holds now."""
     from cudakiln.sources.fetch import with_code
     from cudakiln.sources.indexes import Indexes
 
     settled = settle_and_report(plan, context, last_lock(plan, context.catalog, own_file), policy)
-    return settled.plan, with_code(settled.lock, Indexes(settled.plan, context))
+    return settled.plan, with_code(settled.lock, Indexes(settled.plan, context), code_from)
 
 
 def settle_and_report(plan: Plan, context: "Context", previous: Lock | None, policy: "LockPolicy") -> "Settled":

@@ -21,6 +21,7 @@ from cudakiln.build.keys import Keys
 from cudakiln.build.lock_files import save_lock, settle
 from cudakiln.build.publish import history
 from cudakiln.build.publish.changes import describe, lock_changes, system_changes
+from cudakiln.build.publish.ignoring import keep_out_of_git
 from cudakiln.build.publish.old_builds import FAILURE_FILES, clear_failure, drop_old
 from cudakiln.build.reasons import why_steps_run
 from cudakiln.build.recipes import output_folder, write_recipes
@@ -56,6 +57,10 @@ class BuildOptions:
     # Read first, and kept current.
     lock_file: Path | None = None
     verbose: bool = False
+    # The folder from which the image finds the checkout of each local package.
+    project: Path = Path()
+    # The last build's lock, and the local packages that may stay as it has them.
+    code_from: tuple[Lock, frozenset[str]] | None = None
     # More keys for build.json.
     facts: Mapping[str, Any] = field(default_factory=dict)
     # Called as soon as the current build is the one that was asked for.
@@ -116,7 +121,7 @@ def _lock(plan: Plan, context: Context, options: BuildOptions) -> tuple[Plan, Lo
     context.progress.say(f"Building {plan.link_name}")
     try:
         with context.progress.step("lock"):
-            settled, lock = settle(plan, context, options.lock_file, options.policy)
+            settled, lock = settle(plan, context, options.lock_file, options.policy, options.code_from)
     except KilnError as error:
         if error.cause == "registry-unreachable":
             with contextlib.suppress(Refusal):
@@ -174,7 +179,7 @@ class _Pipeline:
         self.last = history.current(output_folder(plan), plan.link_name)
         self.builder = _builder(plan, context)
         self.steps, self.recipes = steps_of(plan, lock), render_recipes(plan, context.catalog, lock)
-        self.own = OwnInputs(plan, lock, context)
+        self.own = OwnInputs(plan, lock, context, options.project)
 
     def run(self) -> Built:
         plan, context, freshness = self.plan, self.context, self.options.freshness
@@ -284,6 +289,8 @@ class _Pipeline:
         facts = {key: value for key, value in plan.as_json().items() if key not in ("reasons", "warnings")}
         facts |= {"identity": self._identity(), "compression": self.builder.compression, "tested": self.options.smoke}
         facts |= {"cuda_asked": plan.spec.cuda, "inputs": self.own.digests, **self.options.facts}
+        if self.own.folders:
+            facts["local_packages"] = self.own.folders
         if image.exists():
             facts["size"] = image.stat().st_size
         if plan.spec.skip_checks:
@@ -294,6 +301,7 @@ class _Pipeline:
 
     def _on_current(self) -> None:
         self.options.when_current()
+        keep_out_of_git(output_folder(self.plan))
         file = self.options.lock_file
         if file is None or (self.options.policy.locked and file.exists()):
             return

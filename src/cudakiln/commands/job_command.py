@@ -1,5 +1,6 @@
 import argparse
 
+from cudakiln.commands.run_command import VIEW_OPTIONS
 from cudakiln.commands.table import OUTPUT_OPTION, Command, Option, catalog_of, print_json, tell
 
 
@@ -8,14 +9,15 @@ def run(args: argparse.Namespace) -> int:
 
     from cudakiln.render.job_options import read_options
     from cudakiln.render.mounts import mountable
-    from cudakiln.workflows.current import find_image
     from cudakiln.workflows.job_files import write_job
+    from cudakiln.workflows.ready import ready_for_job
 
     given = {option.name: getattr(args, option.dest) for option in COMMAND.options}
     options = read_options(given, Path.cwd(), Path.home())
     prefix = None if args.prefix is None else mountable("prefix", args.prefix, Path.cwd(), Path.home())
-    image, install = find_image(args.image, args.output).image, args.install or prefix is not None
-    text, files = write_job(image, options, catalog_of(args), tell, install=install, prefix=prefix)
+    catalog, install = catalog_of(args), args.install or prefix is not None
+    ready, options = ready_for_job(given, options, catalog, tell)
+    text, files = write_job(ready, options, catalog, tell, install=install, prefix=prefix)
     if args.json:
         print_json({"format": options.format, "script": text, "files": [str(path) for path in files]})
     else:
@@ -32,8 +34,7 @@ COMMAND = Command(
         Option("format", "default: slurm", choices=("slurm", "htcondor", "jupyter", "module")),
         Option("command", "the shell code that the job runs in the image, after test_cuda"),
         Option("name", "of the job, kernel or module; default: the image's"),
-        Option("bind", "show a host path in the image; repeats", "repeated", "SOURCE[:TARGET[:ro]]"),
-        Option("venv", "use this writable virtual environment over the image; made if missing", metavar="DIR"),
+        *VIEW_OPTIONS,
         Option("nodes", "default: 1", metavar="N"),
         Option("gpus-per-node", "default: 1; 0 makes a CPU job", metavar="N"),
         Option("ranks-per-node", "processes on each node; default: one a GPU", metavar="N"),

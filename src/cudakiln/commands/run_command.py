@@ -1,8 +1,8 @@
 """`run`: a command in an image, with all that it needs of this host."""
 
 import argparse
+import dataclasses
 import os
-import re
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,14 +12,23 @@ from cudakiln.model.errors import Refusal
 
 if TYPE_CHECKING:
     from cudakiln.engines.apptainer import Apptainer
+    from cudakiln.render.host_view import HostView
     from cudakiln.render.mounts import Bind
     from cudakiln.workflows.current import Found
+    from cudakiln.workflows.ready import Update
 
-ENTRY_OPTIONS = (
-    Option("image", "a build's name or folder, a SIF, or a Docker tag; default: this folder's", "optional-argument"),
-    Option("bind", "show a host path in the image; repeats", "repeated", "SOURCE[:TARGET[:ro]]"),
+# `job` takes these too.
+VIEW_OPTIONS = (
+    Option("bind", "show a host path, or `node-scratch`, in the image; repeats", "repeated", "SOURCE[:TARGET[:ro]]"),
     Option("venv", "use this writable virtual environment over the image; made if missing", metavar="DIR"),
     Option("env", "set a variable, or pass this host's value in; repeats", "repeated", "NAME[=VALUE]"),
+    Option("no-build", "take the image as it is, even if the requirements have changed", "switch"),
+    Option("image-code", "run the image's own copy of the project's packages, not the checkout", "switch"),
+)
+ENTRY_OPTIONS = (
+    Option("image", "a build's name or folder, a SIF, or a Docker tag; default: this folder's", "optional-argument"),
+    *VIEW_OPTIONS,
+    Option("project", "the folder of the spec (default: this one, or the nearest above)", metavar="DIR"),
     Option("make-udev-record", "make up the record that cuFile needs, for a disk that udev has none of", "switch"),
     Option("dry-run", "print the engine's command line, and run nothing", "switch"),
     OUTPUT_OPTION,
@@ -43,38 +52,31 @@ def enter(args: argparse.Namespace, command: list[str]) -> int:
     """Returns only from a dry run."""
     from cudakiln.engines import entering
     from cudakiln.host.claims import claim_while_alive
-    from cudakiln.host.files import missing
     from cudakiln.host.images import build_folder
     from cudakiln.host.site import proxy_variables
     from cudakiln.render import mounts
-    from cudakiln.workflows.current import find_image
+    from cudakiln.render.host_view import setup_code
+    from cudakiln.workflows.ready import make_ready
     from cudakiln.workflows.site_access import network_settings
 
-    found, folder = find_image(args.image, args.output), Path.cwd()
-    binds = list(mounts.read_binds(args.bind, folder, Path.home()))
-    for bind in binds:
-        if not os.path.exists(bind.source):
-            raise missing(Path(bind.source))
+    folder, asked = Path.cwd(), _asked_for(args)
+    project = Path(args.project).expanduser().resolve() if args.project else None
+    update: Update = "nothing" if args.no_build or args.dry_run else "environment"
+    ready = make_ready(args.image, args.output, update, lambda: catalog_of(args), tell, project)
+    found, view = ready.found, _on_this_host(ready.view(asked, image_code=args.image_code))
+    python = _prepare_venv(view.venv, found, args) if view.venv else ""
+    binds, variables = entering.look_at_host(view)
     if args.make_udev_record:
         binds = [*_udev_binds([folder, *(Path(bind.source) for bind in binds)]), *binds]
     settings = network_settings()
-    variables = proxy_variables(settings)
+    variables |= proxy_variables(settings)
     if settings.ca_bundle:
         binds.insert(0, mounts.Bind(os.path.realpath(settings.ca_bundle), mounts.CERTIFICATES, read_only=True))
         variables |= dict.fromkeys(mounts.CERTIFICATE_VARIABLES, mounts.CERTIFICATES)
+    if setup := setup_code(view, python, takes_hosts=any(name.startswith("CUDAKILN_HOST_") for name in variables)):
+        command = ["/bin/bash", "-c", f'{setup}\nexec -- "$@"', "cudakiln", *command]
 
-    # The image sets some variables as it starts, so the user's are set after that.
-    setup = []
-    for name, value in _variables(args.env).items():
-        variables[f"CUDAKILN_ENV_{name}"] = value
-        setup.append(f'export {name}="$CUDAKILN_ENV_{name}"; unset CUDAKILN_ENV_{name}')
-    venv = mounts.read_venv(args.venv, folder, Path.home())
-    if venv:
-        setup.append(mounts.venv_exports(venv, _prepare_venv(venv, found, args)))
-    if setup:
-        command = ["/bin/bash", "-c", "; ".join([*setup, 'exec -- "$@"']), "cudakiln", *command]
-
-    entry = entering.WayIn(command, mounts.with_venv(binds, venv), variables, folder, found.project)
+    entry = entering.WayIn(command, binds, variables, folder, view.project)
     image = found.image.resolve() if isinstance(found.image, Path) else found.image
     if isinstance(image, Path):
         call = entering.apptainer_call(_engine(image, args), image, entry)
@@ -107,16 +109,30 @@ def _udev_binds(paths: list[Path]) -> "list[Bind]":
     return [Bind(str(made.path), "/run/udev", read_only=True)]
 
 
-def _variables(given: list[str]) -> dict[str, str]:
-    variables = {}
-    for text in given:
-        name, equals, value = text.partition("=")
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            raise Refusal("invalid-input", f"{name[:80]!r} is not a variable's name.", "Give --env NAME[=VALUE].")
-        if not equals and name not in os.environ:
+def _asked_for(args: argparse.Namespace) -> "HostView":
+    """Checked first, so that a slip costs no build."""
+    from cudakiln.host.files import missing
+    from cudakiln.render.host_view import read_view
+    from cudakiln.render.mounts import NODE_SCRATCH
+
+    view = read_view(vars(args), Path.cwd(), Path.home())
+    for bind in view.binds:
+        if bind.source != NODE_SCRATCH and not os.path.exists(bind.source):
+            raise missing(Path(bind.source))
+    for name, value in view.variables.items():
+        if value is None and name not in os.environ:
             raise Refusal("invalid-input", f"{name} is not set on this host.", f"Export it, or give {name}=VALUE.")
-        variables[name] = value if equals else os.environ[name]
-    return variables
+    return view
+
+
+def _on_this_host(view: "HostView") -> "HostView":
+    """The spec's binds are often the cluster's, and the project also runs on a laptop."""
+    from cudakiln.render.mounts import NODE_SCRATCH
+
+    absent = [bind for bind in view.binds if bind.source != NODE_SCRATCH and not os.path.exists(bind.source)]
+    for bind in absent:
+        tell(f"warning: this host has no {bind.source}, which the spec's `binds` names.")
+    return dataclasses.replace(view, binds=tuple(bind for bind in view.binds if bind not in absent))
 
 
 def _prepare_venv(venv: Path, found: "Found", args: argparse.Namespace) -> str:

@@ -7,25 +7,23 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
 from cudakiln.engines.apptainer import Apptainer, has_gpus, limited_root
 from cudakiln.engines.docker_address import is_users_own, local_daemon_address
 from cudakiln.model.errors import Refusal
-from cudakiln.render.mounts import GDS_BINDS, Bind
+from cudakiln.render.host_view import CACHE_VARIABLES, HostView, host_code
+from cudakiln.render.mounts import GDS_BINDS, IMAGES_OWN, NODE_SCRATCH, Bind
 
 # Docker passes in only the variables that it is told to. These say how to run, never where a program or library is.
 _FOR_DOCKER = re.compile(
-    r"CUDA_(VISIBLE_DEVICES|DEVICE_ORDER|LAUNCH_BLOCKING)|(HF|WANDB|MLFLOW|NCCL|OMP|PYTORCH|JAX|TF)_\w+|TERM|TZ|USER"
-)
-# The host's folder would hide the image's own.
-_IMAGES_OWN = re.compile(
-    r"/|/usr(/local)?|/(usr/(local/)?)?(s?bin|lib\w*|include|share)(/.*)?|/usr/local/cuda(/.*)?|/var|/run|/opt"
-    r"|/(etc|dev|proc|sys|stack|toolkit|extras|compiled|cudakiln)(/.*)?"
+    r"CUDA_(VISIBLE_DEVICES|DEVICE_ORDER|LAUNCH_BLOCKING)|(HF|WANDB|MLFLOW|NCCL|OMP|PYTORCH|TORCH_NCCL|JAX|XLA_PYTHON|TF)_\w+"
+    rf"|TERM|TZ|USER|{'|'.join(CACHE_VARIABLES)}"
 )
 
 
@@ -45,6 +43,21 @@ class EngineCall:
     words: list[str]
     # What is added to our own environment.
     variables: dict[str, str]
+
+
+def look_at_host(view: HostView) -> tuple[list[Bind], dict[str, str]]:
+    """The binds and the variables that a job would work out on its node, by the same code."""
+    report = """printf '%s\\0' "$scratch" "${#shown[@]}" "${shown[@]}"
+    for name in ${!CUDAKILN_HOST_@} ${!CUDAKILN_ENV_@}; do printf '%s\\0' "$name" "${!name}"; done"""
+    variables = {name: value for name, value in os.environ.items() if name != "BASH_ENV"} | view.exports
+    variables["PATH"] = os.defpath + os.pathsep + variables.get("PATH", "")
+    words = ["bash", "--norc", "-c", f"{host_code(view)}\n{report}"]
+    printed = subprocess.run(words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=variables, check=True).stdout
+    scratch, count, *rest = os.fsdecode(printed).split("\0")[:-1]
+    shown, pairs = rest[: int(count)], rest[int(count) :]
+    own = [replace(bind, source=scratch) if bind.source == NODE_SCRATCH else bind for bind in view.mounts]
+    binds = [*(Bind(folder, folder) for folder in shown), *own]
+    return binds, view.exports | dict(zip(pairs[::2], pairs[1::2], strict=True))
 
 
 def must_unpack(engine: Apptainer, image: Path) -> bool:
@@ -110,7 +123,7 @@ def hand_over(call: EngineCall) -> NoReturn:
 
 
 def _shown(*folders: Path | None) -> list[Path]:
-    return [folder for folder in folders if folder and folder.is_dir() and not _IMAGES_OWN.fullmatch(str(folder))]
+    return [folder for folder in folders if folder and folder.is_dir() and not re.fullmatch(IMAGES_OWN, str(folder))]
 
 
 def _binds(folders: Sequence[Path], entry: WayIn) -> list[Bind]:

@@ -10,12 +10,14 @@ import sys
 import uuid
 import zlib
 from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
 from cudakiln.model.errors import Refusal
 
 MAX_INPUT_BYTES = 4 * 2**20
+_inputs_read: ContextVar[list[Path] | None] = ContextVar("inputs_read", default=None)
 
 
 def missing(path: Path) -> Refusal:
@@ -23,6 +25,17 @@ def missing(path: Path) -> Refusal:
     nearest = difflib.get_close_matches(path.name, siblings, n=1)
     fix = f"Did you mean {path.parent / nearest[0]}?" if nearest else "Check the path."
     return Refusal("file-missing", f"There is no file {path}.", fix)
+
+
+@contextlib.contextmanager
+def noting_inputs() -> Iterator[list[Path]]:
+    """Gathers each of the user's files that is opened within the block."""
+    paths: list[Path] = []
+    token = _inputs_read.set(paths)
+    try:
+        yield paths
+    finally:
+        _inputs_read.reset(token)
 
 
 @contextlib.contextmanager
@@ -38,6 +51,8 @@ def open_input(name: str | Path) -> Iterator[BinaryIO]:
         raise missing(path) from None
     except OSError as error:
         raise Refusal("invalid-input", f"Can't read {path}: {error.strerror}.", "Give a readable file.") from error
+    if (noted := _inputs_read.get()) is not None:
+        noted.append(path.absolute())
     with stream:
         yield stream
 

@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from cudakiln.host.folders import cache_folder
-from cudakiln.host.own_files import PREFIX
+from cudakiln.host.own_files import FOLDER_IN_PROJECT, PREFIX
 
 _BUILDS = ".builds"
+IGNORE_HEADING = "# Written by cudakiln, so that git leaves its own files here alone."
 _LOCK_HEADING = b"# Written by `cudakiln lock`"
 
 
@@ -14,7 +15,7 @@ def own_output(path: Path) -> str | None:
     """What kind of output this file, link or folder is, or None if it is the user's."""
     if path.is_symlink() and path.parent.resolve() / _BUILDS in Path(os.path.realpath(path)).parents:
         return "images"
-    if path.name.startswith(PREFIX):
+    if path.name.startswith(PREFIX) or path.name == FOLDER_IN_PROJECT:
         return "record"
     if path.is_dir():
         if path.name == _BUILDS and _holds_builds(path):
@@ -22,6 +23,8 @@ def own_output(path: Path) -> str | None:
         if path.parent.name == "recipes" and _holds_recipes(path):
             return "recipes"
         return "cache" if path.samefile(_existing(cache_folder())) else None
+    if path.name == ".gitignore" and _starts_with(path, IGNORE_HEADING.encode()):
+        return "record"
     if path.suffix == ".yaml" and _is_lock(path):
         return "lock"
     if ".summary" in path.name and (path.parent / _BUILDS).is_dir():
@@ -39,10 +42,14 @@ def _holds_recipes(folder: Path) -> bool:
 
 
 def _is_lock(path: Path) -> bool:
+    return _starts_with(path, _LOCK_HEADING)
+
+
+def _starts_with(path: Path, heading: bytes) -> bool:
     if not (path.is_file() and os.access(path, os.R_OK)):
         return False
     with path.open("rb") as stream:
-        return _LOCK_HEADING in stream.read(64)
+        return heading in stream.read(len(heading) + 32)
 
 
 def _existing(folder: Path) -> Path:

@@ -34,6 +34,8 @@ class BuildRecord(TypedDict):
     # The spec's file and the flags that it was built with, and a digest of each input that the lock does not hold.
     order: NotRequired[dict[str, Any]]
     inputs: NotRequired[dict[str, str]]
+    # For each of the project's own packages, its folder from the spec's.
+    local_packages: NotRequired[dict[str, str]]
     # The folder's name of the build that was current until this one.
     follows: NotRequired[str]
     # The audit's notes, and the faults that it was told to let pass.

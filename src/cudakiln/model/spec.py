@@ -148,6 +148,8 @@ class Spec:
     # Patterns, as in .gitignore, for what `files` leaves out.
     exclude: tuple[str, ...] = ()
     variables: dict[str, str] = field(default_factory=dict)
+    # What `run` and jobs show in the image, as --bind does. The image does not depend on them.
+    binds: tuple[str, ...] = ()
     labels: dict[str, str] = field(default_factory=dict)
     commands: tuple[str, ...] = ()
     # Variables of the host, or files on it, that `commands` can read and that are never stored.

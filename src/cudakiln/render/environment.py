@@ -34,7 +34,13 @@ def variables(plan: Plan) -> dict[str, str]:
         # conda-forge builds it with CUDA, and ships it with that switched off.
         values |= {"OMPI_MCA_opal_cuda_support": "true", "UCX_MEMTYPE_CACHE": "n"}
     for name, value in plan.spec.variables.items():
-        values[name] = f"{value}:{values[name]}" if name in SEARCH_PATHS else value
+        if name in SEARCH_PATHS:
+            values[name] = f"{value}:{values[name]}"
+        elif name == "XLA_FLAGS" and values.get(name, value) not in value:
+            # A later flag wins.
+            values[name] = f"{values[name]} {value}"
+        else:
+            values[name] = value
     return values
 
 

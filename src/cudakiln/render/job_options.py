@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cudakiln.formats.credentials import is_secret
 from cudakiln.model.errors import Refusal
-from cudakiln.render.mounts import Bind, bad_value, read_binds, read_venv
+from cudakiln.render.host_view import HostView, read_view
+from cudakiln.render.mounts import bad_value
 
 _BATCH = ("command", "nodes", "gpus-per-node", "ranks-per-node", "launch", "cpus-per-rank", "memory")
-_ALWAYS = ("name", "bind", "venv")
+_ALWAYS = ("name", "bind", "venv", "env")
 _DIRECTIVES = ("time", "partition", "account", "constraint", "array")
 # Each format, and the options that it takes.
 FORMATS = {
@@ -57,8 +59,8 @@ _PLACED_BY_THE_JOB = {
 class JobOptions:
     format: str
     name: str | None
-    binds: tuple[Bind, ...]
-    venv: Path | None
+    # Mounts and variables, as `run` has them.
+    view: HostView
     command: str
     nodes: int
     gpus: int
@@ -79,6 +81,11 @@ class JobOptions:
     # For a job that is requeued, how long before its time limit the command is warned.
     warning_seconds: int | None = None
     makes_udev_record: bool = False
+
+    @property
+    def runs_image_code(self) -> bool:
+        """An HTCondor node does not see the checkout, and a module's version never changes."""
+        return self.format == "htcondor" or self.module_version is not None
 
 
 def read_options(given: Mapping[str, Any], folder: Path, home: Path) -> JobOptions:
@@ -102,8 +109,7 @@ def read_options(given: Mapping[str, Any], folder: Path, home: Path) -> JobOptio
     return JobOptions(
         format=kind,
         name=given.get("name"),
-        binds=read_binds(given.get("bind") or (), folder, home),
-        venv=read_venv(given.get("venv"), folder, home),
+        view=_without_secrets(read_view(given, folder, home)),
         command=command,
         nodes=nodes,
         gpus=gpus,
@@ -121,6 +127,16 @@ def read_options(given: Mapping[str, Any], folder: Path, home: Path) -> JobOptio
         warning_seconds=_warning_seconds(given),
         makes_udev_record=bool(given.get("make-udev-record")),
     )
+
+
+def _without_secrets(view: HostView) -> HostView:
+    for name, value in view.variables.items():
+        if value and is_secret(name, value):
+            fix = f"Export it, and give --env {name}: the job then takes it as it starts."
+            raise Refusal("invalid-input", f"--env {name} holds a credential, which would stay in the job's file.", fix)
+        if value and re.search(r"[\x00-\x1f\ud800-\udfff]", value):
+            raise bad_value("env", name, f"A job's file can't hold its value. Export it, and give --env {name}.")
+    return view
 
 
 def _require_one_training(command: str, call: str, own_place: str, once_a_rank: bool) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,16 +13,16 @@ import jinja2
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal
 from cudakiln.render import gpu_fit
+from cudakiln.render.host_view import host_code, setup_code
 from cudakiln.render.job_mpi import mpi_plugin
 from cudakiln.render.job_options import JobOptions
 from cudakiln.render.mounts import (
     CERTIFICATE_VARIABLES,
     CERTIFICATES,
     GDS_BINDS,
+    NODE_SCRATCH,
     Bind,
     plain_path,
-    venv_exports,
-    with_venv,
 )
 from cudakiln.render.recipes import template_environment
 
@@ -57,6 +58,8 @@ class Image:
     # Shell code that defines claim_build.
     claim_function: str | None = None
     kept: KeptBuild | None = None
+    # The project's folder, and the checksums of its files that the image was built from.
+    built_from: tuple[Path, Path] | None = None
 
 
 @dataclass(frozen=True)
@@ -109,8 +112,12 @@ def condor_file(image: Image, options: JobOptions, catalog: Catalog, transferred
             "--format htcondor runs on one node: its container universe has no launch across nodes.",
             "Raise --gpus-per-node instead, or use --format slurm.",
         )
-    binds = with_venv(options.binds, options.venv)
+    view = options.view
+    binds = view.mounts
     for bind in binds:
+        if bind.source == NODE_SCRATCH:
+            fix = "Leave it out: the job's working folder is on the node's own disk."
+            raise Refusal("invalid-input", f"HTCondor can't bind {NODE_SCRATCH}.", fix)
         plain_path("--bind or --venv", str(bind), rf"\s|{_CONDOR_MACRO}", "HTCondor's list of binds can't hold")
     for what, path in (("the image", str(image.path)), *(("--transfer", path) for path in options.transfers)):
         plain_path(what, path, rf'[,"\\]|^\s|\s$|{_CONDOR_MACRO}', "HTCondor does not take as text")
@@ -123,7 +130,12 @@ def condor_file(image: Image, options: JobOptions, catalog: Catalog, transferred
         )
     # The starter leaves out a bind whose source the node lacks.
     devices = [*GDS_BINDS, *_GDS_DEVICES] if options.gpus else []
-    script = _render("htcondor.sh", image, options, catalog, spawns=spawns)
+    given = [
+        f"CUDAKILN_ENV_{name}={f'${name}' if value is None else shlex.quote(value)}"
+        for name, value in view.variables.items()
+    ]
+    setup = "\n".join([*given, setup_code(view, image.record["python"], takes_hosts=False)]).strip()
+    script = _render("htcondor.sh", image, options, catalog, spawns=spawns, setup=_one_line(setup))
     script = "; ".join(line for line in script.splitlines() if line)
     return _render(
         "htcondor.sub",
@@ -131,6 +143,7 @@ def condor_file(image: Image, options: JobOptions, catalog: Catalog, transferred
         options,
         catalog,
         arguments=_condor_arguments(["-ec", script, "job", _one_line(options.command)]),
+        passed=[name for name, value in view.variables.items() if value is None],
         bind_list=json.dumps(" ".join(map(str, [*binds, *devices])), ensure_ascii=False),
         requirement=gpu_fit.condor_requirement(image.record, catalog),
         memory=_memory(options.megabytes or 4096 * options.ranks),
@@ -171,7 +184,10 @@ def module_file(image: Image, options: JobOptions, catalog: Catalog, folder: Pat
 def _render(template: str, image: Image, options: JobOptions, catalog: Catalog, **extra: Any) -> str:
     templates = template_environment(tuple(catalog.template_folders))
     # A made-up udev record takes the place of the host's.
-    taken = {each.target for each in options.binds} | ({"/run/udev"} if options.makes_udev_record else set())
+    view = options.view
+    for folder in filter(None, (view.project, view.checkout, *view.folders)):
+        plain_path("the project", folder)
+    taken = {each.target for each in view.binds} | ({"/run/udev"} if options.makes_udev_record else set())
     values = {
         "udev_function": None,
         "certificates": image.certificates and Bind(str(image.certificates), CERTIFICATES, read_only=True),
@@ -184,10 +200,13 @@ def _render(template: str, image: Image, options: JobOptions, catalog: Catalog, 
         "kept": image.kept,
         "engine": image.engine and plain_path("the engine", image.engine),
         "engine_flags": image.engine_flags,
-        "binds": [str(bind) for bind in with_venv(options.binds, options.venv)],
+        "binds": [_bind_word(bind) for bind in view.mounts],
+        "exports": view.exports,
+        "host_code": host_code(view),
+        "built_from": image.built_from,
         "gds_binds": [bind for bind in GDS_BINDS if bind.target not in taken],
         "needs": gpu_fit.describe(image.record),
-        "venv": venv_exports(options.venv, image.record["python"]) if options.venv else None,
+        "setup": setup_code(view, image.record["python"]),
         **extra,
     }
     try:
@@ -197,6 +216,13 @@ def _render(template: str, image: Image, options: JobOptions, catalog: Catalog, 
         raise Refusal(
             "invalid-input", f"The template jobs/{template} failed: {error}.", "Check the overlay."
         ) from error
+
+
+def _bind_word(bind: Bind) -> str:
+    """For the shell, where `host_code` has set $scratch."""
+    if bind.source == NODE_SCRATCH:
+        return '"$scratch"' + shlex.quote(str(bind).removeprefix(NODE_SCRATCH))
+    return shlex.quote(str(bind))
 
 
 def _memory(megabytes: int) -> str:

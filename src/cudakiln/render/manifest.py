@@ -85,4 +85,5 @@ def settled_spec(plan: Plan) -> Spec:
         arch=plan.target.arch,
         compression=plan.compression,  # type: ignore[arg-type]
         output=Spec.output,
+        binds=(),
     )

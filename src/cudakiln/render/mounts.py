@@ -1,7 +1,6 @@
-"""What of the host a command sees in an image, the same for `run` and for a job: binds, a venv and certificates."""
+"""Binds and the other paths of the host that a user names, checked."""
 
 import re
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,8 +27,13 @@ GDS_BINDS = (
 CERTIFICATES = "/site-certificates.pem"
 # OpenSSL and httpx, requests, curl, git and pip each read their own.
 CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT")
-# It holds pip, in a virtual environment, to the image's frameworks.
-CONSTRAINTS = "/cudakiln/constraints.txt"
+# As the source of a bind, it stands for the scratch folder of whichever node the command runs on.
+NODE_SCRATCH = "node-scratch"
+# A host's folder at one of these paths would hide the image's own. Both Python and bash read this pattern.
+IMAGES_OWN = (
+    r"/|/usr(/local)?|/(usr/(local/)?)?(s?bin|lib(32|64|x32|exec)?|include|share)(/.*)?|/usr/local/cuda(/.*)?|/var|/run|/opt"
+    r"|/(etc|dev|proc|sys|stack|toolkit|extras|compiled|cudakiln)(/.*)?"
+)
 
 
 def bad_value(option: str, value: str, fix: str) -> Refusal:
@@ -73,25 +77,9 @@ def read_binds(texts: Iterable[str], folder: Path, home: Path) -> tuple[Bind, ..
             found = re.fullmatch(r"([^:]+)(?::(/[^:]*)?(?::(r[ow]))?)?", part)
             if found is None or (index and not part.startswith(("/", "~", "."))):
                 raise bad_value("bind", text, fix)
-            source = mountable("bind", found[1], folder, home)
+            if found[1] == NODE_SCRATCH and not found[2]:
+                raise bad_value("bind", text, f"Give it a place in the image, as in {NODE_SCRATCH}:/local.")
+            source = NODE_SCRATCH if found[1] == NODE_SCRATCH else mountable("bind", found[1], folder, home)
             target = plain_path("--bind", Path(found[2] or source))
             binds.append(Bind(str(source), target, found[3] == "ro"))
     return tuple(binds)
-
-
-def with_venv(binds: Iterable[Bind], venv: Path | None) -> list[Bind]:
-    own = [Bind(str(venv), str(venv))] if venv else []
-    return list(dict.fromkeys([*binds, *own]))
-
-
-def venv_exports(venv: Path, python: str) -> str:
-    """torchrun and the like start the image's own Python, which finds the added packages through PYTHONPATH."""
-    inside = f'PYTHONPATH="$VIRTUAL_ENV/lib/python{python}/site-packages" PYTHON_EXEC="$VIRTUAL_ENV/bin/python"'
-    # Jupyter looks under one prefix, which is the image's or the environment's by how it was started.
-    for name, folder in (("JUPYTER_PATH", "share/jupyter"), ("JUPYTER_CONFIG_PATH", "etc/jupyter")):
-        inside += f' {name}="${{{name}:+${name}:}}$VIRTUAL_ENV/{folder}:/stack/{folder}"'
-    # An older image has no such file.
-    holding = (
-        f'if [ -f {CONSTRAINTS} ]; then export PIP_CONSTRAINT="${{PIP_CONSTRAINT:+$PIP_CONSTRAINT }}{CONSTRAINTS}"; fi'
-    )
-    return f'export VIRTUAL_ENV={shlex.quote(str(venv))}; export PATH="$VIRTUAL_ENV/bin:$PATH" {inside}; {holding}'

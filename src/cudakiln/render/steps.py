@@ -19,6 +19,9 @@ CONDA_HEADERS = tuple(
 CONDA_PROGRAMS = tuple(
     f"/stack/bin/{name}" for name in ("compute-sanitizer", "cu++filt", "cuda-gdb", "ncu", "nsys", "nvprof", "nvprune")
 )
+ARCHIVES = (".whl", ".tar.gz", ".zip")
+# What makes Python import the project's packages from their checkout: a module, and the line that loads it.
+CHECKOUT_FILES = ("_cudakiln_checkout.py", "cudakiln_checkout.pth")
 _SMOKE_PLACES = {"smoke/cudakiln": "/cudakiln", "smoke/test_cuda": "/usr/local/bin/test_cuda"}
 
 
@@ -156,9 +159,21 @@ def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
         is_locked("compiled", compiles) and _data_step("built-data"),
         spec.files and Step("files", ("files",), ("files",), copies=_file_places(plan)),
         spec.commands and Step("user", ("user",), present(mounts=spec.mounts)),
-        Step("smoke", ("smoke",), ("smoke",), copies=_SMOKE_PLACES),
+        Step("smoke", ("smoke",), ("smoke",), copies=_SMOKE_PLACES | _checkout_places(plan)),
     ]
     return [step for step in steps if isinstance(step, Step)]
+
+
+def local_folders(plan: Plan) -> dict[str, str]:
+    """The project's own packages, by name, with their paths on this host."""
+    packages = (*plan.packages.python, *plan.packages.overrides)
+    return {each.key: each.url for each in packages if each.is_local and not each.url.endswith(ARCHIVES)}
+
+
+def _checkout_places(plan: Plan) -> dict[str, str]:
+    site_packages = f"/stack/lib/python{plan.python}/site-packages"
+    names = CHECKOUT_FILES if local_folders(plan) else ()
+    return {f"smoke/{name}": f"{site_packages}/{name}" for name in names}
 
 
 def _data_step(name: str) -> Step:

@@ -15,17 +15,16 @@ from cudakiln.host.site import bare
 from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import FOLDER, Package, digest_of
 from cudakiln.model.requirement import Requirement
+from cudakiln.render.steps import ARCHIVES
 from cudakiln.sources import git_version
 from cudakiln.sources.archives import empty_wheel, facts_of
 from cudakiln.sources.local_source import SourceFolder
-
-_ARCHIVES = (".whl", ".tar.gz", ".zip")
 
 
 def source_of(requirement: Requirement) -> str:
     """The lock's name for where it comes from, which holds no URL."""
     if requirement.is_local:
-        return "local" if requirement.url.endswith(_ARCHIVES) and not Path(requirement.url).is_dir() else FOLDER
+        return "local" if requirement.url.endswith(ARCHIVES) and not Path(requirement.url).is_dir() else FOLDER
     address = bare(without_credentials(requirement.url.removeprefix("git+")))
     return f"{'git' if _is_git(requirement) else 'url'}-{digest_of(f'{requirement.key} {address}')[:8]}"
 
@@ -34,7 +33,7 @@ def archive_of(requirement: Requirement, context: Context, revision: str | None 
     """A git source stays at `revision`. A local folder is taken as it is now."""
     file, revision = _make(requirement, context, revision if _is_git(requirement) else None)
     source, file_name = source_of(requirement), unquote(urlsplit(requirement.url).path.rpartition("/")[2])
-    suffix = next((end for end in _ARCHIVES if file_name.endswith(end) and source != FOLDER), ".tar.gz")
+    suffix = next((end for end in ARCHIVES if file_name.endswith(end) and source != FOLDER), ".tar.gz")
     if suffix != ".whl":
         file_name = f"{requirement.key.replace('-', '_')}{suffix}"
     path = context.store.put("downloads", "", file)

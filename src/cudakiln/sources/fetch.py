@@ -61,10 +61,21 @@ def direct_source(name: str, indexes: Indexes) -> Requirement:
     raise KilnError("lock-outdated", f"The lock has a source of {name} that the spec does not name.", "Use --upgrade.")
 
 
-def with_code(lock: Lock, indexes: Indexes) -> Lock:
-    """The lock of one build, which also has the hash and the version of each local folder as it is now."""
+def with_code(lock: Lock, indexes: Indexes, code_from: tuple[Lock, frozenset[str]] | None = None) -> Lock:
+    """The lock of one build, which also has the hash and the version of each local folder as it is now.
+
+    `code_from` is an earlier build's lock, and the packages that stay as they were, so that nothing is compiled again.
+    """
+    earlier, names = code_from or (Lock(), frozenset())
+    spec = indexes.plan.spec
+    # The old code may need what has gone, and new tests or commands may need the new code.
+    may_stay = {each.name for each in earlier.installed} <= {each.name for each in lock.installed}
+    may_stay = may_stay and not (spec.tests or spec.commands)
+    kept = {each.name: each for each in earlier.packages if may_stay and each.source == FOLDER and each.name in names}
 
     def packed(package: Package) -> Package:
+        if package.name in kept and indexes.context.store.get("downloads", kept[package.name].sha256):
+            return dataclasses.replace(kept[package.name], layer=package.layer)
         now = indexes.archive(direct_source(package.name, indexes), None)[0]
         return dataclasses.replace(now, layer=package.layer)
 

@@ -11,9 +11,13 @@ from pathlib import Path
 
 from cudakiln.host.credential_files import holds_credentials
 from cudakiln.host.git import GitIgnored, repository_of
+from cudakiln.host.own_files import FOLDER_IN_PROJECT
 from cudakiln.host.own_output import own_output
 from cudakiln.model.errors import Refusal
+from cudakiln.sources.results import Results
 
+# templates/checkout.py leaves such links beside the code that loads a compiled file by its path.
+LINKS_INTO_IMAGE = ("/compiled/lib/", "/extras/lib/")
 _FILE_TIME = 946684800
 _TOOL_LEFTOVERS = re.compile(
     r"\.git|\.hg|\.venv|\.pixi|\.tox|\.nox|\.eggs|__pycache__|\.(mypy|pytest|ruff)_cache|\.ipynb_checkpoints|.*\.egg-info"
@@ -42,6 +46,7 @@ class SourceFolder:
         In a published repository, what looks like a credential is a test's input, and stays.
         """
         ignored = GitIgnored(root) if as_project else None
+        results = None if is_published else Results(root, build_files_text(root), as_project=as_project)
         left_out: dict[str, list[str]] = {}
 
         def visit(folder: Path, parents: tuple[Path, ...]) -> Iterator[str]:
@@ -50,8 +55,8 @@ class SourceFolder:
                 if _is_leftover(path, name):
                     continue
                 reason = "ignored by git" if ignored and ignored.has(path) else _obstacle(path, parents, as_project)
-                if not (reason or is_published) and holds_credentials(path):
-                    reason = "credentials"
+                if results and not reason:
+                    reason = results.kind_of(path, name) or ("credentials" if holds_credentials(path) else None)
                 if reason:
                     left_out.setdefault(reason, []).append(name)
                 elif path.is_dir():
@@ -80,11 +85,17 @@ class SourceFolder:
                 tar.addfile(_member(name, len(data), 0o644), io.BytesIO(data))
 
 
+def build_files_text(root: Path) -> str:
+    paths = (root / name for name in ("pyproject.toml", "setup.py", "setup.cfg", "MANIFEST.in", "CMakeLists.txt"))
+    return "\n".join(path.read_text(encoding="utf-8", errors="replace") for path in paths if path.is_file())
+
+
 def _is_leftover(path: Path, name: str) -> bool:
     top, _, rest = name.partition("/")
     return bool(
         _TOOL_LEFTOVERS.fullmatch(path.name)
-        or name == "cudakiln.yaml"
+        or name in ("cudakiln.yaml", FOLDER_IN_PROJECT)
+        or (path.is_symlink() and os.readlink(path).startswith(LINKS_INTO_IMAGE))
         or (top in _BUILD_PRODUCTS and _BUILD_PRODUCTS[top].fullmatch(rest) and not _is_package(path))
         or os.path.isfile(path / "pyvenv.cfg")
         or os.path.isfile(path / "conda-meta/history")

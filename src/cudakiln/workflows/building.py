@@ -12,11 +12,14 @@ from cudakiln.build.recipes import recipe_folder
 from cudakiln.catalog import Catalog
 from cudakiln.engines.session import open_context
 from cudakiln.formats.credentials import without_credentials
+from cudakiln.host.files import noting_inputs
+from cudakiln.host.project_folder import write_python
 from cudakiln.model.plan import Plan
 from cudakiln.search.settling import Settled
 from cudakiln.workflows.planning import Order, plan_and_warn
 from cudakiln.workflows.reading import EnvReading
-from cudakiln.workflows.specs import Say
+from cudakiln.workflows.specs import Say, folder_spec
+from cudakiln.workflows.watching import Watch
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,18 @@ def lock_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say) 
 
 
 def build_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say) -> Built:
-    plan = _plan(order, catalog, options, say)
-    options = dataclasses.replace(
-        options, lock_file=beside(order.spec_file), facts={"order": _as_recorded(order, plan)}
-    )
-    return build(plan, catalog, options)
+    with noting_inputs() as read:
+        plan = _plan(order, catalog, options, say)
+    lock_file, recorded = beside(order.spec_file), _as_recorded(order, plan)
+    spec_file = Path(str(order.spec_file)).expanduser().absolute() if lock_file else None
+    project = spec_file.parent if spec_file else Path.cwd()
+    watch = Watch(plan, spec_file, project, read)
+    options = dataclasses.replace(options, lock_file=lock_file, project=project, facts={"order": recorded})
+    built = build(plan, catalog, options)
+    watch.save(built.build.link, recorded["flags"], spec_was_saved=order.draft is not None)
+    if spec_file and spec_file == folder_spec(project):
+        write_python(project)
+    return built
 
 
 def _plan(order: Order, catalog: Catalog, options: BuildOptions, say: Say) -> Plan:

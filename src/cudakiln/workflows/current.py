@@ -3,7 +3,7 @@
 import json
 import os
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,6 @@ class Found:
     image: Path | str
     # The build's folder, as the user named it. None for an image that is in none.
     link: Path | None
-    # The folder of the spec.
-    project: Path | None
 
     @property
     def record(self) -> dict[str, Any]:
@@ -37,8 +35,14 @@ class Project:
     spec: Path | None
     keys: dict[str, str]
     output: Path
+    binds: tuple[str, ...] = ()
+    variables: dict[str, str] = field(default_factory=dict)
 
-    def image_name(self) -> str:
+    @property
+    def folder(self) -> Path | None:
+        return self.spec.parent.absolute() if self.spec else None
+
+    def fitting_names(self) -> list[str]:
         names = built_names(self.output)
         suffix = "-docker" if self.keys.get("engine", "").lower() == "docker" else ""
         if "name" in self.keys:
@@ -50,6 +54,10 @@ class Project:
             fitting = [name for name in fitting if name.endswith("-docker") == bool(suffix)] or fitting
         else:
             fitting = names
+        return fitting
+
+    def image_name(self) -> str:
+        fitting = self.fitting_names()
         if len(fitting) > 1:
             raise Refusal("invalid-input", f"{self.output} has several images.", f"Name one of {', '.join(fitting)}.")
         if fitting:
@@ -61,20 +69,24 @@ class Project:
         raise Refusal("file-missing", f"This folder has no spec, and no image in {self.output}.", fix)
 
 
-def find_project(output: str | None) -> Project:
-    """The spec is the working folder's, or that of the nearest one above it."""
-    here = Path.cwd()
-    folders = (Path(), *(folder for folder in here.parents if os.access(folder, os.R_OK)))
-    spec, keys = next(filter(None, map(_own_spec, folders)), None), {}
-    if spec:
-        data = load_yaml(decode(read_input(spec)), str(spec))
-        if isinstance(data, dict):
-            keys = {key.strip().lower(): value.strip() for key, value in data.items() if isinstance(value, str)}
-    if output:
-        return Project(spec, keys, Path(output).expanduser())
+def find_project(output: str | None, folder: Path | None = None) -> Project:
+    """The spec is that of `folder`, or else the working folder's or that of the nearest one above it."""
+    if folder:
+        spec = folder_spec(folder)
+    else:
+        folders = (Path(), *(each for each in Path.cwd().parents if os.access(each, os.R_OK)))
+        spec = next(filter(None, map(_own_spec, folders)), None)
     if not spec:
-        return Project(None, keys, OUTPUT)
-    return Project(spec, keys, spec.parent / Path(keys.get("output", OUTPUT)).expanduser())
+        return Project(None, {}, Path(output).expanduser() if output else (folder or Path()) / OUTPUT)
+    data = load_yaml(decode(read_input(spec)), str(spec))
+    given = {key.strip().lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
+    keys = {key: value.strip() for key, value in given.items() if isinstance(value, str)}
+    binds = [keys["binds"]] if "binds" in keys else given.get("binds") or []
+    if not (isinstance(binds, list) and all(isinstance(each, str) for each in binds)):
+        raise Refusal("invalid-input", f"{spec}: `binds` is not a list of paths.", "Write `binds: [SOURCE[:TARGET]]`.")
+    variables = given["variables"] if isinstance(given.get("variables"), dict) else {}
+    place = Path(output).expanduser() if output else spec.parent / Path(keys.get("output", OUTPUT)).expanduser()
+    return Project(spec, keys, place, tuple(binds), variables)
 
 
 def _own_spec(folder: Path) -> Path | None:
@@ -84,8 +96,8 @@ def _own_spec(folder: Path) -> Path | None:
     return folder_spec(folder)
 
 
-def find_image(name: str | None, output: str | None = None) -> Found:
-    project = find_project(output)
+def find_image(name: str | None, output: str | None = None, project: Project | None = None) -> Found:
+    project = project or find_project(output)
     name = name or str(project.output / project.image_name())
     # A build with flags alone puts its image under the working folder, wherever the spec is.
     place = project.output if output or build_link(name, project.output) else OUTPUT
@@ -94,7 +106,7 @@ def find_image(name: str | None, output: str | None = None) -> Found:
         raise _no_image(name, project)
     if link is None and isinstance(image, str) and not set(":/") & set(image):
         raise _no_image(name, project)
-    return Found(image, link, project.spec.parent.absolute() if project.spec else None)
+    return Found(image, link)
 
 
 def _no_image(name: str, project: Project) -> Refusal:

@@ -22,8 +22,9 @@ from cudakiln.model.errors import Refusal
 from cudakiln.render import gpu_fit, jobs
 from cudakiln.render.job_options import JobOptions
 from cudakiln.render.jobs import Image
-from cudakiln.render.mounts import plain_path
+from cudakiln.render.mounts import NODE_SCRATCH, plain_path
 from cudakiln.workflows.job_claims import build_to_keep, keep_build
+from cudakiln.workflows.ready import Ready
 from cudakiln.workflows.site_access import network_settings
 from cudakiln.workflows.specs import Say
 
@@ -34,11 +35,10 @@ _EARLIER_MODULE = r"-- Written by `cudakiln job`"
 
 
 def write_job(
-    located: Path | str, options: JobOptions, catalog: Catalog, say: Say, *, install: bool, prefix: Path | None
+    ready: Ready, options: JobOptions, catalog: Catalog, say: Say, *, install: bool, prefix: Path | None
 ) -> tuple[str, list[Path]]:
     """The job's text, and the files that were saved. Nothing is written until nothing more can be refused."""
-    image = _read_image(located, catalog)
-    image = dataclasses.replace(image, kept=build_to_keep(image.path, options))
+    image = job_image(ready, options, catalog)
     data = prefix / "share" if prefix else platformdirs.user_data_path()
     programs: dict[str, str] = {}
     destination, pinned, wrappers = None, None, None
@@ -66,8 +66,8 @@ def write_job(
     installed = destination if install else None
     if installed:
         installed.check(text)
-    if options.venv:
-        ensure_venv(options.venv, image.path, image.record["python"], catalog, say)
+    if options.view.venv:
+        ensure_venv(options.view.venv, image.path, image.record["python"], catalog, say)
 
     saved = []
     if wrappers:
@@ -84,6 +84,13 @@ def write_job(
     if image.kept:
         keep_build(image.kept, options, installed.path if installed else None, say)
     return text, saved
+
+
+def job_image(ready: Ready, options: JobOptions, catalog: Catalog) -> Image:
+    image = _read_image(ready.found.image, catalog)
+    checkout, checksums = ready.checkout, ready.checksums
+    built_from = (checkout, checksums) if checkout and checksums and not options.runs_image_code else None
+    return dataclasses.replace(image, kept=build_to_keep(image.path, options), built_from=built_from)
 
 
 def _free_place(place: Path, image: Path) -> Path:
@@ -176,8 +183,8 @@ def _size(path: Path) -> int:
 def _remark(image: Image, options: JobOptions, catalog: Catalog, say: Say) -> None:
     if options.makes_udev_record:
         say(f"warning (cufile-no-udev): {udev.HANG_WARNING}")
-    for bind in options.binds:
-        if not Path(bind.source).exists():
+    for bind in options.view.binds:
+        if bind.source != NODE_SCRATCH and not Path(bind.source).exists():
             say(f"warning: this host has no {bind.source}. The nodes must have it.")
     if options.nodes > 1 and options.gpus and not image.record["infiniband"]:
         say("warning: the image has no InfiniBand libraries, so NCCL will use TCP. Build with `infiniband: true`.")
@@ -191,6 +198,6 @@ def _remark(image: Image, options: JobOptions, catalog: Catalog, say: Say) -> No
 
 
 def _has_ipykernel(image: Image, options: JobOptions, catalog: Catalog) -> bool:
-    if options.venv and any(options.venv.glob("lib/*/site-packages/ipykernel")):
+    if options.view.venv and any(options.view.venv.glob("lib/*/site-packages/ipykernel")):
         return True
     return bool(re.search(r"\bipykernel\b", read_from_image(str(image.path), "/cudakiln/lock.yaml", catalog) or ""))

@@ -1,5 +1,7 @@
 """The inputs that come from this host and not from the lock: the spec's files, signing keys, and our own records."""
 
+import json
+import os
 from pathlib import Path
 
 from cudakiln.build.inputs.user_files import list_mounts, list_user_files
@@ -10,14 +12,17 @@ from cudakiln.host.files import read_input, write_files
 from cudakiln.model.lock import Lock, digest_of
 from cudakiln.model.plan import Plan
 from cudakiln.render.manifest import settled_spec
-from cudakiln.render.recipes import render_runtime_scripts, repositories_of
+from cudakiln.render.recipes import render_runtime_scripts, repositories_of, template_environment
+from cudakiln.render.steps import CHECKOUT_FILES, local_folders
 
 _MOST_NAMED = 12
-_LAUNCHER = '#!/bin/sh\nexec /stack/bin/python -I -B /cudakiln/smoke/__main__.py "$@"\n'
+# It tests the image's own copy of the project.
+_LAUNCHER = '#!/bin/sh\nCUDAKILN_CHECKOUT= exec /stack/bin/python -I -B /cudakiln/smoke/__main__.py "$@"\n'
 
 
 class OwnInputs:
-    def __init__(self, plan: Plan, lock: Lock, context: Context) -> None:
+    def __init__(self, plan: Plan, lock: Lock, context: Context, project: Path = Path()) -> None:
+        """`project` is the folder from which the image finds the checkout of each local package."""
         self._context, self._repositories = context, repositories_of(plan)
         self._local_keys = {
             each.name: read_input(each.key) for each in self._repositories if each.key and each.key.startswith("/")
@@ -31,12 +36,21 @@ class OwnInputs:
             **smoke_files(plan, lock, context.catalog),
             **render_runtime_scripts(plan, context.catalog, image_id),
         }
+        self.folders = {name: os.path.relpath(path, project) for name, path in local_folders(plan).items()}
+        self._checkout_files = {}
+        if self.folders:
+            archives = {each.file_name: self.folders[each.name] for each in lock.packages if each.name in self.folders}
+            self.records["checkout.json"] = json.dumps(archives)
+            module = template_environment(tuple(context.catalog.template_folders)).get_template("checkout.py").render()
+            self._checkout_files = dict(
+                zip(CHECKOUT_FILES, (f"{module}\n", "import _cudakiln_checkout\n"), strict=True)
+            )
         # For each folder of inputs. Once one is written, this is of what was written.
         self.digests = {
             "packages": digest_of(self._repositories, self._local_keys),
             "files": self.user_files.digest(),
             "mounts": self._mounts.digest(),
-            "smoke": digest_of(self.records, _LAUNCHER),
+            "smoke": digest_of(self.records, _LAUNCHER, self._checkout_files),
         }
 
     def say_what_is_left_out(self) -> None:
@@ -53,7 +67,7 @@ class OwnInputs:
             self.digests[name] = listed.copy_to(folder, self._context.children.check)
         elif name == "smoke":
             write_files(folder / "cudakiln", self.records)
-            write_files(folder, {"test_cuda": _LAUNCHER})
+            write_files(folder, {"test_cuda": _LAUNCHER, **self._checkout_files})
             for path in (folder, *folder.rglob("*")):
                 path.chmod(0o755 if path.is_dir() or path.name in ("test_cuda", "entrypoint.sh") else 0o644)
 
