@@ -8,6 +8,7 @@
 # any_major     it may be installed beside another major's CUDA, as it is only loaded where it fits
 # cpu           its variants with no GPU code. One that the user names stays
 # needs         by CUDA major, or for `all`, what it loads without asking for it; {major} is filled in
+# cudnn         by major of cuDNN, the releases that load it
 # torch         for each range of torch, the releases that go with it
 # any_torch     its releases with no compiled code, which are all that goes with a torch that has no range above
 # torch_extra   it turns torch off unless its `torch` extra accepts it. Every package that the user names is held to that
@@ -16,6 +17,11 @@
 # switches      variables without which its build leaves out its kernels, or downloads a wheel. The spec's own win
 # slow          how long that takes, where it is more than minutes
 # prebuilt      where its makers publish wheels: `github` is a repository whose releases have them, `pyg` is PyG's index
+# wheels        what the names of those wheels leave out. For some `releases`: the `torch` and the `cuda` majors that
+#               they are built for, the `glibc` that they need, and in `new_abi_for` the torch whose wheels for CUDA 12
+#               have the C++11 ABI whatever their names say. From each tag's .github/workflows/publish.yml
+# tags          by version, a later tag that holds its wheels
+# same_cuda     it compiles only with the nvcc of torch's own CUDA release
 # git           its repository, if PyPI does not have it
 # repository    the name of its repository, where that is not its own
 # conda         its names on conda-forge, which has builds with and without CUDA. A CUDA build is taken
@@ -48,6 +54,7 @@ ctranslate2:
   source: https://github.com/OpenNMT/CTranslate2/blob/master/CHANGELOG.md, 4.0.0 and 4.5.0
   cuda: {11: <4, 12: ">=4"}
   needs: {all: ["nvidia-cublas-cu{major}", "nvidia-cudnn-cu{major}"]}
+  cudnn: {8: <4.5, 9: ">=4.5"}
 onnxruntime-gpu:
   source: https://onnxruntime.ai/docs/execution-providers/CUDA-ExecutionProvider.html, and the `cuda` extra of each wheel
   cuda: {11: <1.19, 12: ">=1.19,<1.27", 13: ">=1.27"}
@@ -72,6 +79,14 @@ flash-attn:
   switches: {FLASH_ATTENTION_FORCE_BUILD: "TRUE"}
   slow: hours
   prebuilt: {github: Dao-AILab/flash-attention}
+  wheels:
+    # glibc: https://github.com/Dao-AILab/flash-attention/issues/1762. The ABI: its issues 1717 and 1783.
+    - {releases: ">=2.8", torch: ">=2.4", cuda: [12, 13], glibc: 2.32, new_abi_for: ">=2.6"}
+    - {releases: ">=2.7.4,<2.8", torch: ">=2.2,<2.7", cuda: [12]}
+    - {releases: ">=2.7.4,<2.8", torch: ">=2.7", cuda: [12], glibc: 2.32}
+    - {releases: ">=2.7,<2.7.4", torch: ">=2.1,<2.7"}
+    - {releases: ">=2.6,<2.7", torch: ">=2.0,<2.5"}
+    - {releases: <2.6, torch: <2.5}
   conda: [flash-attn]
   oldest: 8.0
 flashinfer-python:
@@ -103,6 +118,7 @@ apex:
   compiles: yes
   switches: {APEX_CPP_EXT: "1", APEX_CUDA_EXT: "1"}
   slow: about an hour
+  same_cuda: yes
   git: https://github.com/NVIDIA/apex
   conda: [nvidia-apex]
 mamba-ssm:
@@ -111,6 +127,12 @@ mamba-ssm:
   switches: {MAMBA_FORCE_BUILD: "TRUE", MAMBA_KEEP_CUDA_BUILD: "TRUE"}
   slow: about an hour
   prebuilt: {github: state-spaces/mamba}
+  wheels:
+    - {releases: ">=2.3.1", torch: ">=2.6", glibc: 2.32, new_abi_for: ">=2.6"}
+    - {releases: ">=2.2.5,<2.3.1", torch: ">=2.4", glibc: 2.32, new_abi_for: ">=2.6"}
+    - {releases: ">=2.2.3,<2.2.5", torch: ">=2.1,<2.7"}
+    - {releases: ">=2.1,<2.2.3", torch: ">=2.0,<2.5"}
+    - {releases: <2.1, torch: <2.5}
   repository: mamba
   conda: [mamba-ssm]
 causal-conv1d:
@@ -118,27 +140,36 @@ causal-conv1d:
   compiles: yes
   switches: {CAUSAL_CONV1D_FORCE_BUILD: "TRUE"}
   prebuilt: {github: Dao-AILab/causal-conv1d}
+  wheels:
+    - {releases: ">=1.6.1", torch: ">=2.6", glibc: 2.32, new_abi_for: ">=2.6"}
+    - {releases: ">=1.5.1,<1.6.1", torch: ">=2.4", glibc: 2.32, new_abi_for: ">=2.6"}
+    - {releases: ">=1.5,<1.5.1", torch: ">=2.1,<2.7"}
+    - {releases: <1.5, torch: <2.5}
+  tags: {1.6.1: v1.6.1.post4}
   conda: [causal-conv1d]
 torch-scatter:
   source: &pyg https://pytorch-geometric.readthedocs.io/en/latest/install/installation.html
   compiles: yes
   prebuilt: {pyg: whl}
+  # glibc: https://github.com/pyg-team/pytorch_geometric/issues/10448 and /8217, https://github.com/pyg-team/pyg-lib/issues/548
+  wheels: &pyg-wheels [{torch: <2.7}, {torch: ">=2.7", glibc: 2.33}]
   repository: pytorch_scatter
   conda: [pytorch_scatter]
   from_pypi: yes
 torch-sparse:
   {source: *pyg, compiles: yes, prebuilt: {pyg: whl}, repository: pytorch_sparse, conda: [pytorch_sparse],
-   from_pypi: yes}
+   from_pypi: yes, wheels: &with-metis [{torch: <2.1}, {torch: ">=2.1,<2.7", glibc: 2.29}, {torch: ">=2.7", glibc: 2.33}]}
 torch-cluster:
   {source: *pyg, compiles: yes, prebuilt: {pyg: whl}, repository: pytorch_cluster, conda: [pytorch_cluster],
-   from_pypi: yes}
+   from_pypi: yes, wheels: *pyg-wheels}
 torch-spline-conv:
   {source: *pyg, compiles: yes, prebuilt: {pyg: whl}, repository: pytorch_spline_conv, conda: [pytorch_spline_conv],
-   from_pypi: yes}
+   from_pypi: yes, wheels: *pyg-wheels}
 pyg-lib:
   source: *pyg
   compiles: yes
   prebuilt: {pyg: whl}
+  wheels: *with-metis
   git: https://github.com/pyg-team/pyg-lib
   conda: [pyg-lib]
 pytorch3d:
@@ -251,6 +282,7 @@ torchtext:
 torchcodec:
   source: https://github.com/meta-pytorch/torchcodec#installing-torchcodec, the table of versions
   from_pypi: yes
+  system: {apt: [ffmpeg]}
   torch:
     <2.4: <0
     ==2.4.*: ==0.0.*

@@ -147,6 +147,43 @@ torchvision:
     compare({"nms": kept}, {"nms": [0, 2]}, "the GPU")
     detail = "runs an operator on the GPU"
 
+torchcodec:
+  source: torchcodec/_core/ops.py, which loads the library for the first FFmpeg that it finds
+  indirect: yes
+  cpu: |
+    import torchcodec.decoders
+    import wave
+
+    detail = "loads FFmpeg"
+    if hasattr(torchcodec.decoders, "AudioDecoder"):
+        with wave.open("tone.wav", "wb") as file:
+            file.setparams((1, 2, 8000, 0, "NONE", ""))
+            file.writeframes(b"\x00\x40" * 800)
+        samples = torchcodec.decoders.AudioDecoder("tone.wav").get_samples_played_in_range(0.0).data
+        compare({"a sample": float(samples[0, 0])}, {"a sample": 0.5}, "the CPU")
+        detail = "decodes sound with FFmpeg"
+
+apex:
+  source: apex/optimizers/fused_adam.py, which needs amp_C only when an optimiser is made
+  names: [nvidia-apex]
+  modules: [apex]
+  cpu: |
+    import importlib.util
+
+    if not importlib.util.find_spec("amp_C"):
+        fix = "Take a revision of apex from August 2025 or later, which reads APEX_CUDA_EXT."
+        raise Failure("it has no amp_C, so its fused optimisers can't be made", "cpu-only-build", fix)
+    detail = "has its extensions"
+  gpu: |
+    import torch
+    from apex.optimizers import FusedAdam
+
+    weights = torch.ones(8, device="cuda", requires_grad=True)
+    weights.sum().backward()
+    FusedAdam([weights], lr=0.5).step()
+    compare({"a step": weights.detach()}, {"a step": [0.5] * 8}, "the GPU")
+    detail = "takes a step of FusedAdam"
+
 gromacs:
   source: the output of `gmx --version`
   cpu: |

@@ -36,6 +36,15 @@ nvidia:
     nvidia_cuda_nvrtc_cu11-11.8.89-py3-none-manylinux2014_x86_64.whl:
       {size: 92160, sha256: 3e7bccb4cfe0d1e181ced16dcaf579ca712fba5fb8c2e036426f7dcf0485c309}
 
+# What the spec's `devtools` adds, by the command's name: its package on conda-forge, its component among NVIDIA's
+# archives, and a pattern for its path in either. conda's dependencies are those of a window, and are left out unless
+# `with_dependencies` says otherwise.
+devtools:
+  nsys: {conda: nsight-systems, nvidia: nsight_systems, program: "*/nsight?systems*/target-linux-*/nsys"}
+  ncu: {conda: nsight-compute, nvidia: nsight_compute, program: "*/target/linux-desktop-*/ncu"}
+  compute-sanitizer: {conda: cuda-sanitizer-api, nvidia: cuda_sanitizer_api, program: "*/compute-sanitizer/compute-sanitizer"}
+  cuda-gdb: {conda: cuda-gdb, nvidia: cuda_gdb, program: "*/bin/cuda-gdb", with_dependencies: yes}
+
 # From the signed package index of Debian 12 (bookworm, main and non-free), for x86_64.
 debian:
   toolkit:

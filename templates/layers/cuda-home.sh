@@ -4,6 +4,7 @@ home=/stack/cuda
 packages=/stack/lib/python{{ plan.python }}/site-packages
 mkdir "$home"
 cp -Rs /toolkit/. "$home"
+rm -rf "$home/devtools"
 
 # Compilers follow links to find their neighbours, so nvcc and the headers are copies. squashfs stores them once.
 rm -r "$home/include" "$home/bin/nvcc"

@@ -29,6 +29,7 @@ def every_key(base):
         cuda="12.8",
         toolkit="minimal",
         toolkit_source="nvidia",
+        devtools=True,
         python="3.12",
         frameworks=("torch", "deepspeed", "openmm"),
         target="cluster",

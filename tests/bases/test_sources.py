@@ -71,7 +71,7 @@ def test_the_registrys_answer_is_named(password, cause, status, kiln, settings, 
 
 
 # The components of NVIDIA's manifests that matter here, by release.
-_COMMON = "cuda_nvcc cuda_cudart cuda_profiler_api cuda_cuobjdump cuda_nvdisasm libcufile"
+_COMMON = "cuda_nvcc cuda_cudart cuda_profiler_api cuda_cuobjdump cuda_nvdisasm cuda_nvml_dev libcufile"
 _SPLIT = "cuda_crt libnvvm cuda_culibos"
 _MATH = "libcublas libcufft libcurand libcusolver libcusparse cuda_nvrtc cuda_nvtx"
 

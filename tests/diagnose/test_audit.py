@@ -6,12 +6,15 @@ import subprocess
 import pytest
 from tiny_libraries import causes_of, cublas, library, write
 
+from cudakiln.build.inputs.build_files import read_build_files
+from cudakiln.build.verify.earlier_wheels import first_that
 from cudakiln.build.verify.library_audit import audit_image
 from cudakiln.diagnose.audit.image import Expected
 from cudakiln.diagnose.audit.image import audit as audit_contents
 from cudakiln.diagnose.binaries.contents import ImageContents, contents_of
 from cudakiln.diagnose.binaries.file_facts import may_have_facts, read_facts
 from cudakiln.model.errors import KilnError
+from cudakiln.model.finding import WheelTooNew
 from cudakiln.model.spec import Spec
 from cudakiln.model.target import Gpu
 from cudakiln.plan.planner import make_plan
@@ -61,11 +64,12 @@ def installed(site, name, version="1.0", requires=(), files=()):
 
 
 def kernels(path, *codes, size=3000):
-    """A library with one fatbin. Each code is sm_80, sm_90a, or compute_80@8.4 for PTX of that version."""
+    """A library with one fatbin. Each code is sm_80, sm_90a, or with its format's version, as compute_80@8.4."""
     entries = b""
     for code in codes:
-        name, _, ptx = code.partition("@")
-        major, minor = map(int, (ptx or "1.7").split("."))
+        name, _, version = code.partition("@")
+        major, minor = map(int, (version or "1.7").split("."))
+        ptx = name.startswith("compute")
         flags = {"a": 0x100000, "f": 0x200000}.get(name[-1], 0)
         architecture = int(name.partition("_")[2].rstrip("af"))
         entries += struct.pack("<H2xIQ8xHHI8xQ8xQ8x", 1 if ptx else 2, 64, 8, minor, major, architecture, flags, size)
@@ -301,6 +305,75 @@ def test_a_package_may_keep_kernels_for_other_gpus(image, files, faults, notes):
         kernels(image / EXTRAS / name, code)
     diagnosis = diagnose(image, gpu="8.0")
     assert (len(diagnosis.findings), len(diagnosis.notes)) == (faults, notes)
+
+
+def wheel_with(image, name, files, **more):
+    installed(image / EXTRAS, name, "2.0", files=list(files), **more)
+    for file, codes in files.items():
+        kernels(image / EXTRAS / file, *codes)
+
+
+@pytest.mark.parametrize(
+    ("files", "driver", "is_refused"),
+    [
+        ({"sim/sim.so": ["sm_80", "compute_75@9.4"]}, "12.4", True),
+        ({"sim/sim.so": ["sm_80@1.8"]}, "12.4", True),
+        ({"sim/sim.so": ["sm_80@1.8"]}, None, True),
+        ({"sim/sim.so": ["sm_80@1.8"]}, "13.0", False),
+        ({"sim/sim.so": ["sm_80", "sm_100@1.8", "compute_80@8.8"]}, "12.4", False),
+        ({"sim/sim.so": ["sm_80", "sm_100@1.8"]}, "11.8", True),
+        ({"sim/lib_cuda128.so": ["sm_80"], "sim/lib_cuda130.so": ["sm_80@1.8"]}, "12.4", False),
+        ({"sim/lib_cuda130.so": ["sm_80@1.8"], "sim/lib_cuda132.so": ["sm_80@1.8"]}, "12.4", True),
+    ],
+)
+@pytest.mark.parametrize("gpu", [None, "8.0"])
+def test_a_wheel_that_carries_a_later_cuda_than_the_driver_s(image, files, driver, is_refused, gpu):
+    wheel_with(image, "sim", files)
+    found = [(each.cause, each.package, each.version) for each in audit(image, gpu=gpu, driver_cuda=driver)]
+    assert found == ([("driver-too-old", "sim", "2.0")] if is_refused else [])
+
+
+def test_only_a_wheel_that_has_moved_past_the_gpu_is_stepped_back_from(image):
+    wheel_with(image, "sim", {"sim/sim.so": ["sm_80"]})
+    assert [[isinstance(each, WheelTooNew) for each in audit(image, gpu=gpu)] for gpu in ("7.0", "9.0")] == [
+        [True],
+        [False],
+    ]
+
+
+@pytest.mark.parametrize("first", range(10))
+def test_the_newest_release_that_loads_is_found_in_few_downloads(first):
+    tried = []
+    found = first_that(lambda version: tried.append(version) or version >= first, list(range(9)))
+    assert found == (first if first < 9 else None)
+    assert len(tried) == len(set(tried)) <= 6
+
+
+def test_a_compiled_package_must_have_the_kernels_of_its_sources(image):
+    site = image / "base/compiled/lib/python3.12/site-packages"
+    kernels(site / "other/_C.so", "sm_80")
+    installed(site, "ops", files=["ops/_C.so"])
+    library(site / "ops/_C.so")
+    assert (audit(image), causes_of(audit(image, with_kernels=["ops"]))) == ([], ["cpu-only-build"])
+    kernels(site / "ops/_C.so", "sm_80")
+    assert audit(image, with_kernels=["ops"]) == []
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"setup.py": "CUDAExtension", "csrc/a.cu": "__global__ void f() {}"}, True),
+        ({"CMakeLists.txt": "project(a LANGUAGES CXX CUDA)", "build_ops/a.cuh": "f<<<1, 1>>>();"}, True),
+        ({"setup.py": "CUDAExtension", "csrc/a.cu": "cublasSgemm();"}, False),
+        ({"setup.py": "CppExtension", "jit/a.cu": "__global__ void f() {}"}, False),
+        ({"setup.py": "CUDAExtension", "third_party/cutlass/a.cu": "__global__ void f() {}"}, False),
+    ],
+)
+def test_which_sources_should_give_kernels(tmp_path, files, expected):
+    for name, text in files.items():
+        write(tmp_path / "tree/ops-1.0" / name, text)
+    archive = shutil.make_archive(tmp_path / "ops", "gztar", tmp_path / "tree")
+    assert read_build_files(archive).has_kernels == expected
 
 
 def test_a_fatbin_without_kernels_is_no_code(image):

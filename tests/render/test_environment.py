@@ -84,3 +84,11 @@ def test_cuda_compat_is_used_only_where_the_host_can_and_must(tmp_path, driver, 
     script = scripts(cuda="13.0", compat=True)["startup.sh"]
     path = value_after(script, "LD_LIBRARY_PATH", CUDAKILN_PROC_NVIDIA=str(tmp_path), LD_LIBRARY_PATH="/libs")
     assert path == ("/toolkit/compat:/libs" if used else "/libs")
+
+
+@pytest.mark.parametrize(
+    ("cuda", "gpus", "expected"),
+    [("12.8", ("A100",), "80"), ("12.8", ("H100", "V100", "B200"), "70-real;90-real;100"), ("11.8", ("L40",), "89")],
+)
+def test_cmake_and_nvcc_default_to_the_target_s_gpus(catalog, cuda, gpus, expected):
+    assert variables(make_plan(Spec(cuda=cuda, gpu=gpus, frameworks=("none",)), catalog))["CUDAARCHS"] == expected

@@ -28,7 +28,7 @@ from cudakiln.build.recipes import output_folder, write_recipes
 from cudakiln.build.room import scratch_needed
 from cudakiln.build.sif.builder import SifBuilder
 from cudakiln.build.verify.checking import check_build, failures, summary
-from cudakiln.build.verify.library_audit import audit_image
+from cudakiln.build.verify.library_audit import audit_build
 from cudakiln.catalog import Catalog
 from cudakiln.engines import preflight
 from cudakiln.engines.apptainer import find_apptainer
@@ -230,7 +230,7 @@ class _Pipeline:
             if assembled.made_from:
                 kept[history.MADE_FROM] = "".join(f"{digest}\n" for digest in assembled.made_from)
             write_files(self.folder, self.recipes | kept)
-            audit = audit_image(assembled.contents, self.plan)
+            audit = audit_build(job, assembled.contents)
             for note in audit.notes:
                 self.context.progress.say(f"note: {note}")
             self._test(job, assembled)

@@ -26,6 +26,7 @@ SPEC_OPTIONS = (
     ),
     Option("toolkit", "full (the default) adds the math libraries and NVRTC", choices=("full", "minimal")),
     Option("toolkit-source", "where the toolkit comes from", choices=("conda-forge", "nvidia", "debian")),
+    Option("devtools", "add the profilers and debuggers: nsys, ncu, compute-sanitizer and cuda-gdb", "switch"),
     Option("driver", "the target's driver, such as 510.85.02"),
     Option("gpu", "a GPU of the target, such as A100 or 8.0; repeats", "repeated"),
     Option("target", "the driver and GPUs from nvidia-smi text, or a saved name; repeats", "repeated", "FILE_OR_NAME"),

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from cudakiln.host.context import Context
 
 UDEV = Path("/run/udev")
+# What is fetched for a host that has none: the series that the tests run.
+_TESTED = "apptainer 1.4.*"
 _CAP_SYS_RESOURCE = 24
 _KEPT_VARIABLES = ("HOME", "USER", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "SOURCE_DATE_EPOCH", *PROXY_VARIABLES)
 
@@ -166,12 +168,19 @@ def find_apptainer(children: Children | None = None) -> Apptainer | None:
 def get_apptainer(context: "Context") -> Apptainer:
     found = find_apptainer(context.children)
     # The one in the cache writes into images too, so it is checked like all else there.
-    if found and found.program.parent != fetched("apptainer"):
+    if found and found.program.parent != fetched("apptainer") and not _crashes_here(found):
         return found
-    folder = fetch_tool("apptainer", context)
+    folder = fetch_tool("apptainer", context, _TESTED)
     if not which("apptainer", folder):
         raise in_the_way(folder.parent, "set CUDAKILN_CACHE_DIR to another folder")
     return Apptainer(folder / "apptainer", context.children)
+
+
+def _crashes_here(engine: Apptainer) -> bool:
+    """1.5.0 can't enter a writable root where resolv.conf is a link into /run, as with systemd-resolved."""
+    resolver = "/etc/resolv.conf"
+    is_linked = os.path.islink(resolver) and os.readlink(resolver).startswith("/run/")
+    return is_linked and bool(re.search(r"apptainer version 1\.5\.0\b", engine.version))
 
 
 def limited_root() -> bool:

@@ -13,7 +13,7 @@ from cudakiln.host.files import remove_tree
 from cudakiln.host.process import Command, Output
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import BaseImage
-from cudakiln.sources.base import local_path, registry_address, registry_login
+from cudakiln.sources.base import DOCKER_HUB, local_path, registry_address, registry_login
 
 
 def make_sandbox(
@@ -33,7 +33,9 @@ def make_sandbox(
         if context.web.offline:
             raise Refusal("offline", f"The base {base.reference} is not in the cache.", "Run once without --offline.")
         host, repository, _, secure = registry_address(base.reference, context)
-        source = f"{'oras' if base.reference.startswith('oras://') else 'docker'}://{host}/{repository}@{base.digest}"
+        # Apptainer finds a site's mirror of Docker Hub, in registries.conf, only under this name.
+        name = "index.docker.io" if host == DOCKER_HUB else host
+        source = f"{'oras' if base.reference.startswith('oras://') else 'docker'}://{name}/{repository}@{base.digest}"
         flags = [] if secure else ["--no-https" if engine.is_apptainer() else "--nohttps"]
         if login := registry_login(host, context):
             settings = engine.settings(DOCKER_USERNAME=login.username, DOCKER_PASSWORD=login.password)

@@ -8,3 +8,12 @@ class Finding:
     cause: str
     evidence: str
     fix: str
+
+
+@dataclass(frozen=True)
+class WheelTooNew(Finding):
+    """The fault of one wheel that was built for a later CUDA or GPU than the target's. An earlier release may do."""
+
+    package: str
+    version: str
+    reason: str

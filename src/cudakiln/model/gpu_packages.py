@@ -9,6 +9,31 @@ from packaging.specifiers import SpecifierSet
 from cudakiln.model.facts import Bounds, Dotted, Word
 from cudakiln.model.requirement import key_of
 from cudakiln.model.tables import Table, form
+from cudakiln.model.versions import number
+
+
+@dataclass(frozen=True)
+class MakersWheels:
+    """Some releases' prebuilt wheels, and what their names don't say."""
+
+    releases: Bounds = ""
+    torch: Bounds = ""
+    cuda: tuple[int, ...] = ()
+    glibc: Dotted = "0"
+    new_abi_for: Bounds | None = None
+
+    def fit(self, torch: str, cuda_major: int, glibc: str, *, has_new_abi: bool) -> bool:
+        needs_new_abi = cuda_major >= 12 and self.new_abi_for is not None and _admits(self.new_abi_for, torch)
+        return (
+            _admits(self.torch, torch)
+            and cuda_major in (self.cuda or (cuda_major,))
+            and number(self.glibc) <= number(glibc)
+            and (has_new_abi or not needs_new_abi)
+        )
+
+
+def _admits(bounds: str, version: str) -> bool:
+    return SpecifierSet(bounds).contains(version, prereleases=True)
 
 
 @dataclass(frozen=True)
@@ -21,6 +46,7 @@ class GpuPackage:
     any_major: bool = False
     cpu: tuple[str, ...] = ()
     needs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    cudnn: dict[str, Bounds] = field(default_factory=dict)
     torch: dict[Bounds, Bounds] = field(default_factory=dict)
     any_torch: Bounds | None = None
     torch_extra: bool = False
@@ -29,6 +55,9 @@ class GpuPackage:
     switches: dict[Annotated[str, form(r"[A-Za-z_]\w*", "a variable's name")], str] = field(default_factory=dict)
     slow: str = ""
     prebuilt: dict[Literal["github", "pyg"], str] = field(default_factory=dict)
+    wheels: tuple[MakersWheels, ...] = ()
+    tags: dict[str, str] = field(default_factory=dict)
+    same_cuda: bool = False
     git: str = ""
     repository: str = ""
     conda: tuple[str, ...] = ()
@@ -46,6 +75,10 @@ class GpuPackage:
 
     def needs_on(self, major: int) -> list[str]:
         return [line.format(major=major) for key in ("all", str(major)) for line in self.needs.get(key, [])]
+
+    def cudnn_of(self, version: str) -> str | None:
+        """The major of cuDNN that a release loads."""
+        return next((major for major, releases in self.cudnn.items() if _admits(releases, version)), None)
 
     def releases_for(self, torch: str) -> str | None:
         """The range that goes with a version of torch. None where the table does not say."""

@@ -49,6 +49,8 @@ class ImageRecord:
     math_libraries: tuple[str, ...] = ()
     # Those beyond the toolkit's own that the image has, as they follow -l.
     link_libraries: tuple[str, ...] = ()
+    # The commands of its profilers and debuggers.
+    devtools: tuple[str, ...] = ()
     compat: Compat | None = None
     infiniband: bool = False
     mpi: str | None = None

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal
 # Each is the folder under inputs/ that an archive is staged in. A lock lists them in this order.
 LAYERS = (
     *("tools", "unpacker", "toolkit", "headers", "gds", "compat", "nvrtc", "conda"),
-    *("stack", "stack-build", "extras", "extras-build", "compiled"),
+    *("stack", "stack-build", "extras", "extras-build", "compiled", "devtools", "devtools-build"),
 )
 # The source of a package that is packed from a folder of this host at each build.
 FOLDER = "folder"
@@ -140,7 +140,9 @@ class Lock:
     @property
     def installed(self) -> list[Package]:
         """What ends up in the image, as opposed to the tools that put it there."""
-        return self.of("toolkit", "headers", "gds", "compat", "conda", "stack", "nvrtc", "extras", "compiled")
+        return self.of(
+            *("toolkit", "headers", "gds", "compat", "conda", "stack", "nvrtc"), "extras", "compiled", "devtools"
+        )
 
     def without_code(self) -> "Lock":
         """As it is kept between builds. A build's own copy also says what each folder held."""

@@ -100,6 +100,8 @@ class Spec:
     cuda: str | None = None
     toolkit: Literal["full", "minimal"] = "full"
     toolkit_source: Literal["conda-forge", "nvidia", "debian"] | None = None
+    # Profilers and debuggers.
+    devtools: bool = False
     python: str | None = None
     # Such as ">=3.9,<3.12". It bounds the choice where `python` is not set.
     python_range: str | None = None

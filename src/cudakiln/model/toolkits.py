@@ -36,10 +36,19 @@ class NvidiaParts:
 
 
 @dataclass(frozen=True)
+class DevTool:
+    conda: str
+    nvidia: str
+    program: str
+    with_dependencies: bool = False
+
+
+@dataclass(frozen=True)
 class Toolkits:
     conda_forge: CondaParts
     nvidia: NvidiaParts
     debian: dict[Layer, dict[Annotated[str, form(r".+/[^/_]+_[^/_]+_[^/_]+\.deb", "a .deb file's path")], PinnedFile]]
+    devtools: dict[str, DevTool]
 
 
 def _with_python_names(data: dict[str, Any]) -> dict[str, Any]:

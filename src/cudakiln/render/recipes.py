@@ -17,6 +17,7 @@ from cudakiln.model.lock import Lock
 from cudakiln.model.plan import Plan
 from cudakiln.model.requirement import key_of
 from cudakiln.model.spec import Repository
+from cudakiln.model.toolkits import TOOLKITS
 from cudakiln.model.versions import major
 from cudakiln.render import environment
 from cudakiln.render.steps import CONDA_HEADERS, CONDA_PROGRAMS, Step, needs_separate_headers, steps_of
@@ -121,6 +122,7 @@ def _render(names: Mapping[str, Step | None], plan: Plan, catalog: Catalog, extr
         "file_time": FILE_TIME,
         "separate_headers": needs_separate_headers(plan),
         "build_switches": {name: value for entry in catalog.packages for name, value in entry.switches.items()},
+        "devtools": catalog.read(TOOLKITS).devtools,
         "conda_headers": CONDA_HEADERS,
         "conda_programs": CONDA_PROGRAMS,
         "library_files": [file.rstrip("*") for library in catalog.libraries.all for file in library.files],

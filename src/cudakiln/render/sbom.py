@@ -116,11 +116,15 @@ def _from_system(package: SystemPackage, plan: Plan) -> "Component":
     qualifiers = {"arch": package.architecture, "distro": f"{distribution}-{release}", "upstream": package.source}
     source_name = re.sub(r"@.*|-[^-]+-[^-]+\.src\.rpm$", "", package.source)
     kind = "rpm" if plan.base.manager == "dnf" else "deb"
+    version = package.version
+    if kind == "rpm" and ":" in version:
+        # An rpm's purl has its epoch apart. trivy drops one in the version, and then takes every advisory for open.
+        qualifiers["epoch"], _, version = version.partition(":")
     return Component(
         name=package.name,
         version=package.version,
         bom_ref=f"system/{package.name}-{package.version}.{package.architecture}",
-        purl=PackageURL(kind, distribution, package.name, package.version, qualifiers),
+        purl=PackageURL(kind, distribution, package.name, version, qualifiers),
         licenses=_licences(package.licences),
         # grype reads the source from the purl, and trivy from here.
         properties=[Property(name="aquasecurity:trivy:SrcName", value=source_name)],

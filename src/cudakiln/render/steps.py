@@ -105,6 +105,7 @@ def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
     toolkit_inputs = present(
         unpacker=plan.toolkit_source != "conda-forge", headers=needs_separate_headers(plan), compat=plan.compat
     )
+    toolkit_inputs += ("devtools", "devtools-build") if spec.devtools else ()
     nvrtc, compiles = present(nvrtc=plan.held_nvrtc), plan.packages.compiled or spec.deepspeed_ops
     steps = [
         Step("system", ("base", "libaio", *present(infiniband=spec.infiniband), "tidy"), uses_repositories=True),
@@ -112,7 +113,7 @@ def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
         and Step("packages", ("packages", "tidy"), ("packages",), uses_repositories=True),
         Step(
             "toolkit",
-            ("toolkit", "gds", *present(compat=plan.compat)),
+            ("toolkit", "gds", *present(compat=plan.compat, devtools=spec.devtools)),
             ("tools", "toolkit", "gds", *toolkit_inputs),
             runs_on=(),
             owns="/toolkit",
@@ -145,6 +146,7 @@ def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
                 *("/toolkit/include", "/toolkit/bin/nvcc", f"{site_packages}/nvidia/*/include"),
                 *("/stack/targets/*/include", *CONDA_HEADERS),
             ),
+            ignores=("/toolkit/devtools",),
             lists=(
                 *("/toolkit", "/stack/lib/lib*", "/stack/targets/*/lib", *CONDA_PROGRAMS),
                 *(f"{site_packages}/{folder}" for folder in ("nvidia/*/lib", "cusparselt/lib")),

@@ -73,6 +73,7 @@ _BEFORE_FRAMEWORKS = (
     Check("toolkit", "toolkit:toolkit"),
     Check("link", "toolkit:link"),
     Check("cmake", "toolkit:cmake", slow=True, seconds=10),
+    Check("devtools", "toolkit:devtools", subject=("devtools", "the spec has no `devtools`")),
     Check("libaio", "storage:libaio"),
     Check("cufile", "storage:cufile"),
     Check("driver", "", gpu=True, preflight=True),

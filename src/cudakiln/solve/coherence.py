@@ -35,6 +35,7 @@ def audit(plan: Plan, lock: Lock, catalog: Catalog) -> None:
     installed = {package.name: package.version for package in packages}
     for package in packages:
         _check_framework(package, plan, catalog)
+        _check_compiler(package, plan, catalog)
         if steering.is_foreign(package.name, package.version, installed):
             found = catalog.libraries.major_of(package.name, package.version)
             raise Refusal(
@@ -67,6 +68,17 @@ def _check_releases(wheels: list[Package], plan: Plan, steering: CudaConstraints
                 f"{package.name} {package.version} is not of CUDA {release}, as the other libraries are.",
                 "Remove its pin.",
             )
+
+
+def _check_compiler(package: Package, plan: Plan, catalog: Catalog) -> None:
+    entry, torch = catalog.packages.find(package.name), plan.builds.get("torch")
+    if package.layer == "compiled" and entry and entry.same_cuda and torch and torch.cuda != plan.cuda:
+        raise Refusal(
+            "toolkit-framework-mismatch",
+            f"{entry.name} compiles only with the nvcc of torch's own CUDA. torch {torch.version} is built for "
+            f"{torch.cuda}, and the toolkit is {plan.cuda}.",
+            f"Use a torch that is built for CUDA {plan.cuda}, or leave `cuda` out of the spec.",
+        )
 
 
 def _check_framework(package: Package, plan: Plan, catalog: Catalog) -> None:

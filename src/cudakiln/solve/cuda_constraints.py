@@ -78,9 +78,14 @@ class CudaConstraints:
             if entry and version and torch and not entry.goes_with(version, torch):
                 # Where the plan has no torch of its own, as with a CPU build, only a solution shows its version.
                 yield from (line for line in self.companion_bounds(torch) if name_of(line) == name)
+            if entry and version and (cudnn := entry.cudnn_of(version)) and not self._frameworks_choose_cudnn():
+                yield f"nvidia-cudnn-cu{self.major}=={cudnn}.*"
             if self.is_foreign(name, version or "", versions):
                 is_by_name = self.libraries.major_of(name, ours=self.major) not in (None, self.major)
                 yield f"{name}{NONE}" if is_by_name else f"{name}!={version}"
+
+    def _frameworks_choose_cudnn(self) -> bool:
+        return bool(self.plan.cudnn) or "torch" in self.plan.builds
 
     def is_foreign(self, name: str, version: str, installed: Mapping[str, str | None]) -> bool:
         """Whether it would bring another major's CUDA into a process.

@@ -28,7 +28,8 @@ from cudakiln.sources.direct import source_of
 from cudakiln.sources.indexes import MAKERS
 
 # Each is solved on its own. The stack stands on conda's packages, and the extras on the stack.
-Part = Literal["tools", "toolkit", "compat", "nvrtc", "conda", "stack", "extras"]
+Part = Literal["tools", "toolkit", "devtools", "compat", "nvrtc", "conda", "stack", "extras"]
+_NATIVE_PARTS: tuple[Part, ...] = ("tools", "toolkit", "devtools", "compat", "nvrtc", "conda")
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,10 @@ class _Judge:
         chose, plan = self.lock.chose, self.plan
         if chose.arch != plan.target.arch:
             text = f"the target is {plan.target.arch}, and the lock is for {chose.arch}"
-            yield from (Difference(part, text) for part in ("tools", "toolkit", "compat", "nvrtc", "conda"))
+            yield from (Difference(part, text) for part in _NATIVE_PARTS)
         if number(chose.glibc) > number(plan.base.glibc):
             text = f"{plan.base.name} has glibc {plan.base.glibc}, and the lock is for {chose.glibc}"
-            yield from (Difference(part, text) for part in ("tools", "toolkit", "compat", "nvrtc", "conda"))
+            yield from (Difference(part, text) for part in _NATIVE_PARTS)
         python = next((each.version for each in self.lock.of("conda") if each.name == "python"), "none")
         if not f"{python}.".startswith(f"{plan.python_version}."):
             yield Difference("conda", f"Python {plan.python_version} is needed, and the lock has {python}")
@@ -87,7 +88,7 @@ class _Judge:
             yield Difference("tools", "the lock has no installers")
         if lock.chose.cuda != plan.cuda:
             text = f"CUDA {plan.cuda} is needed, and the lock has {lock.chose.cuda}"
-            yield from (Difference("toolkit", text), Difference("stack", text))
+            yield from (Difference("toolkit", text), Difference("devtools", text), Difference("stack", text))
         elif lock.chose.toolkit_source != plan.toolkit_source:
             text = (
                 f"the toolkit is to come from {plan.toolkit_source}, and the lock's is from {lock.chose.toolkit_source}"
@@ -95,6 +96,8 @@ class _Judge:
             yield Difference("toolkit", text)
         elif bool(lock.of("headers")) != needs_separate_headers(plan):
             yield Difference("toolkit", "the math libraries' headers come or go")
+        if bool(lock.of("devtools")) != plan.spec.devtools:
+            yield Difference("devtools", "`devtools` has changed")
         compat = next((series(each.version) for each in lock.of("compat")), None)
         if compat != (plan.compat.release if plan.compat else None):
             wanted = f"cuda-compat {plan.compat.release}" if plan.compat else "no cuda-compat"

@@ -24,6 +24,7 @@ from cudakiln.solve.requested import RequestedPackage, requested_packages
 from cudakiln.solve.status import PackageStatus
 from cudakiln.solve.upgrading import parts_with, released_packages, without_frameworks
 from cudakiln.sources.conda import CondaSolver
+from cudakiln.sources.devtools import solve_devtools
 from cudakiln.sources.indexes import Indexes
 from cudakiln.sources.prebuilt import PrebuiltFinder
 from cudakiln.sources.toolkit import solve_toolkit
@@ -114,6 +115,9 @@ class Locker:
         packages = [*environment.conda, *environment.python, *self._part("tools", ["tools"], self._tools)]
         toolkit_layers = ["toolkit", "gds", "headers", "unpacker"]
         packages += self._part("toolkit", toolkit_layers, lambda: solve_toolkit(plan, self.conda, self._preferred()))
+        if plan.spec.devtools:
+            layers = ["devtools", "devtools-build"]
+            packages += self._part("devtools", layers, lambda: solve_devtools(plan, self.conda, self._preferred()))
         if plan.compat:
             packages += self._single("compat", "cuda-compat", f"{plan.compat.release}.*")
         if plan.held_nvrtc:

@@ -9,7 +9,14 @@ from cudakiln.model.lock import Lock
 from cudakiln.model.requirement import key_of
 from cudakiln.solve.freshness import Part
 
-_PARTS: dict[str, Part] = {"tools": "tools", "toolkit": "toolkit", "gds": "toolkit", "conda": "conda", "stack": "stack"}
+_PARTS: dict[str, Part] = {
+    "tools": "tools",
+    "toolkit": "toolkit",
+    "gds": "toolkit",
+    "devtools": "devtools",
+    "conda": "conda",
+    "stack": "stack",
+}
 
 
 def released_packages(names: Sequence[str], lock: Lock | None, catalog: Catalog) -> frozenset[str]:

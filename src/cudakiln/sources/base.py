@@ -18,7 +18,7 @@ from cudakiln.model.plan import Plan
 from cudakiln.model.settings import Login
 
 DEBIAN_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
-_DOCKER_HUB = "registry-1.docker.io"
+DOCKER_HUB = "registry-1.docker.io"
 _MANIFEST_TYPES = (
     "application/vnd.oci.image.index.v1+json",
     "application/vnd.oci.image.manifest.v1+json",
@@ -89,9 +89,9 @@ def registry_address(reference: str, context: Context) -> tuple[str, str, str, b
     host, path = (first, rest) if has_host else ("docker.io", reference)
     repository, _, tag = path.partition(":")
     secure = not re.match(r"(localhost|127\.[\d.]+)(:|$)", host)
-    if host in ("docker.io", _DOCKER_HUB):
+    if host in ("docker.io", DOCKER_HUB):
         repository = repository if "/" in repository else f"library/{repository}"
-        mirror = context.settings.mirrors.get("registry", _DOCKER_HUB)
+        mirror = context.settings.mirrors.get("registry", DOCKER_HUB)
         host, _, prefix = mirror.rpartition("://")[2].partition("/")
         repository = f"{prefix}/{repository}".lstrip("/")
         secure = mirror.startswith("https://") or not (
@@ -102,7 +102,7 @@ def registry_address(reference: str, context: Context) -> tuple[str, str, str, b
 
 def registry_login(host: str, context: Context) -> Login | None:
     """Docker Hub's login is commonly filed under a name that is not its registry's."""
-    names = (host, "docker.io", "index.docker.io") if host == _DOCKER_HUB else (host,)
+    names = (host, "docker.io", "index.docker.io") if host == DOCKER_HUB else (host,)
     return next(filter(None, map(context.settings.login_for, names)), None)
 
 

@@ -1,6 +1,7 @@
 """Extensions that their makers, or conda-forge, have already compiled for the image's torch."""
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -11,14 +12,14 @@ from packaging.version import InvalidVersion, Version
 
 from cudakiln.model.errors import KilnError
 from cudakiln.model.facts import Build
-from cudakiln.model.gpu_packages import GpuPackage
+from cudakiln.model.gpu_packages import GpuPackage, MakersWheels
 from cudakiln.model.lock import Package
 from cudakiln.model.plan import Plan
 from cudakiln.model.versions import major, number, series
 from cudakiln.sources.conda import CondaSolver, Record, admits, depends_on
 from cudakiln.sources.indexes import Indexes
 
-# A release on GitHub can't be listed without its API, so the newest few versions are asked for by name.
+# A release on GitHub can't be listed without its API, so the newest few of each kind are asked for by name.
 _VERSIONS_TRIED = 4
 # The CUDA in the name of such a wheel: the major, or in older releases the toolkit that built it.
 _GITHUB_CUDA = {11: ("11", "118"), 12: ("12", "123", "122")}
@@ -38,6 +39,12 @@ def has_new_abi(torch: Build) -> bool:
     """conda-forge has always used the C++11 ABI. PyTorch's wheels do from 2.7 on, and in 2.6 for CUDA 12.6."""
     since = "2.6" if number(torch.cuda) >= number("12.6") else "2.7"
     return torch.source == "conda-forge" or number(torch.version) >= number(since)
+
+
+def makers_wheels(entry: GpuPackage, torch: Build, glibc: str) -> list[MakersWheels]:
+    """Those that would load beside this torch."""
+    facts = (torch.version, major(torch.cuda), glibc)
+    return [each for each in entry.wheels or [MakersWheels()] if each.fit(*facts, has_new_abi=has_new_abi(torch))]
 
 
 class PrebuiltFinder:
@@ -76,10 +83,14 @@ class PrebuiltFinder:
         published = {file.version for file in self.indexes.files_of(entry.name) if file.version and not file.yanked}
         python = f"cp{plan.python.replace('.', '')}"
         ending = f"torch{series(torch.version)}cxx11abi{str(has_new_abi(torch)).upper()}-{python}-{python}"
-        for version in sorted(versions.filter(published), reverse=True)[:_VERSIONS_TRIED]:
-            for cuda in _GITHUB_CUDA.get(major(torch.cuda), (str(major(torch.cuda)),)):
+        allowed = sorted(versions.filter(published), reverse=True)
+        rows = makers_wheels(entry, torch, plan.base.glibc)
+        newest = {each for row in rows for each in list(SpecifierSet(row.releases).filter(allowed))[:_VERSIONS_TRIED]}
+        for version in sorted(newest, reverse=True):
+            tags = filter(None, (f"v{version}", entry.tags.get(str(version))))
+            for tag, cuda in itertools.product(tags, _GITHUB_CUDA.get(major(torch.cuda), (str(major(torch.cuda)),))):
                 wheel = f"{entry.name.replace('-', '_')}-{version}+cu{cuda}{ending}-linux_{plan.target.arch}.whl"
-                path = f"{entry.prebuilt['github']}/releases/download/v{version}/{wheel}"
+                path = f"{entry.prebuilt['github']}/releases/download/{tag}/{wheel}"
                 if self._has(self.indexes.place_of("github", entry.name, path)):
                     yield Prebuilt(version, "github", path)
 
@@ -88,7 +99,7 @@ class PrebuiltFinder:
         folder = f"{entry.prebuilt['pyg']}/torch-{series(torch.version)}.0+cu{torch.cuda.replace('.', '')}"
         page = f"{self.indexes.url('pyg')}/{quote(folder)}.html"
         # These are built for PyTorch's own wheels, whose ABI conda-forge's older builds don't have.
-        if torch.source == "conda-forge" or not self._has(page):
+        if torch.source == "conda-forge" or not makers_wheels(entry, torch, plan.base.glibc) or not self._has(page):
             return
         indexes = self.indexes.for_plan(plan)
         files = [file for file in indexes.linked_files(page) if file.project == entry.name and indexes.suits(file)]

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import re
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 from cudakiln.host.context import Context
@@ -56,34 +57,44 @@ def _nearest(name: str, plan: Plan, conda: CondaSolver) -> list[Package]:
     return conda.packages("toolkit", sorted(newest_first, key=distance)[:1])
 
 
+class NvidiaArchives:
+    """The components of one release, for the target's CPU."""
+
+    def __init__(self, plan: Plan, context: Context) -> None:
+        self._context = context
+        self._name = f"redistrib_{plan.release.manifest or plan.cuda + '.0'}.json"
+        self._platform = context.catalog.read(TOOLKITS).nvidia.platforms[plan.target.arch]
+
+    @cached_property
+    def _manifest(self) -> dict[str, Any]:
+        return _manifest(f"{nvidia_url(self._context)}/{self._name}", self._context)
+
+    def has(self, component: str) -> bool:
+        return self._platform in self._manifest.get(component, {})
+
+    def package(self, component: str, layer: str) -> Package:
+        if not self.has(component):
+            message = f"NVIDIA's {self._name} has no {component} for {self._platform}."
+            raise Refusal("unsolvable", message, "Choose another --cuda.")
+        version, file = self._manifest[component]["version"], self._manifest[component][self._platform]
+        path, size = file["relative_path"], int(file["size"])
+        return Package(component, version, layer, "nvidia", "nvidia", path, file["sha256"], size)
+
+
 def _from_nvidia(plan: Plan, context: Context) -> list[Package]:
-    parts = context.catalog.read(TOOLKITS).nvidia
-    name = f"redistrib_{plan.release.manifest or plan.cuda + '.0'}.json"
+    parts, archives = context.catalog.read(TOOLKITS).nvidia, NvidiaArchives(plan, context)
     try:
-        manifest = _manifest(f"{nvidia_url(context)}/{name}", context)
+        optional = list(filter(archives.has, parts.optional))
     except KilnError as error:
         others = "".join(f" Or use --toolkit-source {source}." for source in plan.release.sources if source != "nvidia")
         error.fix = f"{error.fix} The key for NVIDIA's archives is `mirrors.nvidia`.{others}"
         raise
-    platform = parts.platforms[plan.target.arch]
-    optional = [component for component in parts.optional if platform in manifest.get(component, {})]
     layers = {
         "toolkit": [*parts.toolkit, *optional],
         "gds": parts.gds,
         "headers": parts.headers if needs_separate_headers(plan) else [],
     }
-    packages = []
-    for layer, components in layers.items():
-        for component in components:
-            file = manifest.get(component, {}).get(platform)
-            if file is None:
-                raise Refusal(
-                    "unsolvable", f"NVIDIA's {name} has no {component} for {platform}.", "Choose another --cuda."
-                )
-            version, path = manifest[component]["version"], file["relative_path"]
-            packages.append(
-                Package(component, version, layer, "nvidia", "nvidia", path, file["sha256"], int(file["size"]))
-            )
+    packages = [archives.package(component, layer) for layer, components in layers.items() for component in components]
     if needs_separate_headers(plan):
         for wheel, pinned in parts.wheel_headers.items():
             project, version = wheel.split("-")[:2]

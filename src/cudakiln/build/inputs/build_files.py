@@ -10,6 +10,9 @@ from cudakiln.sources.archives import members
 
 _BUILD_FILE = re.compile(r"(?i)(build|setup|cmake|makefile|configure|pyproject\.toml$|cargo\.toml$|\.mk$)")
 _NATIVE_SOURCE = re.compile(r"(?i)\.(c|cc|cpp|cxx|cu|cuh|pyx|rs|f|f90|go|zig)$")
+_COMPILES_KERNELS = re.compile(rb"CUDAExtension|(enable_language|project)\s*\([^)]*\bCUDA\b")
+_KERNEL = re.compile(rb"__global__|<<<")
+_NOT_ITS_OWN_CODE = re.compile(r"(?i)(^|/)(third.?party|3rd.?party|extern(al)?|tests?|examples?|benchmarks?|docs?)/")
 _LARGEST_BUILD_FILE = 2**20
 # Compilers and build back ends read these, whatever the package.
 _TOOLS_VARIABLES = re.compile(
@@ -28,6 +31,8 @@ class BuildFiles:
     # Every name that its build files hold.
     words: frozenset[str]
     has_native_code: bool
+    # Whether it has kernels, and its own build names a way to compile them.
+    has_kernels: bool = False
 
     def reads_variable(self, name: str) -> bool:
         """A build file may put a name together, as in f"USE_{feature}"."""
@@ -45,7 +50,11 @@ class BuildFiles:
                 return False
             return bool(_CUDA.fullmatch(package.name)) or package.name in named
 
-        return [package for package in lock.installed if matters(package)] if self.has_native_code else []
+        return (
+            [package for package in lock.installed if package.layer != "devtools" and matters(package)]
+            if self.has_native_code
+            else []
+        )
 
 
 def is_source(package: Package) -> bool:
@@ -54,13 +63,18 @@ def is_source(package: Package) -> bool:
 
 def read_build_files(archive: Path) -> BuildFiles:
     words: set[str] = set()
-    has_native_code = False
+    has_native_code = has_kernel = compiles_kernels = False
     for name, size, read in members(archive):
         has_native_code = has_native_code or bool(_NATIVE_SOURCE.search(name))
         # The top folder is named after the package, which may have "build" in its name.
         inside = posixpath.normpath(name).partition("/")[2] or name
-        if size <= _LARGEST_BUILD_FILE and _BUILD_FILE.search(inside):
-            words.update(re.findall(r"[A-Za-z_]\w*", read().decode(errors="replace")))
+        is_build_file = _BUILD_FILE.search(inside)
+        may_be_kernel = not has_kernel and inside.endswith((".cu", ".cuh")) and not _NOT_ITS_OWN_CODE.search(inside)
+        text = read() if size <= _LARGEST_BUILD_FILE and (is_build_file or may_be_kernel) else b""
+        if is_build_file:
+            words.update(re.findall(r"[A-Za-z_]\w*", text.decode(errors="replace")))
+        has_kernel |= bool(may_be_kernel and _KERNEL.search(text))
+        compiles_kernels |= inside in ("setup.py", "CMakeLists.txt") and bool(_COMPILES_KERNELS.search(text))
     # A build may also write its native code itself.
     generates = {"Extension", "CUDAExtension", "CppExtension", "cffi_modules", "mypycify"} & words
-    return BuildFiles(frozenset(words), has_native_code or bool(generates))
+    return BuildFiles(frozenset(words), has_native_code or bool(generates), has_kernel and compiles_kernels)

@@ -51,6 +51,8 @@ def _against_lock(
         namesakes = by_name.get(canonicalize_name(package.name), [])
         if package.layer in ("toolkit", "headers", "gds", "compat", "nvrtc"):
             locked[package] = [_NOT_NVIDIAS.get(package.name, _NVIDIA)]
+        elif package.layer == "devtools":
+            locked[package] = [_NVIDIA] if package.name.startswith(("cuda", "nsight")) else []
         elif found := next((each for each in namesakes if _is_the_locked_one(each, package)), None):
             # The lock may know a source only by its hash.
             locked[replace(package, version=found.version) if package.kind == "direct" else package] = found.licences

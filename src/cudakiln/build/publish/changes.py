@@ -8,7 +8,9 @@ from cudakiln.model.lock import Lock
 
 def lock_changes(before: Lock, after: Lock) -> list[str]:
     def versions(lock: Lock) -> dict[str, tuple[str, str]]:
-        found = {each.name: (each.version, each.sha256) for each in lock.installed if each.layer != "nvrtc"}
+        # A debugger may bring a Python of its own, which must not stand for the image's.
+        listed = sorted(lock.installed, key=lambda each: each.layer != "devtools")
+        found = {each.name: (each.version, each.sha256) for each in listed if each.layer != "nvrtc"}
         found |= {f"{each.name} (for NVRTC)": (each.version, each.sha256) for each in lock.of("nvrtc")}
         return found | ({"base": (f"{lock.base.reference} {lock.base.digest[:19]}", "")} if lock.base else {})
 

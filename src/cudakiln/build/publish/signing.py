@@ -5,6 +5,7 @@ No key server, transparency log or other outside service is asked.
 
 import base64
 import json
+import re
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,8 +26,9 @@ _MAKE_KEYS = (
 )
 _KEY_FIX = f"For an encrypted cosign key, set COSIGN_PASSWORD. {_MAKE_KEYS}"
 _DISTRUST = "Do not run it. Check that this is the signer's public key, and fetch the image again."
-# Without these, cosign 3 asks Sigstore's servers for their settings. An older one lacks them, and needs none.
-_OFFLINE_FLAGS = ("--use-signing-config", "--new-bundle-format")
+# Without these, cosign 3 asks Sigstore's servers for their settings, and signs in a format that 2 does not read. They
+# are off in cosign 2, and 3.1 hides one from its help.
+_OFFLINE_FLAGS = {"sign": ("--use-signing-config", "--new-bundle-format"), "verify": ("--new-bundle-format",)}
 
 
 def read_key(name: str, kind: Literal["PRIVATE", "PUBLIC"], scratch: Path) -> Path:
@@ -114,8 +116,8 @@ class Cosign:
         return str(json.loads(done.stdout)[0]["critical"]["image"]["docker-manifest-digest"])
 
     def _flags(self, action: str) -> list[str]:
-        known = self._run(action, "--help").stdout
-        return [*(f"{flag}=false" for flag in _OFFLINE_FLAGS if flag in known), *self.registry_flags]
+        is_old = re.search(r"GitVersion:\s*v?[12]\.", self._run("version").stdout)
+        return [*(f"{flag}=false" for flag in _OFFLINE_FLAGS[action] if not is_old), *self.registry_flags]
 
     def _run(self, *words: str) -> Result:
         return self.context.children.capture([self.program, *words], env=self.variables, cwd=self.context.scratch)

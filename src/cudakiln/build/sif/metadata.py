@@ -11,6 +11,8 @@ from cudakiln.render.environment import labels
 from cudakiln.render.recipes import ENROOT_FILES, SECTIONS
 
 FOLDER = "/.singularity.d"
+# Apptainer's notes on its own run. From 1.5 they name where the base came from, which may be a site's mirror.
+_NOT_INHERITED = ("org.label-schema.", "org.opencontainers.image.base.")
 
 
 def write_enroot_files(folder: Path, image: Files) -> None:
@@ -27,7 +29,7 @@ def write_metadata(folder: Path, image: Files, plan: Plan, definition: str) -> d
     indented = {name: "".join(f"    {line}\n" for line in text.splitlines()) for name, text in SECTIONS.items()}
     environment = text_of(image, f"{FOLDER}/env/90-environment.sh") or "#!/bin/sh\n"
     inherited = json.loads(text_of(image, f"{FOLDER}/labels.json") or "{}")
-    all_labels = {name: value for name, value in inherited.items() if not name.startswith("org.label-schema.")}
+    all_labels = {name: value for name, value in inherited.items() if not name.startswith(_NOT_INHERITED)}
     all_labels |= labels(plan)
     files = {
         "env/90-environment.sh": f"{environment}\n{indented['environment']}\n\n",

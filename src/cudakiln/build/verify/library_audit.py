@@ -1,10 +1,15 @@
 """Stop a build whose binaries would not load together, or have no code for the target's GPUs."""
 
+import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cudakiln.build.inputs.build_files import is_source
+from cudakiln.build.job import Job
 from cudakiln.diagnose.audit.image import Expected, audit
 from cudakiln.diagnose.binaries.contents import ImageContents
 from cudakiln.model.errors import KilnError
+from cudakiln.model.finding import Finding, WheelTooNew
 from cudakiln.model.plan import Plan
 from cudakiln.render.environment import variables
 
@@ -24,18 +29,28 @@ class Audit:
         return {"notes": self.notes, "skipped": self.skipped}
 
 
-def audit_image(contents: ImageContents, plan: Plan) -> Audit:
-    diagnosis = audit(contents, _expected(plan))
+class AuditFailed(KilnError):
+    def __init__(self, faults: Sequence[Finding]) -> None:
+        evidence = "\n    ".join(finding.evidence for finding in faults[:_SHOWN])
+        waiver = f"To ship the image as it is, add `{CHECK}:{faults[0].cause}` to `skip_checks`."
+        message = f"The audit of the image's files found faults.\n    {evidence}"
+        super().__init__(faults[0].cause, message, f"{faults[0].fix} {waiver}")
+        self.wheels = list({each.package: each for each in faults if isinstance(each, WheelTooNew)}.values())
+
+
+def audit_build(job: Job, contents: ImageContents) -> Audit:
+    # DeepSpeed builds only the ops that the spec names.
+    compiled = [each for each in job.lock.of("compiled") if each.name != "deepspeed" and is_source(each)]
+    return audit_image(contents, job.plan, [each.name for each in compiled if job.keys.source_of(each).has_kernels])
+
+
+def audit_image(contents: ImageContents, plan: Plan, with_kernels: Sequence[str] = ()) -> Audit:
+    """`with_kernels` are the compiled packages that must have GPU code."""
+    diagnosis = audit(contents, dataclasses.replace(expected_of(plan), with_kernels=with_kernels))
     skips = set(plan.spec.skip_checks)
     faults = [finding for finding in diagnosis.findings if not skips & {CHECK, f"{CHECK}:{finding.cause}"}]
     if faults:
-        evidence = "\n    ".join(finding.evidence for finding in faults[:_SHOWN])
-        waiver = f"To ship the image as it is, add `{CHECK}:{faults[0].cause}` to `skip_checks`."
-        raise KilnError(
-            faults[0].cause,
-            f"The audit of the image's files found faults.\n    {evidence}",
-            f"{faults[0].fix} {waiver}",
-        )
+        raise AuditFailed(faults)
     return Audit(
         [
             *(f"Shipped in spite of {finding.cause}: {finding.evidence}" for finding in diagnosis.findings),
@@ -45,7 +60,7 @@ def audit_image(contents: ImageContents, plan: Plan) -> Audit:
     )
 
 
-def _expected(plan: Plan) -> Expected:
+def expected_of(plan: Plan) -> Expected:
     return Expected(
         cuda_major=plan.release.major,
         library_path=variables(plan)["LD_LIBRARY_PATH"].split(":"),

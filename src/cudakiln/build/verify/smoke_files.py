@@ -20,6 +20,7 @@ from cudakiln.model.image import CheckedPackage, ImageRecord
 from cudakiln.model.lock import Lock
 from cudakiln.model.plan import Plan
 from cudakiln.model.probes import PROBES, Probe
+from cudakiln.model.toolkits import TOOLKITS
 from cudakiln.render.manifest import describe_image
 from cudakiln.smoke.recognise import PATTERNS_FILE
 from cudakiln.smoke.registry import SHIPPED_FRAMEWORKS, all_checks, module_name
@@ -48,11 +49,17 @@ def smoke_files(plan: Plan, lock: Lock, catalog: Catalog) -> dict[str, str]:
     with_module = [name for name in plan.frameworks if f"smoke/checks/{module_name(name)}.py" in code]
     packages = checked_packages(plan, lock, catalog, [*with_module, "deepspeed"])
     record = describe_image(plan, lock, packages, fixes(catalog), catalog.libraries)
+    record = dataclasses.replace(record, devtools=_devtools(lock, catalog))
     _require_known_skips(record, with_module)
     return code | {
         f"smoke/{PATTERNS_FILE}": json.dumps(recognisers(catalog), indent=0) + "\n",
         "image.json": json.dumps(dataclasses.asdict(record), indent=1) + "\n",
     }
+
+
+def _devtools(lock: Lock, catalog: Catalog) -> tuple[str, ...]:
+    locked = {package.name for package in lock.of("devtools")}
+    return tuple(name for name, tool in catalog.read(TOOLKITS).devtools.items() if locked & {tool.conda, tool.nvidia})
 
 
 def checked_packages(plan: Plan, lock: Lock, catalog: Catalog, checked_apart: list[str]) -> list[CheckedPackage]:

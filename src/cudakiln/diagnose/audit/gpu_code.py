@@ -8,25 +8,45 @@ from cudakiln.diagnose.binaries import names
 from cudakiln.diagnose.binaries.contents import ImageContents
 from cudakiln.diagnose.binaries.fatbin import Code, listed
 from cudakiln.diagnose.diagnosis import Diagnosis
-from cudakiln.model.finding import Finding
+from cudakiln.model.finding import Finding, WheelTooNew
 from cudakiln.model.target import Gpu
-from cudakiln.model.versions import number
+from cudakiln.model.versions import major, number
 
 
 def gpu_code_diagnosis(
-    contents: ImageContents, packages: Packages, gpus: Sequence[Gpu], driver_cuda: str | None
+    contents: ImageContents, packages: Packages, gpus: Sequence[Gpu], driver_cuda: str | None, cuda_major: int
 ) -> Diagnosis:
-    """`driver_cuda` is the CUDA version of the target's driver. Without it, all PTX is taken to compile."""
+    """`driver_cuda` is the CUDA version of the target's driver.
+
+    Without it, all PTX is taken to compile, and the driver to be one for the image's `cuda_major`.
+    """
     by_package: dict[str, dict[str, list[Code]]] = {}
     for path, facts in contents.of_kind("binary").items():
         # NVIDIA's libraries also hold code that they pick for one GPU or another, outside this section.
         if "code" in facts and not names.is_passed_over(path) and not names.is_nvidias(path):
             by_package.setdefault(_chooser(path), {})[path] = list(map(Code.parse, facts["code"]))
+    newest_major = major(driver_cuda) if driver_cuda else cuda_major
     diagnosis = Diagnosis()
-    for gpu in {gpu.capability: gpu for gpu in gpus if gpu.capability}.values():
-        for files in by_package.values():
-            diagnosis += _judge(files, packages, gpu, driver_cuda)
+    for files in by_package.values():
+        majors = {path: contents.facts[path].get("cuda_major", 0) for path in files}
+        loadable = {path: codes for path, codes in files.items() if majors[path] <= newest_major}
+        if not loadable:
+            path = min(majors, key=majors.__getitem__)
+            diagnosis += _of_a_later_major(path, majors[path], newest_major, packages)
+            continue
+        for gpu in {gpu.capability: gpu for gpu in gpus if gpu.capability}.values():
+            diagnosis += _judge(loadable, packages, gpu, driver_cuda)
     return diagnosis
+
+
+def _of_a_later_major(path: str, built_with: int, newest_major: int, packages: Packages) -> Diagnosis:
+    """Such a file has CUDA's runtime inside it, so no library's name gives it away."""
+    reason = f"built with CUDA {built_with}, which a driver for CUDA {newest_major} can't run"
+    evidence, owner = f"{path} was {reason}.", packages.owner(path)
+    if names.is_framework(path) or names.is_only_tried(path) or not owner:
+        return Diagnosis(notes=[evidence])
+    fix = f"Use a release of {owner.name} that is built with CUDA {newest_major}, or a target with a newer driver."
+    return Diagnosis([WheelTooNew("driver-too-old", evidence, fix, owner.name, owner.version, f"is {reason}")])
 
 
 def _chooser(path: str) -> str:
@@ -54,8 +74,18 @@ def _judge(files: Mapping[str, list[Code]], packages: Packages, gpu: Gpu, driver
     for_one_gpu = names.in_wheel(path) and not path.startswith("/compiled/") and all(c.suffix for c in files[path])
     # The plan has already said which GPUs each framework serves.
     if not names.is_framework(path) and (general or (packages.is_asked_for(path) and not for_one_gpu)):
-        return Diagnosis([finding])
+        return Diagnosis([_blaming_its_wheel(finding, path, files[path], packages, gpu)])
     return Diagnosis(notes=[finding.evidence])
+
+
+def _blaming_its_wheel(finding: Finding, path: str, codes: Sequence[Code], packages: Packages, gpu: Gpu) -> Finding:
+    """Only where an earlier release could do better: none has code for a GPU that is newer than this one's."""
+    architecture, owner = int(str(gpu.capability).replace(".", "")), packages.owner(path)
+    has_moved_on = finding.cause == "ptx-too-new" or all(code.architecture > architecture for code in codes)
+    if not (owner and has_moved_on) or path.startswith("/compiled/"):
+        return finding
+    reason = f"has no code that the target runs on compute capability {gpu.capability}"
+    return WheelTooNew(finding.cause, finding.evidence, finding.fix, owner.name, owner.version, reason)
 
 
 def _left_behind(codes: Sequence[Code], architecture: int) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from cudakiln.diagnose.binaries.contents import ImageContents
 from cudakiln.diagnose.binaries.loader import Loader
 from cudakiln.diagnose.binaries.names import cuda_family, cuda_major_of
 from cudakiln.diagnose.diagnosis import Diagnosis
-from cudakiln.model.finding import Finding
+from cudakiln.model.finding import Finding, WheelTooNew
 from cudakiln.model.platform import ImagePlatform
 from cudakiln.model.target import Gpu
 from cudakiln.model.versions import major
@@ -36,6 +37,8 @@ class Expected:
     driver_cuda: str | None = None
     # The requirements that the user wrote.
     named: Sequence[str] = ()
+    # The compiled packages whose sources have CUDA kernels.
+    with_kernels: Sequence[str] = ()
 
 
 def audit(contents: ImageContents, expected: Expected) -> Diagnosis:
@@ -55,7 +58,8 @@ def audit(contents: ImageContents, expected: Expected) -> Diagnosis:
         Diagnosis(on_load_path)
         + Diagnosis([_naming_its_package(finding, packages, expected) for finding in libraries.findings])
         + _extensions(needs, packages)
-        + gpu_code_diagnosis(contents, packages, expected.gpus, expected.driver_cuda)
+        + gpu_code_diagnosis(contents, packages, expected.gpus, expected.driver_cuda, expected.cuda_major)
+        + Diagnosis(list(_without_kernels(contents, packages, expected.with_kernels)))
         + Diagnosis(
             notes=[*libraries.notes, *packages.inconsistencies(ImagePlatform(expected.python, expected.arch).markers)]
         )
@@ -87,7 +91,23 @@ def _naming_its_package(finding: Finding, packages: Packages, expected: Expected
         f"{owner} is a build for another CUDA. Pin a release of it for CUDA {expected.cuda_major} in the spec, such as "
         f"`{owner.name}<{owner.version}`, or build with --upgrade, which chooses anew."
     )
+    built_for = re.search(r", of CUDA (\d+),", finding.evidence)
+    if built_for and int(built_for[1]) > expected.cuda_major:
+        reason = f"is built for CUDA {built_for[1]}, and the image has CUDA {expected.cuda_major}"
+        return WheelTooNew(finding.cause, finding.evidence, fix, owner.name, owner.version, reason)
     return dataclasses.replace(finding, fix=fix)
+
+
+def _without_kernels(contents: ImageContents, packages: Packages, with_kernels: Sequence[str]) -> Iterator[Finding]:
+    with_code = [path for path, facts in contents.of_kind("binary").items() if "code" in facts]
+    for built in (packages.installed[name] for name in with_kernels if name in packages.installed):
+        if not any(map(built.may_own, with_code)):
+            yield Finding(
+                "cpu-only-build",
+                f"{built} has CUDA kernels among its sources, and was built without them.",
+                f"Find what makes the build of {built.name} leave them out. Most read a variable: set it under "
+                "`variables` in the spec.",
+            )
 
 
 def _extensions(needs: Needs, packages: Packages) -> Diagnosis:
@@ -95,7 +115,8 @@ def _extensions(needs: Needs, packages: Packages) -> Diagnosis:
     diagnosis = Diagnosis()
     for path, finding in mismatched_extensions(needs.libraries, torch.version if torch else None):
         if (owner := packages.owner(path)) and packages.is_asked_for(path):
-            fix = f"Pin the torch that {owner} was built for, or list {owner.name} under `compiled` in the spec."
+            entry = f"{{package: {owner.name}, prebuilt: false}}"
+            fix = f"Pin the torch that {owner} was built for, or list `{entry}` under `compiled` in the spec."
             diagnosis.findings.append(dataclasses.replace(finding, fix=fix))
         else:
             # Such as a dependency that its user tries and can do without, or an old build among the user's files.

@@ -17,6 +17,11 @@ class Distribution:
     version: str
     folder: str
     requires: Sequence[str]
+    # The entries of `folder` under which it has libraries. Another distribution may share one.
+    tops: Sequence[str] = ()
+
+    def may_own(self, path: str) -> bool:
+        return any(f"{path}/".startswith(posixpath.normpath(f"{self.folder}/{top}") + "/") for top in self.tops)
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -32,8 +37,9 @@ class Packages:
         for path, facts in contents.of_kind("distribution").items():
             info = posixpath.dirname(path)
             folder = posixpath.dirname(info)
-            found = Distribution(names.project_of(facts["name"]), facts["version"], folder, facts["requires"])
-            for top in contents.facts.get(f"{info}/RECORD", {}).get("tops", ()):
+            tops = contents.facts.get(f"{info}/RECORD", {}).get("tops", ())
+            found = Distribution(names.project_of(facts["name"]), facts["version"], folder, facts["requires"], tops)
+            for top in tops:
                 self._owners.setdefault(f"{folder}/{top}", found)
             if folder in folders:
                 self._on_path.append(found)

@@ -20,7 +20,7 @@ _FRAMEWORK = re.compile(
 )
 # Link-time stand-ins, compilers' sysroots, profilers, and plug-ins whose host goes on without them.
 _PASSED_OVER = re.compile(
-    r"/(stubs|sysroot|compat|cuda-compat|compiler_compat|nsight[^/]*|compute-sanitizer|ucx|ucc|openmpi|libfabric)/"
+    r"/(stubs|sysroot|compat|cuda-compat|compiler_compat|nsight[^/]*|compute-sanitizer|toolkit/devtools|ucx|ucc|openmpi|libfabric)/"
     r"|/lib/gcc/|/(site|dist)-packages/(triton|tokenspeed_triton|tensorrt[^/]*|torch/(bin|test))/"
     r"|/(nvshmem_(bootstrap|transport)|libnccl-(net|tuner|profiler)|libcufile_rdma|lib(cu|acc)inj64)[^/]*$"
     r"|/lib[^/]*(tensorrt|nvinfer|_trt)[^/]*$|/libOpenMM\w*(HIP|OpenCL)\.so$"

@@ -159,3 +159,18 @@ def cmake(context: Context) -> str:
 def link_on_gpu(context: Context) -> str:
     program = _build_kernel(context, [gpu["capability"] for gpu in context.gpus])
     return f"a compiled kernel agrees with the CPU on {fields(run(program, 'gpu'))['gpus']} GPU(s)"
+
+
+def devtools(_context: Context, *programs: str) -> str:
+    found = []
+    for program in programs:
+        output = run(program, "--version")
+        version = re.search(r"\d+\.\d+[.\d]*", output.partition("Version ")[2] or output)
+        if not version:
+            raise Failure(f"{program} --version names no version: {output.strip()[:200]}", "cuda-home-invalid")
+        found.append(f"{program} {version.group()}")
+    if "ncu" in programs and "SpeedOfLight" not in run(
+        "ncu", "--list-sections", env={**os.environ, "HOME": os.getcwd()}
+    ):
+        raise Failure("ncu does not find its sections, so it would measure nothing", "cuda-home-invalid")
+    return ", ".join(found)
