@@ -1607,6 +1607,16 @@ package-broken:
   summary: A package that the spec names does not import, or fails its probe.
   fix: Add what it lacks to the spec, or pin another release. With `packages:NAME` in `skip_checks` the image ships as it is.
 
+project-unmet:
+  summary: The project's code imports a module or a name that the image lacks.
+  fix: >-
+    Add the package, or the version, that has it with `cudakiln add`. With `project:MODULE` in `skip_checks` the image
+    ships without it.
+
+no-upload-times:
+  summary: The package index does not say when its files were uploaded, so releases after the project's date can't be hidden.
+  fix: Lock once against an index that gives upload times, as PyPI does. The lock then builds behind any mirror.
+
 test-failed:
   summary: A command under `tests` or `gpu_tests` failed.
   fix: Run the command with `cudakiln run`, and mend it or the spec.

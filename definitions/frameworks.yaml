@@ -272,6 +272,16 @@ tensorflow:
   # wheels have no GPU code.
   defaults: {arch: [x86_64], variables: *xla}
   releases:
+    # These are built for CUDA 11.2, and run on the libraries of any later 11. Their generated code predates
+    # protobuf 3.21, and until 2.9 they use the aliases that numpy 1.24 removed.
+    2.5:
+      version: 2.6.5
+      python: [3.7, 3.9]
+      needs: [numpy<1.24, protobuf<3.21]
+      builds: &tf112 [{cuda: 11.2, cudnn: 8.1, code: [3.5, 5.0, 6.0, 7.0, 7.5, 8.0], ptx: 8.0}]
+    2.7: {version: 2.7.4, python: [3.7, 3.9], needs: [numpy<1.24, protobuf<3.21], builds: *tf112}
+    2.8: {version: 2.8.4, python: [3.7, 3.10], needs: [numpy<1.24, protobuf<3.21], builds: *tf112}
+    2.9: {version: 2.11.1, python: [3.7, 3.10], needs: [numpy<2, protobuf<3.21], builds: *tf112}
     2.12:
       version: 2.13.1
       python: [3.8, 3.11]

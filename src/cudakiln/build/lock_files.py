@@ -19,8 +19,8 @@ from cudakiln.plan.kept import as_answered
 
 if TYPE_CHECKING:
     from cudakiln.host.context import Context
-    from cudakiln.search.settling import Settled
     from cudakiln.solve.locking import LockPolicy
+    from cudakiln.solve.report import Settled
 
 
 def settle(

@@ -1,6 +1,7 @@
 """Lock, assemble, test, and only then publish."""
 
 import contextlib
+import dataclasses
 import gc
 import json
 import os
@@ -27,7 +28,7 @@ from cudakiln.build.reasons import why_steps_run
 from cudakiln.build.recipes import output_folder, write_recipes
 from cudakiln.build.room import scratch_needed
 from cudakiln.build.sif.builder import SifBuilder
-from cudakiln.build.verify.checking import check_build, failures, summary
+from cudakiln.build.verify.checking import check_build, failures, lacking_in, summary
 from cudakiln.build.verify.library_audit import audit_build
 from cudakiln.catalog import Catalog
 from cudakiln.engines import preflight
@@ -41,11 +42,15 @@ from cudakiln.host.leftovers import clear_leftovers, open_trash, owned_folder
 from cudakiln.host.site_files import write_site_folder
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Lock, digest_of
+from cudakiln.model.mendable import Mendable
 from cudakiln.model.plan import Plan
 from cudakiln.plan.compression import ZSTD_NEEDS
 from cudakiln.render.recipes import render_recipes, repositories_of
 from cudakiln.render.steps import steps_of
 from cudakiln.solve.locking import LockPolicy
+
+# How often a build that fails is tried again on another lock.
+_MOST_MENDS = 4
 
 
 @dataclass(frozen=True)
@@ -103,8 +108,16 @@ def build(plan: Plan, catalog: Catalog, options: BuildOptions) -> Built:
             with open_context(
                 catalog, offline=options.offline, log=log, other_urls=urls_of(plan), verbose=options.verbose
             ) as context:
-                plan, lock = _lock(plan, context, options)
-                outcome = _Pipeline(plan, lock, context, options, folder).run()
+                asked, (plan, lock) = plan, _lock(plan, context, options)
+                for mends_left in reversed(range(_MOST_MENDS + 1)):
+                    try:
+                        outcome = _Pipeline(plan, lock, context, options, folder).run()
+                        break
+                    except Mendable as failure:
+                        if not mends_left:
+                            raise
+                        options, plan, lock = _mended(failure, asked, lock, context, options)
+                        (folder / "image.sif").unlink(missing_ok=True)
         except KilnError as error:
             if error.exit_code == 1:
                 _explain_failure(error, folder, _failure_folder(plan), catalog)
@@ -131,6 +144,28 @@ def _lock(plan: Plan, context: Context, options: BuildOptions) -> tuple[Plan, Lo
         context.progress.say(f"Its name follows that choice: building {settled.link_name}")
         history.require_free(output_folder(settled) / settled.link_name)
     return settled, lock
+
+
+def _mended(
+    failure: Mendable, plan: Plan, lock: Lock, context: Context, options: BuildOptions
+) -> tuple[BuildOptions, Plan, Lock]:
+    """Another lock for the same request, which allows for what the image showed. Without one the failure stands."""
+    policy = options.policy
+    if policy.locked or options.offline or not (failure.mends or (failure.lacking and plan.brief.code)):
+        raise failure
+    policy = dataclasses.replace(
+        policy, mends=(*policy.mends, *failure.mends), lacking=(*policy.lacking, *failure.lacking)
+    )
+    context.progress.say(f"{failure.message}\nLooking for a lock that mends that.")
+    try:
+        with context.progress.step("lock"):
+            mended, other = settle(plan, context, options.lock_file, policy)
+    except Refusal:
+        raise failure from None
+    if other.packages == lock.packages:
+        raise failure
+    history.require_free(output_folder(mended) / mended.link_name)
+    return dataclasses.replace(options, policy=policy), mended, other
 
 
 def _check_host(plan: Plan) -> None:
@@ -263,11 +298,12 @@ class _Pipeline:
         (self.folder / "smoke.json").write_text(json.dumps(report, indent=1) + "\n")
         if failed := failures(report):
             lines = "".join(f"\n    {check['name']}: {check['detail']}" for check in failed)
-            raise KilnError(
+            error = KilnError(
                 failed[0].get("cause") or "smoke-failed",
                 f"The step `smoke` failed, so the image was not published.{lines}",
                 failed[0].get("fix") or "",
             )
+            raise Mendable(error, lacking=lacking_in(failed))
         self.context.progress.say(
             summary(report) if self.options.smoke else "The image is untested: --no-smoke was given."
         )

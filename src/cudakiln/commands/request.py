@@ -32,6 +32,9 @@ SPEC_OPTIONS = (
     Option("target", "the driver and GPUs from nvidia-smi text, or a saved name; repeats", "repeated", "FILE_OR_NAME"),
     Option("arch", "the target's CPU (default: x86_64)", choices=("x86_64", "aarch64", "amd64", "arm64")),
     Option("nearest", "where a pinned framework can't run on the target, take the nearest that can", "switch"),
+    Option(
+        "as-of", "hide releases after this date from a first lock, or none (default: the project's)", metavar="DATE"
+    ),
     Option("compat", "add cuda-compat, even where the driver would do without", "switch"),
     Option("env", "your packages: a project's folder, or its environment, lock or Docker file", metavar="PATH"),
     *SET_OPTIONS,

@@ -10,6 +10,7 @@ from cudakiln.model.versions import major, number
 Whole = Annotated[str, form(r"[0-9]{1,4}", "a whole number, such as 11")]
 Dotted = Annotated[str, form(r"[0-9]{1,6}(\.[0-9]{1,6})*", "a version, such as 2.4")]
 Series = Annotated[str, form(r"[0-9]{1,4}\.[0-9]{1,4}", "two numbers, such as 12.8")]
+Day = Annotated[str, form(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", "a date, such as 2022-07-10")]
 Word = Annotated[str, form(r"\S+", "one name; a list is written [one, two]")]
 Name = Annotated[str, form(r"[a-z][a-z0-9_-]*", "a name in lower case, such as cupy")]
 Template = Annotated[
@@ -150,6 +151,8 @@ class Build:
     versions: str = ""
     # False for a version newer than the definitions, which is then taken to be like the newest one there.
     known: bool = True
+    # How many versions lie between it and the one that the project's date asks for.
+    off_date: int = 0
 
     def __post_init__(self) -> None:
         if not self.python:
@@ -243,6 +246,17 @@ def _inherit(name: str, entry: Any) -> Any:
     return rest | {"releases": {start: with_whole_builds(release) for start, release in releases.items()}}
 
 
+@dataclass(frozen=True)
+class Dates:
+    pythons: dict[Day, str]
+    releases: dict[Name, dict[Dotted, Day]]
+
+    def python_on(self, day: str) -> str:
+        """Empty where the CUDA major's default holds."""
+        return self.pythons[max((start for start in self.pythons if start <= day), default=min(self.pythons))]
+
+
+DATES = Table("dates", Dates)
 BASES = Table("bases", dict[str, Base])
 CUDA = Table("cuda", Cuda)
 GPUS = Table("gpus", Gpus)

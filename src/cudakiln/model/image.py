@@ -25,6 +25,17 @@ class CheckedPackage:
     fixes: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class CheckedUse:
+    """A module that the project imports, with the names that it takes from there."""
+
+    module: str
+    # For each dotted name, or "" for the module itself: a file that uses it, and the commands that it would stop.
+    names: dict[str, tuple[str, ...]]
+    # The package to add, if we know it.
+    package: str = ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ImageRecord:
     version: int = 1
@@ -57,6 +68,10 @@ class ImageRecord:
     deepspeed_ops: tuple[str, ...] = ()
     compiled: tuple[str, ...] = ()
     packages: tuple[CheckedPackage, ...] = ()
+    # What the project's code takes from other packages.
+    project: tuple[CheckedUse, ...] = ()
+    # If given, the `project` check fails only where none of these commands can start.
+    project_commands: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()
     gpu_tests: tuple[str, ...] = ()
     skip_checks: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """A lock: what was asked, what was chosen, and every archive by source, file name and hash.
 
-It holds no URL, so that it works behind any mirror, and no local folder's code, so that an edit leaves it alone.
+It holds no address of an index or a channel, so that it works behind any mirror, and no local folder's code, so that
+an edit leaves it alone.
 """
 
 import dataclasses
@@ -103,6 +104,18 @@ class ChosenBuild:
 
 
 @dataclass(frozen=True)
+class Mend:
+    """Something that the project's files did not ask for, and that its code needs."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
+    # The spec's list that it joins. Under `conda` it replaces pip's package of that name.
+    key: Literal["pip", "conda", "compiled", "constraints", "overrides"]
+    package: str
+    why: str
+
+
+@dataclass(frozen=True)
 class Chose:
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
@@ -115,6 +128,11 @@ class Chose:
     frameworks: dict[str, ChosenBuild] = field(default_factory=dict)
     # The stack has CUDA libraries that only the user's packages need, so it is solved again when those change.
     stack_serves_packages: bool = False
+    # Later releases were hidden when it was first made.
+    as_of: str | None = None
+    # Whether it was fitted to the project's code, and what that took.
+    fits_code: bool = False
+    mends: tuple[Mend, ...] = ()
 
 
 @dataclass(frozen=True)

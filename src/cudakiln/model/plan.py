@@ -5,10 +5,14 @@ from functools import cached_property
 from typing import Any, Literal
 
 from cudakiln.model.facts import Base, Build, Release
+from cudakiln.model.lock import Mend
 from cudakiln.model.platform import ImagePlatform
+from cudakiln.model.project_code import ProjectCode
 from cudakiln.model.requirement import Requirements
 from cudakiln.model.spec import Spec
 from cudakiln.model.target import Target
+
+BY_FLAG = "--as-of"
 
 Compatibility = Literal["native", "minor-version", "forward"]
 
@@ -63,6 +67,19 @@ class Fixed:
 
 
 @dataclass(frozen=True)
+class ProjectDate:
+    """When a project was written, and so which releases its authors had."""
+
+    day: str
+    # In words, such as "its last commit".
+    origin: str
+    # The packages that the user added to it, which take their newest releases.
+    unbound: frozenset[str] = frozenset()
+    # Only a first lock hides later releases. After that the lock holds the versions, and what is added is new.
+    hides: bool = True
+
+
+@dataclass(frozen=True)
 class Brief:
     """A request as it was understood, before anything is chosen."""
 
@@ -84,6 +101,15 @@ class Brief:
     warnings: tuple[PlanWarning, ...] = ()
     # Where the spec's `cuda` or `python` is from a project's file and not from the user: that file.
     chosen_by: dict[str, str] = field(default_factory=dict)
+    date: ProjectDate | None = None
+    code: ProjectCode | None = None
+    # What was added for the sake of that code, and the request as it was before.
+    mends: tuple[Mend, ...] = ()
+    unmended: "Brief | None" = None
+
+    @property
+    def hides_after(self) -> str | None:
+        return self.date.day if self.date and self.date.hides else None
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from cudakiln.model.target import Arch
 ARCH_NAMES = {"amd64": "x86_64", "x86-64": "x86_64", "x64": "x86_64", "arm64": "aarch64"}
 
 DeepSpeedOp = Literal["async_io", "gds", "cpu_adam", "fused_adam"]
+# As `as_of`, it turns the project's own date off.
+NO_DATE = "none"
 # Where `commands` find each entry of `mounts`.
 MOUNTS_FOLDER = "/mnt/inputs/mounts"
 # As chmod takes it: 755, or u+x,go-w.
@@ -107,6 +109,10 @@ class Spec:
     python_range: str | None = None
     # None is the default selection; ("none",) is no framework.
     frameworks: tuple[str, ...] | None = None
+    # Frameworks that are installed as ordinary packages, with no CUDA chosen for them.
+    on_cpu: tuple[str, ...] = ()
+    # A date, after which releases are hidden from a first lock; or `none`. Without it, that of `env`.
+    as_of: str | None = None
     target: tuple[str, ...] | str | None = None
     driver: str | None = None
     gpu: tuple[str, ...] = ()

@@ -3,16 +3,17 @@
 import dataclasses
 import re
 from collections.abc import Sequence
+from datetime import datetime
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal, unknown
 from cudakiln.model.facts import Base
-from cudakiln.model.plan import Brief
+from cudakiln.model.plan import Brief, ProjectDate
 from cudakiln.model.platform import PYTHONS, ImagePlatform
 from cudakiln.model.requirement import Requirement, Requirements
-from cudakiln.model.spec import Spec
+from cudakiln.model.spec import NO_DATE, Spec
 from cudakiln.model.target import Target
 from cudakiln.plan.additions import check_additions
 from cudakiln.plan.builds import parse_requests
@@ -24,13 +25,14 @@ def briefs_of(spec: Spec, targets: tuple[Target, ...], catalog: Catalog) -> list
     """One; or one for each Python, best first, where a framework's marker depends on the Python."""
     base = _base(spec.base, catalog)
     _check_python(spec)
+    date = stated_date(spec)
     check_additions(spec, base, catalog)
     packages = spec.requirements()
     by_python = {
         python: _listed(packages, ImagePlatform(spec.python or python, targets[0].arch), catalog)
         for python in python_choices(spec, PYTHONS[0])
     }
-    draft = Brief(spec, targets, base, {}, packages, warnings=tuple(host_warnings(targets, catalog)))
+    draft = Brief(spec, targets, base, {}, packages, warnings=tuple(host_warnings(targets, catalog)), date=date)
     if len(set(by_python.values())) == 1:
         return [_with_frameworks(draft, next(iter(by_python.values())), catalog)]
     specs = {python: dataclasses.replace(spec, python_range=f"=={python}.*") for python in by_python}
@@ -40,10 +42,24 @@ def briefs_of(spec: Spec, targets: tuple[Target, ...], catalog: Catalog) -> list
     ]
 
 
+def stated_date(spec: Spec) -> ProjectDate | None:
+    text = (spec.as_of or NO_DATE).strip()
+    if text.lower() == NO_DATE:
+        return None
+    try:
+        day = datetime.fromisoformat(text.upper()).date()
+    except ValueError:
+        fix = f"Write it like 2022-07-10, or `{NO_DATE}` for the newest releases."
+        raise Refusal("invalid-input", f"`as_of` can't be {text[:40]!r}.", fix) from None
+    return ProjectDate(day.isoformat(), "`as_of`")
+
+
 def _with_frameworks(draft: Brief, listed: Sequence[Requirement], catalog: Catalog) -> Brief:
     """A framework listed among the packages is planned as one, or it would slip past every check."""
     spec, packages = draft.spec, draft.packages
     on_cpu = {name: each for each in listed if (name := catalog.cpu_variant_of(each))}
+    for name in parse_requests(spec.on_cpu, catalog) if spec.on_cpu else ():
+        on_cpu.setdefault(name, Requirement("pip", name))
 
     def stays(package: Requirement) -> bool:
         """A plain `jax` beside `jax[cpu]` only bounds its version."""

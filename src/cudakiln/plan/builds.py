@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal, unknown
-from cudakiln.model.facts import Build
+from cudakiln.model.facts import DATES, Build
 from cudakiln.model.plan import Request
 from cudakiln.model.versions import number, series
 
@@ -102,6 +102,32 @@ def admitted_builds(request: Request, catalog: Catalog) -> list[Build]:
             f"Choose a {request.name} from {starts[0]} on, such as {', '.join(usable[-3:])}.",
         )
     return sorted(builds, key=lambda build: number(build.version), reverse=True)
+
+
+def dated_builds(request: Request, day: str, catalog: Catalog) -> list[Build]:
+    """Each at its newest version of that day, or else its first after it. The nearest to that day come first."""
+    known = catalog.read(DATES).releases.get(request.name, {})
+    last_day = max(known.values(), default="")
+    builds = admitted_builds(request, catalog)
+
+    def version_of(build: Build) -> str:
+        # conda-forge has only some versions, of which the table names one.
+        listed = () if build.source == "conda-forge" else known
+        versions = sorted(SpecifierSet(f"{build.versions},{request.versions}").filter(listed), key=number)
+        if in_time := [each for each in versions if known[each] <= day]:
+            return in_time[-1]
+        return [each for each in versions if series(each) == series(versions[0])][-1] if versions else build.version
+
+    builds = [dataclasses.replace(build, version=version_of(build), tested=False) for build in builds]
+    order = sorted({build.version for build in builds}, key=number)
+    place = max((index for index, each in enumerate(order) if known.get(each, last_day) <= day), default=0)
+    # A version that the table puts late may be of the same series as the one of that day.
+    then = {series(each) for each, released in known.items() if released <= day}
+    place = max(
+        [place, *(index for index, each in enumerate(order) if request.name == "torch" and series(each) in then)]
+    )
+    placed = [dataclasses.replace(build, off_date=abs(order.index(build.version) - place)) for build in builds]
+    return sorted(placed, key=lambda build: build.off_date)
 
 
 def _matching(listed: Sequence[Build], request: Request, known: bool) -> list[Build]:

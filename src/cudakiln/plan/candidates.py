@@ -9,11 +9,11 @@ from packaging.version import Version
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal
-from cudakiln.model.facts import Build, Release
+from cudakiln.model.facts import DATES, Build, Release
 from cudakiln.model.plan import Brief, Compat, Compatibility, Fixed, Request
 from cudakiln.model.versions import major, number, series
 from cudakiln.plan import drivers
-from cudakiln.plan.builds import admitted_builds, gathered
+from cudakiln.plan.builds import admitted_builds, dated_builds, gathered
 from cudakiln.plan.selection import Selection, Setting, fits, of_older_major, python_choices, select, select_alone
 from cudakiln.plan.targets import joined
 
@@ -28,6 +28,8 @@ class Rank(NamedTuple):
     has_torch_of_named_index: bool
     has_torch_of_own_major: bool
     has_torch_from_usual_source: bool
+    # For each framework, less how far it is from the project's date.
+    nearness: list[int]
     major: int
     # For each framework, whether it is in a shipped lock, and its version.
     builds: list[tuple[bool, Version]]
@@ -57,6 +59,7 @@ class Candidate:
             has_torch_of_named_index=torch is not None and from_own_index and torch.cuda in self.setting.torch_indexes,
             has_torch_of_own_major=not (torch and of_older_major(torch)),
             has_torch_from_usual_source=not from_own_index,
+            nearness=[-build.off_date for build in builds.values()],
             major=release.major,
             builds=[(build.tested, number(build.version)) for build in builds.values()],
             is_torchs_release=torch is not None and torch.cuda == release.name,
@@ -81,6 +84,8 @@ class Chooser:
         self._named = {each.key for each in (*brief.packages.pip, *brief.packages.conda)}
 
     def _admitted(self, request: Request) -> list[Build]:
+        if self.brief.date and (self.brief.date.hides or not self.brief.takes_newest):
+            return dated_builds(request, self.brief.date.day, self.catalog)
         builds = admitted_builds(request, self.catalog)
         return [dataclasses.replace(each, tested=False) for each in builds] if self.brief.takes_newest else builds
 
@@ -105,7 +110,11 @@ class Chooser:
         return sorted(ranks, key=lambda build: ranks[build], reverse=True)
 
     def pythons(self, release: Release) -> tuple[str, ...]:
-        allowed = python_choices(self.spec, drivers.default_python(release, self.catalog))
+        date, code = self.brief.date, self.brief.code
+        then = date and ((code and code.python) or self.catalog.read(DATES).python_on(date.day))
+        allowed = python_choices(self.spec, then or drivers.default_python(release, self.catalog))
+        if then:
+            allowed = tuple(sorted(allowed, key=lambda each: abs(number(each).minor - number(then).minor)))
         for python in (series(fixed.python) for fixed in self.fixed if fixed.python):
             if python not in allowed:
                 raise Refusal("python-unsupported", f"Python {python} is not among {', '.join(allowed)}.")

@@ -8,6 +8,7 @@ from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import DEFAULT, Chose, ChosenBuild, Lock
 from cudakiln.model.plan import Fixed, Plan, Request
 from cudakiln.plan.choices import nearest_on_pypi, replan
+from cudakiln.plan.mends import with_record_of
 
 KEPT = "kept from the lock; --upgrade chooses again"
 
@@ -21,7 +22,14 @@ def choices_of(plan: Plan, previous: Lock | None) -> Chose:
         chosen = ChosenBuild(build.version, build.source, build.cuda if build.source == "pytorch" else None, why)
         stays = name in earlier and earlier[name].why and dataclasses.replace(earlier[name], why=why) == chosen
         frameworks[name] = earlier[name] if stays else chosen
-    return Chose(plan.cuda, plan.python, plan.target.arch, plan.base.glibc, plan.toolkit_source, frameworks)
+    chose = Chose(plan.cuda, plan.python, plan.target.arch, plan.base.glibc, plan.toolkit_source, frameworks)
+    records = [each for each in previous.chose.mends if each.key == "constraints"] if previous else []
+    return dataclasses.replace(
+        chose,
+        as_of=plan.brief.date.day if plan.brief.date else None,
+        fits_code=previous.chose.fits_code if previous else plan.brief.code is not None,
+        mends=tuple(dict.fromkeys((*plan.brief.mends, *records))),
+    )
 
 
 def as_kept(plan: Plan, lock: Lock, catalog: Catalog, *, same_frameworks: bool = False) -> Plan:
@@ -55,6 +63,7 @@ def as_kept(plan: Plan, lock: Lock, catalog: Catalog, *, same_frameworks: bool =
 
 def as_answered(plan: Plan, lock: Lock, catalog: Catalog) -> Plan:
     """The plan that the lock is judged against, and that is built from it."""
+    plan = with_record_of(lock, plan, catalog)
     asks_the_same = lock.asked is None or (DEFAULT in lock.asked.frameworks) == plan.brief.takes_defaults
     # Only a package can bring a framework or push one out. A later default selection must not add one either.
     was_chosen = plan.has_packages or (lock.asked is not None and plan.brief.takes_defaults)

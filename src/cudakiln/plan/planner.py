@@ -212,6 +212,16 @@ def _why_this_release(plan: Plan) -> str:
     return "the newest that suits the request"
 
 
+def _why_this_python(plan: Plan) -> str:
+    date, code, bounds = plan.brief.date, plan.brief.code, plan.spec.python_range
+    why = "every chosen framework has a build for it"
+    if date and code and code.python == plan.python:
+        why = "the project's instructions name it"
+    elif date:
+        why = f"it is the nearest to what projects had on {date.day}"
+    return f"it is within {bounds}, and {why}" if bounds else why
+
+
 def credited(plan: Plan, chosen_by: dict[str, str]) -> Plan:
     """The same plan, whose reasons name the files that chose its CUDA or Python."""
     plan = dataclasses.replace(plan, brief=dataclasses.replace(plan.brief, chosen_by=chosen_by))
@@ -219,7 +229,7 @@ def credited(plan: Plan, chosen_by: dict[str, str]) -> Plan:
 
 
 def _reasons(plan: Plan) -> dict[str, str]:
-    spec, driver = plan.spec, plan.target.driver
+    spec, driver, date = plan.spec, plan.target.driver, plan.brief.date
 
     def asked(key: str, what: str = "it") -> str:
         file = plan.brief.chosen_by.get(key)
@@ -233,15 +243,14 @@ def _reasons(plan: Plan) -> dict[str, str]:
             "minor-version": f"{driver} is CUDA {plan.driver_cuda}: it runs newer machine code, but not newer PTX",
             "forward": f"{driver} runs it through cuda-compat, without OpenGL, Vulkan or OpenCL",
         }[plan.compatibility],
-        "python": asked("python") if spec.python else "every chosen framework has a build for it",
+        "python": asked("python") if spec.python else _why_this_python(plan),
     }
-    if spec.python_range and not spec.python:
-        reasons["python"] = f"it is within {spec.python_range}, and {reasons['python']}"
     if len({target.driver for target in plan.brief.targets if target.driver}) > 1:
         reasons["driver"] = f"the oldest of the targets' drivers, {reasons['driver']}"
     for name, build in plan.builds.items():
         origin = "compiles its ops with this toolkit" if build.on_torch else f"built for CUDA {build.cuda}"
         reasons[name] = f"{origin}, from {build.source}"
+        reasons[name] += f"; the nearest to {date.day} that fits" if date and build.off_date else ""
     for fixed in (each for each in plan.fixed if each.reason):
         if fixed.cuda and not (spec.cuda and "." in spec.cuda):
             reasons["cuda"] = fixed.reason

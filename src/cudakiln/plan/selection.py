@@ -98,7 +98,7 @@ def _rank(build: Build, setting: Setting) -> tuple[object, ...]:
     own_index = build.source == "pytorch"
     closeness = -number(build.cuda).minor if build.name == "torch" else 0
     grade = _verdict(build, setting)[0]
-    return (-grade, not named_index, of_older_major(build), own_index, closeness, not build.tested)
+    return (-grade, not named_index, of_older_major(build), own_index, build.off_date, closeness, not build.tested)
 
 
 def of_older_major(build: Build) -> bool:

@@ -47,6 +47,12 @@ class ProjectFiles:
     # What `uv export` makes of a uv.lock, with these options, as a pylock.toml.
     export_uv_lock: Callable[[dict[str, Any], Sequence[str]], str] = lambda _lock, _options: ""
 
+    def read_any(self, path: str) -> str:
+        """For a file that nobody named, which must not stop the command by being too large or unreadable."""
+        with contextlib.suppress(Refusal):
+            return self.read(path) or ""
+        return ""
+
     def matching(self, folder: str, pattern: str) -> list[str]:
         """The paths that a pattern with wildcards stands for."""
         paths = [folder]
@@ -105,6 +111,10 @@ class Contents:
     offered: dict[str, list[str]] = field(default_factory=dict)
     # The project's extras and groups that are installed, as ("extra", NAME) or ("group", NAME).
     sets: set[tuple[str, str]] = field(default_factory=set)
+    # What each of the project's own extras requires, chosen or not.
+    extras: dict[str, list[str]] = field(default_factory=dict)
+    # The day of uv's setting of that name.
+    exclude_newer: str | None = None
     used: list[str] = field(default_factory=list)
     # Folders whose requirements only their build back end can tell.
     unknown: list[str] = field(default_factory=list)

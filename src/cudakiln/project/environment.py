@@ -73,6 +73,8 @@ class Environment:
     chosen_by: dict[str, str] = field(default_factory=dict)
     # The optional sets, by the option that chooses them.
     offered: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    extras: dict[str, list[str]] = field(default_factory=dict)
+    exclude_newer: str | None = None
 
     @property
     def changes(self) -> tuple[str, ...]:
@@ -175,6 +177,8 @@ def _environment(contents: Contents, rules: Rules, catalog: Catalog) -> Environm
             if value
         },
         offered={option: _unique(names) for option, names in contents.offered.items()},
+        extras=contents.extras,
+        exclude_newer=contents.exclude_newer,
         notes=_unique([*map(Note, cuda.lines), *contents.notes]),
     )
 

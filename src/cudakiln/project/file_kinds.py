@@ -1,5 +1,6 @@
 """From a file of any format, or a project's folder, to its `Contents`."""
 
+import dataclasses
 import posixpath
 import re
 
@@ -8,6 +9,7 @@ from cudakiln.formats.text import not_text
 from cudakiln.model.errors import Refusal, suggest
 from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.project import folders
+from cudakiln.project.code.offers import install_lines
 from cudakiln.project.conda_files import read_conda_list, read_environment_yml
 from cudakiln.project.containers.definition_files import is_definition_file, read_definition_file
 from cudakiln.project.containers.dockerfiles import read_dockerfile
@@ -38,6 +40,10 @@ _MANIFESTS = {
 }
 
 
+class NothingListed(Refusal):
+    """The file or the folder could be read, and names no package."""
+
+
 class FormatReader:
     def __init__(self, contents: Contents, rules: Rules) -> None:
         self.contents, self.rules = contents, rules
@@ -46,6 +52,7 @@ class FormatReader:
         self.projects = ProjectReader(contents, self.pip)
         # The lock's name, its text, and whether it is all that there is to go by. It is read last.
         self._lock: tuple[str, str, bool] | None = None
+        self._may_list_nothing = False
 
     def read_file(self, text: str) -> None:
         self._read(text, self.contents.source)
@@ -70,6 +77,8 @@ class FormatReader:
         if not first and not self._names_a_framework():
             for path in requirements[:1] or (containers[:1] if not self._lists_packages() else []):
                 self._read_path(path)
+        if not (contents.used or contents.packages or is_package):
+            requirements += self._read_what_there_is()
         self._install_project(is_package)
         if unused := [path for path in (*locks, *conda, *requirements, *containers) if path not in contents.used][:8]:
             unused = [
@@ -79,6 +88,32 @@ class FormatReader:
                 contents.note(f"Did not use {', '.join(unused)}: name one as `env` to use it.")
         self._drop_outdated_pins(listed)
         self._finish()
+
+    def _read_what_there_is(self) -> list[str]:
+        """For a project with no file of its own: a part's, or else its install lines. Returns its parts' files."""
+        contents, below = self.contents, folders.one_folder_down(self.contents.files)
+        self._may_list_nothing = folders.has_code(contents.files)
+        if below:
+            self._read_path(below[0])
+            return below
+        for line in (each for each in install_lines(contents.files, self.rules) if not each.is_optional):
+            # What must be compiled or cloned is slow and may fail, so it waits until the code is seen to import it.
+            plain = (each for each in line.packages if not (each.url or self.rules.compiled_name(each)))
+            listed = {"python", *(each.key for each in contents.packages)}
+            with contents.reading(line.file):
+                for package in (each for each in plain if each.key not in listed):
+                    self._add_as_tested(package)
+                    contents.used.append(line.file)
+        if self._may_list_nothing and not contents.packages:
+            contents.note("No file lists its packages, so the first lock takes them from its imports.")
+        return []
+
+    def _add_as_tested(self, package: Requirement) -> None:
+        """A README's pin is for its author's machine, and holds only where the target can run it."""
+        if package.version and package.constraint.startswith("="):
+            self.contents.tested.append(package)
+            package = dataclasses.replace(package, constraint="", written="")
+        self.contents.add(package)
 
     def _drop_outdated_pins(self, listed: list[Requirement]) -> None:
         """`pip install .` in the environment would replace a pin that the project has outgrown."""
@@ -194,9 +229,9 @@ class FormatReader:
             self.projects.read_locals()
         self.pip.apply_constraints()
         self._check_sets()
-        if not (contents.packages or contents.local_pip or contents.base):
+        if not (contents.packages or contents.local_pip or contents.base or self._may_list_nothing):
             remarks = [f"{contents.source} lists no packages.", *map(str, contents.notes[:3])]
-            raise Refusal("invalid-input", " ".join(remarks), _FORMATS)
+            raise NothingListed("invalid-input", " ".join(remarks), _FORMATS)
 
     def _check_sets(self) -> None:
         contents = self.contents

@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from cudakiln.model.requirement import key_of
+from cudakiln.project.code.readme import readmes
 from cudakiln.project.containers.definition_files import is_definition_file
 from cudakiln.project.containers.dockerfiles import is_dockerfile
 from cudakiln.project.contents import Contents, ProjectFiles
@@ -14,7 +15,7 @@ from cudakiln.project.toml_files import load_toml, table_at
 LOCK_NAMES = ("uv.lock", "poetry.lock", "pixi.lock", "conda-lock.yml", "conda-lock.yaml", "pylock.toml")
 
 _NOT_SOURCES = re.compile(r"\..*|tests?|examples?|docs?|data|build|venv|node_modules")
-_SUBFOLDERS = re.compile(r"envs?|environments?|conda(?:[_-]envs?)?|requirements|install|setup|docker|containers?", re.I)
+SUBFOLDERS = re.compile(r"envs?|environments?|conda(?:[_-]envs?)?|requirements|install|setup|docker|containers?", re.I)
 _FOR_SOMETHING_ELSE = re.compile(
     r"(?<![a-z])(?:mac|osx|darwin|win|cpu|rocm|amd|tpu|xpu|npu|arm|docs?(?![a-z])|dev|test|lint|ci(?![a-z])|extra|optional|build)",
     re.I,
@@ -34,6 +35,19 @@ def conda_files(files: ProjectFiles) -> list[str]:
 
 def requirements_files(files: ProjectFiles) -> list[str]:
     return _ranked(files, r"requirements?.*\.txt|.*requirements\.txt|requirements/.*\.txt|requirements\.in|Pipfile")
+
+
+def one_folder_down(files: ProjectFiles) -> list[str]:
+    """The lists of the project's parts, where it has none of its own. Those that its README mentions come first."""
+    names = ("requirements.txt", "environment.yml", "environment.yaml")
+    folders = (name for name in (files.names(".") or ())[:200] if not _NOT_SOURCES.fullmatch(name))
+    paths = [f"{folder}/{name}" for folder in folders for name in names if files.exists(f"{folder}/{name}")]
+    readme = "".join(map(files.read_any, readmes(files)))
+    return sorted(paths, key=lambda path: (path not in readme, f"cd {posixpath.dirname(path)}" not in readme))
+
+
+def has_code(files: ProjectFiles) -> bool:
+    return any(files.matching(".", pattern) for pattern in ("*.py", "*/*.py", "*/*/*.py"))
 
 
 def is_container_file(text: str) -> bool:
@@ -97,7 +111,7 @@ def _ranked(files: ProjectFiles, pattern: str) -> list[str]:
         *(
             f"{folder}/{name}"
             for folder in top
-            if _SUBFOLDERS.fullmatch(folder)
+            if SUBFOLDERS.fullmatch(folder)
             for name in sorted(files.names(folder) or ())
         ),
     ]

@@ -245,6 +245,7 @@ class ProjectReader:
             lines = []
         if self.contents.path(".") == ".":
             self.contents.sets |= {("extra", name) for name in wanted}
+            self.contents.extras = {name: [each for each in extras[name] if name_in(each) != own] for name in extras}
         for line in others:
             self._requirement(" ".join(line.split()), wanted, set(groups))
 
@@ -304,8 +305,9 @@ class ProjectReader:
         with contents.diverted(contents.overrides):
             for name in items_at(uv, "exclude-dependencies", str):
                 add_requirement(contents, f"{name} ; sys_platform == 'never'")
-        if "exclude-newer" in uv:
-            contents.note("Left out uv's exclude-newer: a spec has no such setting.")
+        # A span such as "7 days" only keeps out what is too fresh.
+        day = re.match(r"\d{4}-\d\d-\d\d", str(uv.get("exclude-newer", "")))
+        contents.exclude_newer = day[0] if day else None
 
     def _read_index_settings(self, settings: Table) -> None:
         for key in ("index-url", "extra-index-url", "extra-index-urls"):

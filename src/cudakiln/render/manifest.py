@@ -79,6 +79,7 @@ def settled_spec(plan: Plan) -> Spec:
         frameworks=tuple(pins) or ("none",),
         python_range=None,
         nearest=False,
+        as_of=None,
         target=None,
         driver=plan.target.driver,
         gpu=plan.spec.gpu or tuple(with_capability(gpu) for gpu in plan.target.gpus if gpu.capability),

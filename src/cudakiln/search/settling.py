@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-from dataclasses import dataclass
 
 from cudakiln.host.context import Context
 from cudakiln.model.errors import KilnError, Refusal
@@ -11,42 +10,45 @@ from cudakiln.model.plan import Plan
 from cudakiln.model.requirement import key_of
 from cudakiln.plan.choices import nearest_on_pypi, newest_plan, replan
 from cudakiln.plan.kept import as_answered, as_kept, choices_of, wheel_libraries, with_wheel_libraries
+from cudakiln.plan.mends import with_mends
 from cudakiln.search.advice import advised, failure_of
+from cudakiln.search.dates import dated_request
 from cudakiln.search.inquiry import Inquiry
 from cudakiln.search.loop import Search
+from cudakiln.search.mending import Mender
 from cudakiln.search.moves import MOVES
 from cudakiln.solve.asked import asked_of
 from cudakiln.solve.freshness import differences, python_versions
 from cudakiln.solve.locking import Locker, LockPolicy, Session
 from cudakiln.solve.outcome import Outcome
-from cudakiln.solve.report import Report, report_of_lock, report_of_search
+from cudakiln.solve.report import Settled, report_of_lock, report_of_search
 from cudakiln.solve.requested import extra_requirements
+from cudakiln.solve.source_packages import SourceNeeded
 from cudakiln.sources.base import lock_base
 
 _MOST_SHOWN = 12
-
-
-@dataclass(frozen=True)
-class Settled:
-    plan: Plan
-    # With what each local folder holds now, if the caller has asked for that.
-    lock: Lock
-    report: Report
+_MOST_URLS = 20
 
 
 def settle_request(plan: Plan, context: Context, previous: Lock | None, policy: LockPolicy) -> Settled:
     catalog = context.catalog
     fresh = replan(plan, catalog) if plan.fixed else plan
+    base = settle_base(fresh, context, previous, policy)
+    fresh, previous = dated_request(with_mends(fresh, catalog, policy.mends), context, previous, policy)
     if policy.upgrade or policy.upgrade_packages:
         fresh = newest_plan(fresh, catalog)
-    session = Session(fresh, context, previous, policy)
-    asked, base = asked_of(fresh), settle_base(fresh, context, previous, policy)
-    settled = _unchanged(fresh, asked, session, plan) or _solved(fresh, session, plan)
+    session, asked = Session(fresh, context, previous, policy), asked_of(fresh)
+    settled = _unchanged(fresh, asked, session, plan) or _followed(fresh, session, plan)
+    if fresh.brief.code and session.previous is None and not context.web.offline:
+        mender = Mender(fresh, lambda mended: _followed(mended, session, plan, with_advice=False), session.indexes)
+        settled = mender.mended(settled, policy.lacking)
     lock = dataclasses.replace(settled.lock, asked=asked, base=base).without_code()
     if policy.locked and previous:
         lock = previous.without_code()
     needs = wheel_libraries(settled.plan, lock, catalog)
-    lines = (f"Added the system packages {', '.join(names)}, which {wheel} loads." for wheel, names in needs.items())
+    lines = [f"Added the system packages {', '.join(names)}, which {wheel} loads." for wheel, names in needs.items()]
+    known = previous.chose.mends if previous and not policy.upgrade else ()
+    lines += [f"Took {mend.package}: {mend.why}." for mend in lock.chose.mends if mend not in known]
     report = dataclasses.replace(settled.report, choices=(*settled.report.choices, *lines))
     return Settled(with_wheel_libraries(settled.plan, lock, catalog), lock, report)
 
@@ -115,7 +117,17 @@ def _solved_without_moving(plan: Plan, lock: Lock, session: Session, shown: Plan
     return None
 
 
-def _solved(plan: Plan, session: Session, shown: Plan) -> Settled:
+def _followed(plan: Plan, session: Session, shown: Plan, *, with_advice: bool = True) -> Settled:
+    """With each source that a package asks for by URL, as pip follows those too."""
+    for _ in range(_MOST_URLS):
+        try:
+            return _solved(plan, session, shown, with_advice)
+        except SourceNeeded as needed:
+            plan = with_mends(plan, session.context.catalog, (*plan.brief.mends, needed.mend))
+    return _solved(plan, session, shown, with_advice)
+
+
+def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Settled:
     context = session.context
     locker = Locker(plan, session)
     if environment := locker.shipped_environment():
@@ -126,6 +138,8 @@ def _solved(plan: Plan, session: Session, shown: Plan) -> Settled:
     if (best := search.run(MOVES)) and best.outcome:
         return _settled(best.outcome, session, shown, search.history.unreachable.get(best.trial.start.key))
     error = failure_of(search)
+    if not with_advice:
+        raise error
     if nearest := nearest_on_pypi(plan, context.catalog):
         context.progress.trace(f"With the nearest that PyPI has, {nearest[1]}:")
         with contextlib.suppress(KilnError):
@@ -144,8 +158,9 @@ def _search(plan: Plan, session: Session) -> Search:
 
 def _settled(outcome: Outcome, session: Session, shown: Plan, unreachable: KilnError | None) -> Settled:
     lock = outcome.locker.complete(outcome.environment)
-    if outcome.environment.solver:
-        return Settled(outcome.plan, lock, report_of_search(outcome, lock, shown, unreachable))
+    if solver := outcome.environment.solver:
+        failing = tuple(each.name for each in outcome.source_archives if each.name in solver.sources.failed_here)
+        return Settled(outcome.plan, lock, report_of_search(outcome, lock, shown, unreachable), failing)
     report = report_of_lock(outcome.plan, lock, shown, session.context.catalog, is_new=session.previous is None)
     return Settled(outcome.plan, lock, report)
 

@@ -58,7 +58,10 @@ def python_with_wheels(search: Search) -> Iterator[Trial]:
 def move_within_major(search: Search) -> Iterator[Trial]:
     """The lock's choices fail a package that is new to it. Its CUDA major may still stay."""
     best = search.history.best
-    is_served = best and best.outcome and not any(each.is_degraded for each in best.outcome.statuses)
+    statuses = best.outcome.statuses if best and best.outcome else ()
+    # An old project's Python and frameworks are worth more than a new package's newest release.
+    is_dated = search.plan.brief.date is not None
+    is_served = best and not any(each.is_degraded and not (is_dated and each.is_far_behind) for each in statuses)
     if search.kept and not is_served:
         yield from _next_starts(search, "same major", Fixed(KEPT, cuda=str(search.kept.release.major)))
 

@@ -22,7 +22,8 @@ _MAY_LIST_REQUIREMENTS = ("pyproject.toml", "setup.py", "setup.cfg", "*requireme
 
 
 def asked_of(plan: Plan) -> Asked:
-    spec, brief, packages = plan.spec, plan.brief, plan.packages
+    brief = plan.brief.unmended or plan.brief
+    spec, packages = brief.spec, brief.packages.on(plan.platform)
     named = [str(request) for name, request in brief.frameworks.items() if name not in brief.optional]
     tested = [Requirement("pip", each.key, f"=={each.tested}") for each in packages.python if each.tested]
     folders = [each for each in (*packages.python, *packages.overrides) if each.is_local and source_of(each) == FOLDER]

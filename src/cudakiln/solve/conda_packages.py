@@ -13,7 +13,7 @@ from cudakiln.model.errors import Refusal
 from cudakiln.model.gpu_packages import GpuPackages
 from cudakiln.model.lock import Package
 from cudakiln.model.plan import Plan, Request
-from cudakiln.model.requirement import Requirement
+from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.model.versions import series
 from cudakiln.solve.coherence import FrameworkNeeded
 from cudakiln.solve.inputs import SolverInputs
@@ -22,6 +22,7 @@ from cudakiln.sources.conda import CondaSolver, Record, admits, depends_on
 from cudakiln.sources.prebuilt import has_new_abi
 
 _CUDA_DEPENDENCIES = ("cuda-version", "cudatoolkit", "__cuda", "cuda-cudart")
+_DATING_ROUNDS = 2
 
 
 @dataclass(frozen=True)
@@ -67,13 +68,46 @@ def conda_named(plan: Plan, solver: CondaSolver, packages: GpuPackages) -> list[
     for requirement, admitted in zip(plan.packages.conda, solver.matching(_lines(plan.packages.conda)), strict=True):
         name = requirement.name
         # A version that the user tested is as good as the newest.
-        records = [record for record in admitted if record.url in tested] or admitted
+        records = [record for record in admitted if record.url in tested] or _as_of_date(admitted, name, plan)
         records = sorted(records, key=lambda record: record.version, reverse=True)
         with_cuda = [record for record in records if _has_cuda(record)]
         # A package that we don't list may once have had a CUDA build, and now be for the CPU alone.
         wanted = packages.find_conda(name) or any(record.version == records[0].version for record in with_cuda)
         named.append(RequestedCondaPackage(name, tuple(records), tuple(with_cuda) if wanted else ()))
     return named
+
+
+def _as_of_date(records: list[Record], name: str, plan: Plan) -> list[Record]:
+    """Up to the newest version of the project's date, or else the first after it, that has a build for the plan."""
+    date, day = plan.brief.date, plan.brief.hides_after
+    fitting = [record for record in records if _fits(record, plan)]
+    fitting = [record for record in fitting if _has_cuda(record)] or fitting
+    if date is None or day is None or key_of(name) in date.unbound or not fitting:
+        return records
+    # A version is often built again, years later, for a newer Python or CUDA.
+    in_time = {str(each.version) for each in records if not each.timestamp or each.timestamp.date().isoformat() <= day}
+    then = [record.version for record in fitting if str(record.version) in in_time]
+    last = max(then) if then else min(record.version for record in fitting)
+    return [record for record in records if record.version <= last]
+
+
+def _of_that_date(plan: Plan, solver: CondaSolver, found: Sequence[Record]) -> list[str]:
+    """The version that each named package and each Python package would have had. System libraries stay new."""
+    asked = {each.name: each.in_full for each in plan.packages.conda}
+    own = {name for each in solver.context.catalog.frameworks.values() for name in (*each.in_conda, *each.companions)}
+    own |= {"python", "python_abi", *(each.name for each in plan.packages.prefer_conda)}
+    names = [
+        name
+        for record in found
+        if (name := record.name.normalized) not in own and (name in asked or "python" in depends_on(record))
+    ]
+    listed = solver.matching([asked.get(name, name) for name in names])
+    dated = (_as_of_date(records, name, plan) for name, records in zip(names, listed, strict=True))
+    return [
+        f"{name} =={max(each.version for each in records)}"
+        for name, records in zip(names, dated, strict=True)
+        if records
+    ]
 
 
 def solve_conda(
@@ -89,12 +123,12 @@ def solve_conda(
 
     def solution(favoured: Collection[Package]) -> list[Record]:
         """conda's copy of a framework that comes from PyPI is not installed, so its needs must hold nothing back."""
-        found = _first_solution(plan, wants, named, solver, favoured, ())
+        found = _dated_solution(plan, wants, named, solver, favoured, ())
         replaced = _replaced_frameworks(found, plan, solver.context.catalog)
         if not replaced:
             return found
         names = {each.name.normalized for each in replaced}
-        found = _first_solution(plan, wants, named, solver, favoured, replaced)
+        found = _dated_solution(plan, wants, named, solver, favoured, replaced)
         return [each for each in found if each.name.normalized not in names]
 
     records = solution(prefer)
@@ -107,7 +141,7 @@ def solve_conda(
     return solver.packages("conda", records), statuses(records)
 
 
-def _first_solution(
+def _dated_solution(
     plan: Plan,
     wants: SolverInputs,
     named: Sequence[RequestedCondaPackage],
@@ -115,8 +149,27 @@ def _first_solution(
     prefer: Collection[Package],
     given: Collection[Record],
 ) -> list[Record]:
-    """With the versions that the user tested, if they can all be had, and otherwise with as many as rattler keeps."""
+    """Only a solution shows which packages there are to date, and the older ones may bring others."""
     tested = _lines(plan.packages.prefer_conda)
+    found = _first_solution(plan, wants, named, solver, tested, prefer, given)
+    dated: list[str] = []
+    for _ in range(_DATING_ROUNDS if plan.brief.hides_after else 0):
+        if more := [line for line in _of_that_date(plan, solver, found) if line not in dated]:
+            dated += more
+            found = _first_solution(plan, wants, named, solver, [*tested, *dated], prefer, given)
+    return found
+
+
+def _first_solution(
+    plan: Plan,
+    wants: SolverInputs,
+    named: Sequence[RequestedCondaPackage],
+    solver: CondaSolver,
+    tested: Sequence[str],
+    prefer: Collection[Package],
+    given: Collection[Record],
+) -> list[Record]:
+    """With the `tested` versions, if they can all be had, and otherwise with as many as rattler keeps."""
     found = [[each for each in records if _fits(each, plan)] for records in solver.matching(tested)]
     pins = [line for line, records in zip(tested, found, strict=True) if records]
     builds = solver.packages("conda", (max(each, key=lambda record: record.build_number) for each in found if each))

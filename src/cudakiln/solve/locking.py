@@ -9,8 +9,9 @@ from importlib import metadata
 from cudakiln.formats.spec_file import read_lock
 from cudakiln.host.context import Context
 from cudakiln.model.errors import Refusal
-from cudakiln.model.lock import Lock, Package
+from cudakiln.model.lock import Lock, Mend, Package
 from cudakiln.model.plan import Plan
+from cudakiln.model.project_code import Use
 from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.model.versions import number
 from cudakiln.plan.kept import choices_of
@@ -36,6 +37,9 @@ class LockPolicy:
     upgrade: bool = False
     upgrade_system: bool = False
     upgrade_packages: tuple[str, ...] = ()
+    # From a build of this very request that failed: what must be added or bounded, and what its image lacked.
+    mends: tuple[Mend, ...] = ()
+    lacking: tuple[Use, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,12 +74,17 @@ class Session:
         self._named: dict[object, list[RequestedPackage]] = {}
 
     def shipped(self, plan: Plan) -> list[Lock]:
-        """The locks that we tested, for the plan's CUDA major."""
+        """The locks that we tested, for the plan's CUDA major. Their Python packages are no use to a dated project."""
         major = plan.release.major
         if major not in self._shipped:
             path = None if self.policy.upgrade else self.context.catalog.find(f"definitions/locks/cuda{major}.yaml")
             self._shipped[major] = [read_lock(path.read_text(), str(path))] if path else []
-        return self._shipped[major]
+        if plan.brief.date is None:
+            return self._shipped[major]
+        return [
+            dataclasses.replace(lock, packages=tuple(lock.of("tools", "unpacker", "toolkit", "headers", "gds")))
+            for lock in self._shipped[major]
+        ]
 
     def named(self, plan: Plan) -> list[RequestedPackage]:
         key = (plan.release.major, plan.python_version, plan.packages, plan.spec.frameworks)

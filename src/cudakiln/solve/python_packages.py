@@ -14,12 +14,12 @@ from cudakiln.model.lock import Package
 from cudakiln.model.plan import Request
 from cudakiln.model.requirement import name_of
 from cudakiln.model.versions import series
-from cudakiln.solve import uv_solver
 from cudakiln.solve.coherence import FrameworkNeeded, libraries_release
 from cudakiln.solve.cuda_constraints import CudaConstraints
+from cudakiln.solve.dating import DatedSolver
 from cudakiln.solve.inputs import SolverInputs, python_distributions
 from cudakiln.solve.requested import RequestedPackage, within_extras
-from cudakiln.solve.source_packages import SourcePackages
+from cudakiln.solve.source_packages import SourceNeeded, SourcePackages
 from cudakiln.solve.uv_solver import BuildFailed, Conflict, Problem, Solution
 from cudakiln.sources.indexes import Indexes
 from cudakiln.sources.prebuilt import PrebuiltFinder
@@ -70,6 +70,7 @@ class PythonSolver:
         self.steering = CudaConstraints(self.plan, self.context.catalog)
         self.sources = SourcePackages(self.named, indexes, prefer, finder, insist_on_prebuilt=limits.prebuilt)
         self._is_library = self.context.catalog.libraries.is_shared_library
+        self._uv = DatedSolver(indexes)
         # The last one.
         self.solution = Solution({}, {}, lost_extras=False)
         self._homes: dict[str, str] = {}
@@ -146,7 +147,7 @@ class PythonSolver:
     def _solve_once(self, problem: Problem) -> Solution | None:
         """None if a source archive stood in the way, and the next problem avoids it."""
         try:
-            return uv_solver.solve(problem, self.indexes)
+            return self._uv.solve(problem)
         except BuildFailed as failure:
             self.sources.work_around(failure)
         except Conflict:
@@ -259,7 +260,7 @@ class PythonSolver:
             version = solution.versions[name]
             if version is None:
                 if name not in self.sources.directs:
-                    raise Refusal("unsolvable", f"A package asks for {name} by URL.", "List that under `pip` yourself.")
+                    raise SourceNeeded(name, solution.urls[name], f"{solution.first_cause(name)} asks for it by URL")
                 return self.sources.directs[name]
             home = self._homes.get(name) or self.indexes.home_of(name, version)
             package = self.indexes.package(

@@ -27,6 +27,16 @@ class Report:
     warnings: tuple[PlanWarning, ...] = ()
 
 
+@dataclass(frozen=True)
+class Settled:
+    plan: Plan
+    # With what each local folder holds now, if the caller has asked for that.
+    lock: Lock
+    report: Report
+    # The source archives whose set-up failed on this host.
+    failing_sources: tuple[str, ...] = ()
+
+
 def report_of_lock(plan: Plan, lock: Lock, shown: Plan, catalog: Catalog, *, is_new: bool = False) -> Report:
     """What can be said without the network. `shown` is the plan whose warnings the user has seen."""
     warnings = [limit for limit in plan.warnings if limit not in shown.warnings]

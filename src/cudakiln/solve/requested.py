@@ -149,7 +149,26 @@ def _admitted_files(named: RequestedPackage, indexes: Indexes, kept: str | None)
     admitted = set(versions.filter(version for version, files in releases.items() if files))
     if kept and versions.contains(kept, prereleases=True):
         admitted.add(Version(kept))
-    return {version: files for version, files in releases.items() if files and version in admitted}
+    found = {version: files for version, files in releases.items() if files and version in admitted}
+    return found if kept else _as_of_date(found, named, indexes)
+
+
+def _as_of_date(
+    releases: dict[Version, list[IndexFile]], named: RequestedPackage, indexes: Indexes
+) -> dict[Version, list[IndexFile]]:
+    """Up to the date; or up to the first release after it that the image can have, where none before it will do."""
+    date, day, plan = indexes.plan.brief.date, indexes.hides_after, indexes.plan
+    # What goes with torch follows torch, which may have had to move.
+    follows = named.name in indexes.context.catalog.frameworks["torch"].companions
+    if day is None or date is None or named.asked in date.unbound or follows:
+        return releases
+    for_cuda = _for_cuda(
+        dataclasses.replace(named, releases=tuple(sorted(releases))), plan.release.major, indexes.context.catalog
+    )[0]
+    usable = _installable({version: releases[version] for version in for_cuda}, named, indexes)[0]
+    days = {version: min(file.uploaded for file in files) for version, files in releases.items()}
+    last = max(day, min((days[version] for version in usable), default=day))
+    return {version: files for version, files in releases.items() if days[version] <= last} or releases
 
 
 def _for_cuda(named: RequestedPackage, major: int, catalog: Catalog) -> tuple[list[Version], HeldBackReason | None]:

@@ -8,14 +8,16 @@ import dataclasses
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Literal
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
+from cudakiln.formats.credentials import without_credentials
 from cudakiln.model.errors import KilnError
-from cudakiln.model.lock import Package
-from cudakiln.model.requirement import Requirement, name_of
-from cudakiln.solve import uv_solver
+from cudakiln.model.lock import Mend, Package
+from cudakiln.model.requirement import Requirement, key_of, name_of
+from cudakiln.solve.dating import DatedSolver
 from cudakiln.solve.inputs import BUILD_TOOLS
 from cudakiln.solve.requested import RequestedPackage
 from cudakiln.solve.uv_solver import BuildFailed, Problem, Stated
@@ -24,6 +26,14 @@ from cudakiln.sources.archives import ArchiveFacts, facts_of
 from cudakiln.sources.fetch import fetch
 from cudakiln.sources.indexes import NVIDIA_INDEX, Indexes
 from cudakiln.sources.prebuilt import Prebuilt, PrebuiltFinder
+
+
+class SourceNeeded(KilnError):
+    """The request must be locked with a source that it does not name, or that it knows under another name."""
+
+    def __init__(self, name: str, url: str, why: str, key: Literal["overrides", "pip"] = "overrides") -> None:
+        super().__init__("unsolvable", f"{name} is needed from a URL: {why}.", f"List it under `{key}`.")
+        self.mend = Mend(key, f"{name} @ {without_credentials(url)}", why)
 
 
 class SourcePackages:
@@ -182,11 +192,15 @@ class SourcePackages:
         if not override.url:
             return override.in_full
         package, archive = self._archive(override)
+        self._follow_urls(override, archive)
         self.directs[package.name] = package
         return direct.for_solver(override, package, archive, self.context.scratch)
 
     def _add_direct(self, source: Requirement, *, compiled: bool) -> None:
         package, archive = self._archive(source)
+        if not source.is_local and (name := key_of(facts_of(archive).name or source.key)) != source.key:
+            raise SourceNeeded(name, source.url, f"that is the name of what {source.name} holds", "pip")
+        self._follow_urls(source, archive)
         is_source = not package.file.endswith(".whl")
         may_move = is_source and not source.is_project and source.key not in self.context.catalog.frameworks
         if compiled or (may_move and facts_of(archive).needs_torch):
@@ -201,6 +215,14 @@ class SourcePackages:
         else:
             self.directs[package.name] = package
             self._requirements.append(direct.for_solver(source, package, archive, self.context.scratch))
+
+    def _follow_urls(self, source: Requirement, archive: Path) -> None:
+        """Before uv clones them itself, at their newest commits. The user's own source of the same package wins."""
+        own = {each.key: each for each in self.plan.packages.python if each.url}
+        for asked in () if source.is_project else map(Requirement.parse, facts_of(archive).sources):
+            applies = any(asked.applies(self.plan.platform, extra) for extra in ("", *source.extras))
+            if applies and asked.key not in self.plan.packages.overridden and "://" in own.get(asked.key, asked).url:
+                raise SourceNeeded(asked.key, own.get(asked.key, asked).url, f"{source.key} asks for it by URL")
 
     def _find_prebuilt(self, name: str, versions: SpecifierSet) -> Prebuilt | None:
         entry, named = self.context.catalog.packages.find(name), self._named.get(name)
@@ -251,7 +273,7 @@ class SourcePackages:
             if package.layer in ("stack", "extras") and not package.file.endswith(".whl"):
                 requirements = [*facts_of(fetch(package, self.indexes)).build_requirements, "wheel"]
                 problem = Problem(requirements, bounds, preferred=preferred)
-                for name, version in uv_solver.solve(problem, self.indexes).versions.items():
+                for name, version in DatedSolver(self.indexes).solve(problem).versions.items():
                     layer, home = f"{package.layer}-build", self.indexes.home_of(name, version)
                     tool = self.indexes.package(layer, name, str(version), home, self.prefer)
                     tools[layer, tool.file] = tool

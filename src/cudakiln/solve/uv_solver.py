@@ -28,6 +28,8 @@ class Solution:
     required_by: dict[str, set[str]]
     # Whether something asked for an extra that its package does not have.
     lost_extras: bool
+    # Where each package with no version came from.
+    urls: dict[str, str] = field(default_factory=dict)
 
     def closure(self, roots: set[str]) -> set[str]:
         reached = set(roots)
@@ -70,6 +72,9 @@ class Problem:
     overrides: Sequence[str] = ()
     stated: Collection[Stated] = ()
     wheels_only: Collection[str] = ()
+    # A day, after which an index's files don't count; and the packages for which they do.
+    hides_after: str | None = None
+    unhidden: Collection[str] = ()
     # The next two are among the constraints, and are ours. A conflict that cites one says so.
     # By framework, the versions that have builds for the target.
     framework_ranges: Mapping[str, str] = field(default_factory=dict)
@@ -97,6 +102,11 @@ class Conflict(NoSolution):
         asked = re.findall(r"depends? on torch((?:[<>=]=?\d[\d.]*\d,?)+)", flat)
         # What the packages in the account ask of torch.
         self.torch_ranges = list(dict.fromkeys(each.rstrip(",") for each in asked))
+        # The packages that the account names with a version, or as having none.
+        named = re.findall(
+            r"(\w[\w.-]*)(?:\[[^]]*\]|\{[^}]*\})?[<>=!~]|(?:versions? of|depends? on) (\w[\w.-]*\w)", flat
+        )
+        self.requirements = sorted({key_of(name or other) for name, other in named} - {"python", "the"})
         held = [
             f"{name} {version}" for name, version in problem.installed.items() if re.search(rf"\b{name}[=<>]", flat)
         ]
@@ -140,7 +150,8 @@ def solve(problem: Problem, indexes: Indexes) -> Solution:
         if canonicalize_name(name) not in problem.installed:
             versions[canonicalize_name(name)] = version or None
             required_by[str(canonicalize_name(name))] = {parent.strip() for parent in via.split(",")}
-    return Solution(versions, required_by, "does not have an extra" in result.stderr)
+    urls = {key_of(name): url for name, url in re.findall(r"^([\w.-]+)(?:\[[^]]*\])? @ (\S+)", result.stdout, re.M)}
+    return Solution(versions, required_by, "does not have an extra" in result.stderr, urls)
 
 
 def _run(problem: Problem, indexes: Indexes) -> Result:
@@ -197,7 +208,11 @@ def _settings(problem: Problem, indexes: Indexes) -> str:
         for each in problem.stated
     ]
     links = list(map(indexes.context.settings.with_login, indexes.links.values()))
-    return tomli_w.dumps({"find-links": links, "dependency-metadata": metadata})
+    settings: dict[str, object] = {"find-links": links, "dependency-metadata": metadata}
+    if problem.hides_after:
+        settings["exclude-newer"] = f"{problem.hides_after}T23:59:59.999Z"
+        settings["exclude-newer-package"] = dict.fromkeys(problem.unhidden, False)
+    return tomli_w.dumps(settings)
 
 
 def _failure(stderr: str, problem: Problem, indexes: Indexes) -> KilnError:

@@ -15,7 +15,7 @@ from packaging.metadata import parse_email
 from cudakiln.formats.text import decode
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.requirement import Requirement
-from cudakiln.project.setup_files import build_tools, compiles_against_torch, stated_version
+from cudakiln.project.setup_files import build_tools, compiles_against_torch, read_setup_py, stated_name, stated_version
 from cudakiln.project.toml_files import items_at, name_in, table_at
 from cudakiln.sources import git_version
 
@@ -35,6 +35,9 @@ class ArchiveFacts:
     needs_torch: bool = False
     # One of NVIDIA's placeholders, whose build downloads the real wheel from NVIDIA's own index.
     is_stub: bool = False
+    # Those of its requirements that name a URL.
+    sources: tuple[str, ...] = ()
+    name: str | None = None
 
     @property
     def extras(self) -> tuple[str, ...]:
@@ -59,7 +62,11 @@ def members(archive: Path) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
 @cache
 def facts_of(archive: Path) -> ArchiveFacts:
     """The archive's name is its hash, so the answer can be kept."""
-    texts = {name.rpartition("/")[2]: decode(read()) for name, _, read in members(archive) if _TELLING.fullmatch(name)}
+    texts, has_kernels = {}, False
+    for name, _, read in members(archive):
+        has_kernels = has_kernels or name.endswith(".cu")
+        if _TELLING.fullmatch(name):
+            texts[name.rpartition("/")[2]] = decode(read())
     fields, setup_py = parse_email(texts.get("PKG-INFO") or texts.get("METADATA", ""))[0], texts.get("setup.py", "")
     document = {}
     with contextlib.suppress(tomllib.TOMLDecodeError):
@@ -77,7 +84,12 @@ def facts_of(archive: Path) -> ArchiveFacts:
         version=version or stated_version(setup_py, texts.get("setup.cfg", "")),
         requirements=tuple(filter(_is_valid, requirements)),
         build_requirements=tuple(filter(_is_valid, tools)),
-        needs_torch=compiles_against_torch(setup_py, surely=True) or "torch" in map(name_in, tools),
+        # One that only tries to import torch would leave its kernels out in silence.
+        needs_torch=compiles_against_torch(setup_py, surely=not has_kernels) or "torch" in map(name_in, tools),
+        sources=tuple(
+            each for each in (*requirements, *read_setup_py(setup_py).requires) if "://" in each and _is_valid(each)
+        ),
+        name=fields.get("name") or stated_name(texts.get),
         is_stub=any(name_in(tool).endswith("wheel-stub") for tool in tools),
     )
 

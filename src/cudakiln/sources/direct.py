@@ -29,9 +29,11 @@ def source_of(requirement: Requirement) -> str:
     return f"{'git' if _is_git(requirement) else 'url'}-{digest_of(f'{requirement.key} {address}')[:8]}"
 
 
-def archive_of(requirement: Requirement, context: Context, revision: str | None = None) -> tuple[Package, Path]:
-    """A git source stays at `revision`. A local folder is taken as it is now."""
-    file, revision = _make(requirement, context, revision if _is_git(requirement) else None)
+def archive_of(
+    requirement: Requirement, context: Context, revision: str | None = None, day: str | None = None
+) -> tuple[Package, Path]:
+    """A git source stays at `revision`, or else a branch is taken as of `day`. A local folder is taken as it is now."""
+    file, revision = _make(requirement, context, revision if _is_git(requirement) else None, day)
     source, file_name = source_of(requirement), unquote(urlsplit(requirement.url).path.rpartition("/")[2])
     suffix = next((end for end in ARCHIVES if file_name.endswith(end) and source != FOLDER), ".tar.gz")
     if suffix != ".whl":
@@ -66,10 +68,10 @@ def _is_git(requirement: Requirement) -> bool:
     return requirement.url.startswith("git+")
 
 
-def _make(requirement: Requirement, context: Context, revision: str | None) -> tuple[Path, str | None]:
+def _make(requirement: Requirement, context: Context, revision: str | None, day: str | None) -> tuple[Path, str | None]:
     file, path = context.store.temporary(), Path(requirement.url)
     if _is_git(requirement):
-        folder, revision = _clone(requirement, context, revision)
+        folder, revision = _clone(requirement, context, revision, day)
         _pack(requirement, folder, file, context)
     elif not requirement.is_local:
         context.web.download(requirement.url.partition("#")[0], file)
@@ -91,22 +93,27 @@ def _pack(requirement: Requirement, folder: Path, file: Path, context: Context) 
     source.pack(file, history)
 
 
-def _clone(requirement: Requirement, context: Context, revision: str | None) -> tuple[Path, str]:
+def _clone(requirement: Requirement, context: Context, revision: str | None, day: str | None) -> tuple[Path, str]:
     address, _, fragment = requirement.url.removeprefix("git+").partition("#")
     parts = urlsplit(address)
     path, _, reference = parts.path.partition("@")
     url = context.settings.with_login(bare(f"{parts.scheme}://{parts.netloc}{path}"))
     folder = Path(tempfile.mkdtemp(dir=context.scratch))
-    for words in (
-        ["clone", "--quiet", "--no-checkout", "--", url, "."],
-        ["checkout", "--quiet", (revision or reference or "HEAD").lstrip("-"), "--"],
-        ["submodule", "update", "--quiet", "--init", "--recursive"],
-        ["rev-parse", "HEAD"],
-    ):
+
+    def git(*words: str) -> str:
         result = context.children.capture(["env", "GIT_TERMINAL_PROMPT=0", "git", *words], cwd=folder)
         if result.code:
             reason = context.settings.redact(result.stderr.strip()[-400:])
             message = f"git can't get {requirement.key}: {reason}"
             raise KilnError("download-failed", message, "Check its URL and revision.")
+        return result.stdout.strip()
+
+    git("clone", "--quiet", "--no-checkout", "--", url, ".")
+    git("checkout", "--quiet", (revision or reference or "HEAD").lstrip("-"), "--")
+    # A tag or a commit is a pin, and leaves git on no branch.
+    if day and git("rev-parse", "--abbrev-ref", "HEAD") != "HEAD":
+        then = git("rev-list", "-1", "--first-parent", f"--before={day}T23:59:59Z", "HEAD")
+        git("checkout", "--quiet", then or "HEAD", "--")
+    git("submodule", "update", "--quiet", "--init", "--recursive")
     inner = re.search(r"subdirectory=([\w/-]+)", fragment)
-    return folder / inner[1].lstrip("/") if inner else folder, result.stdout.strip()
+    return folder / inner[1].lstrip("/") if inner else folder, git("rev-parse", "HEAD")

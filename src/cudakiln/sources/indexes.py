@@ -84,6 +84,16 @@ class Indexes:
     def _ranks(self) -> dict[tags.Tag, int]:
         return self.plan.platform.tags
 
+    @cached_property
+    def hides_after(self) -> str | None:
+        """The project's date, if it counts here. Some mirrors don't say when a file was uploaded."""
+        day = self.plan.brief.hides_after
+        return day if day and any(file.uploaded for file in self.listing("pypi", "pip")) else None
+
+    def is_in_time(self, file: IndexFile) -> bool:
+        """As uv judges it, for which a file of no known date is too late."""
+        return self.hides_after is None or "" < file.uploaded <= self.hides_after
+
     def url(self, source: str) -> str:
         mirrors: Mapping[str, str] = {str(key): url for key, url in self.context.settings.mirrors.items()}
         if source.startswith("pytorch-"):
@@ -193,8 +203,10 @@ class Indexes:
 
     def archive(self, source: Requirement, revision: str | None) -> tuple[Package, Path]:
         """A git repository, URL or path, which is fetched and packed once however many plans are tried."""
+        date = self.plan.brief.date
+        day = None if date is None or source.key in date.unbound else self.plan.brief.hides_after
         if (source, revision) not in self._answers.archives:
-            self._answers.archives[source, revision] = archive_of(source, self.context, revision)
+            self._answers.archives[source, revision] = archive_of(source, self.context, revision, day)
         return self._answers.archives[source, revision]
 
     def take(self, place: str) -> tuple[str, int]:

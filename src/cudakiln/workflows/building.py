@@ -1,6 +1,7 @@
 """Locking and building what the user asked for."""
 
 import dataclasses
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,15 @@ from cudakiln.build.recipes import recipe_folder
 from cudakiln.catalog import Catalog
 from cudakiln.engines.session import open_context
 from cudakiln.formats.credentials import without_credentials
-from cudakiln.host.files import noting_inputs
+from cudakiln.formats.saved_text import as_saved
+from cudakiln.formats.text import decode
+from cudakiln.host.files import noting_inputs, read_input
 from cudakiln.host.project_folder import write_python
 from cudakiln.model.plan import Plan
-from cudakiln.search.settling import Settled
+from cudakiln.solve.report import Settled
 from cudakiln.workflows.planning import Order, plan_and_warn
 from cudakiln.workflows.reading import EnvReading
-from cudakiln.workflows.specs import Say, folder_spec
+from cudakiln.workflows.specs import Say, folder_spec, write_spec
 from cudakiln.workflows.watching import Watch
 
 
@@ -41,6 +44,7 @@ def lock_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say) 
     path = own_file or recipe_folder(settled.plan) / "lock.yaml"
     if not (options.policy.locked and path.exists()):
         save_lock(settled.lock, path)
+    _move_date(order, settled.plan, options)
     return NewLock(settled, path, lock_changes(previous.without_code(), settled.lock) if previous else None)
 
 
@@ -53,7 +57,8 @@ def build_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say)
     watch = Watch(plan, spec_file, project, read)
     options = dataclasses.replace(options, lock_file=lock_file, project=project, facts={"order": recorded})
     built = build(plan, catalog, options)
-    watch.save(built.build.link, recorded["flags"], spec_was_saved=order.draft is not None)
+    _move_date(order, built.plan, options)
+    watch.save(built.build.link, recorded["flags"], spec_was_saved=order.draft is not None or options.policy.upgrade)
     if spec_file and spec_file == folder_spec(project):
         write_python(project)
     return built
@@ -61,6 +66,15 @@ def build_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say)
 
 def _plan(order: Order, catalog: Catalog, options: BuildOptions, say: Say) -> Plan:
     return plan_and_warn(order, catalog, EnvReading(say, "offline" if options.offline else "online"))
+
+
+def _move_date(order: Order, plan: Plan, options: BuildOptions) -> None:
+    """After --upgrade the spec must not go on asking for its old date."""
+    if options.policy.upgrade and plan.brief.date and beside(order.spec_file):
+        path = Path(str(order.spec_file)).expanduser()
+        data = read_input(path)
+        line = r"""(?im)((?:^|[{,])\s*["']?as[_-]of["']?\s*:\s*["']?)\d[\w:.+-]*"""
+        write_spec(path, as_saved(re.sub(line, rf"\g<1>{plan.brief.date.day}", decode(data)), data))
 
 
 def _as_recorded(order: Order, plan: Plan) -> dict[str, Any]:

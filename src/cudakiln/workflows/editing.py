@@ -17,7 +17,7 @@ from cudakiln.workflows.building import build_order
 from cudakiln.workflows.draft import Draft
 from cudakiln.workflows.last_order import as_typed, flags_of_last_build
 from cudakiln.workflows.planning import Order
-from cudakiln.workflows.specs import Say, folder_spec, load_spec
+from cudakiln.workflows.specs import Say, folder_spec, load_spec, write_spec
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def edit_and_build(
         """The file is read again, as the user may have edited it during the build."""
         data = files.read_input(path)
         try:
-            _write(path, as_saved(changed(data), data))
+            write_spec(path, as_saved(changed(data), data))
         except Refusal as refusal:
             message = (
                 f"The image is built, but {path} was edited meanwhile and can't take the change: {refusal.message}"
@@ -81,11 +81,3 @@ def _spec_file(named: str | None, say: Say) -> Path:
 def _require_writable(path: Path) -> None:
     if not os.access(path.resolve().parent, os.W_OK):
         raise Refusal("invalid-input", f"You can't write in the folder of {path}.", "Edit a copy of it.")
-
-
-def _write(path: Path, data: bytes) -> None:
-    """A link stays a link, and the file keeps its mode."""
-    if path.read_bytes() != data:
-        with files.replacing(path.resolve()) as partial:
-            partial.write_bytes(data)
-            os.chmod(partial, path.stat().st_mode)

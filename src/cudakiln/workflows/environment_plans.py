@@ -10,17 +10,21 @@ from cudakiln.catalog import Catalog
 from cudakiln.formats.spec_file import refuse_stored_logins
 from cudakiln.model.errors import Refusal
 from cudakiln.model.plan import Plan
+from cudakiln.model.project_code import ProjectCode
 from cudakiln.model.spec import Entry, Spec, as_requirement
 from cudakiln.model.versions import major, number
-from cudakiln.plan.planner import credited
+from cudakiln.plan.planner import credited, plan_brief
 from cudakiln.project.contents import ReadOptions
 from cudakiln.project.environment import SPEC_LISTS, SPEC_MAPPINGS, Environment
 from cudakiln.workflows.environments import folder_of, load_environment
+from cudakiln.workflows.project_code import own_date, project_folder, read_code
 from cudakiln.workflows.reading import EnvReading
 from cudakiln.workflows.specs import Say, anchored
 
 # CUDA 11 is built on its last toolkit, whichever release a project was made for.
 _OLDEST_CUDA = "11.8"
+# The frameworks that projects use beside another, for their data formats. The likeliest first.
+_READ_DATA = ("tensorflow", "jax")
 _CONDA_PIN = re.compile(r"[\w.+-]+==?[\w.]+")
 
 
@@ -42,7 +46,7 @@ def plan_with_environment(
     def say(remark: str) -> None:
         reading.say(f"{label}: {remark}")
 
-    if Path(spec.env).is_dir():
+    if Path(spec.env).is_dir() and environment.used:
         say(f"Read {', '.join(environment.used)}.")
     for remark in environment.remarks():
         say(remark)
@@ -51,10 +55,21 @@ def plan_with_environment(
         spec = dataclasses.replace(spec, base=environment.base)
     elif environment.base and environment.system_packages and environment.base != spec.base:
         say(f"Its system packages are named for {environment.base}, and the base is {spec.base}.")
-    environment = _within_reach(environment, spec, say)
+    environment = _apart_from(_within_reach(environment, spec, say), spec.on_cpu)
     merged = _merged(spec, environment)
     refuse_stored_logins(merged)
+    folder = project_folder(str(spec.env))
+    code = read_code(folder, spec, environment, catalog) if folder else None
     chosen = _first_that_runs(spec, merged, environment, plan)
+    chosen = chosen or _with_second_on_cpu(spec, environment, code, plan)
+    # Where nothing fits, the refusal or the warning is about what the file asks for.
+    chosen = chosen or plan(merged)
+    date = chosen.brief.date if spec.as_of else own_date(folder, environment)
+    own = frozenset(each.key for each in spec.requirements().installed) - {
+        each.key for each in as_spec(environment).requirements().installed
+    }
+    brief = dataclasses.replace(chosen.brief, code=code, date=date and dataclasses.replace(date, unbound=own))
+    chosen = plan_brief(brief, catalog) if date else dataclasses.replace(chosen, brief=brief)
     for change in _departures(spec, environment, chosen):
         say(change)
     return _credited(chosen, spec, environment)
@@ -126,7 +141,7 @@ def _is_source_of(names: set[str], item: str | Entry) -> bool:
     return bool(requirement.url) and requirement.key in names
 
 
-def _first_that_runs(spec: Spec, merged: Spec, environment: Environment, plan: Callable[[Spec], Plan]) -> Plan:
+def _first_that_runs(spec: Spec, merged: Spec, environment: Environment, plan: Callable[[Spec], Plan]) -> Plan | None:
     for variant in _variants(spec, merged, environment):
         try:
             found = plan(variant)
@@ -134,8 +149,38 @@ def _first_that_runs(spec: Spec, merged: Spec, environment: Environment, plan: C
             continue
         if not found.unusable:
             return found
-    # Nothing fits, so the refusal or the warning is about what the file asks for.
-    return plan(merged)
+    return None
+
+
+def _with_second_on_cpu(
+    spec: Spec, environment: Environment, code: ProjectCode | None, plan: Callable[[Spec], Plan]
+) -> Plan | None:
+    """Of frameworks that fit no CUDA together, one that the code seldom imports is taken to read its data."""
+    requests = dict(zip(environment.frameworks, environment.framework_requests, strict=False))
+    importers = code.importers if code else {}
+    second = min((name for name in _READ_DATA if name in requests), key=lambda name: importers.get(name, 0), default="")
+    others = {name: request for name, request in requests.items() if name != second}
+    if (
+        spec.frameworks
+        or not (second and others)
+        or importers.get(second, 0) > max(importers.get(name, 0) for name in others)
+    ):
+        return None
+    environment, spec = _apart_from(environment, (second,)), dataclasses.replace(spec, on_cpu=(*spec.on_cpu, second))
+    return _first_that_runs(spec, _merged(spec, environment), environment, plan)
+
+
+def _apart_from(environment: Environment, on_cpu: tuple[str, ...]) -> Environment:
+    """With these frameworks as ordinary packages."""
+    requests = dict(zip(environment.frameworks, environment.framework_requests, strict=False))
+    moved = [name for name in map(str.lower, on_cpu) if name in requests]
+    return dataclasses.replace(
+        environment,
+        frameworks={name: each for name, each in environment.frameworks.items() if name not in moved},
+        framework_requests=tuple(each for name, each in requests.items() if name not in moved),
+        tested_requests={name: each for name, each in environment.tested_requests.items() if name not in moved},
+        pip=(*environment.pip, *(requests[name].partition("+")[0] for name in moved)),
+    )
 
 
 def _variants(spec: Spec, merged: Spec, environment: Environment) -> Iterator[Spec]:
@@ -153,11 +198,13 @@ def _variants(spec: Spec, merged: Spec, environment: Environment) -> Iterator[Sp
 
 
 def _departures(spec: Spec, environment: Environment, plan: Plan) -> Iterator[str]:
+    for name in plan.spec.on_cpu[len(spec.on_cpu) :]:
+        yield f"No CUDA fits all its frameworks, so {name} is installed for the CPU. To choose otherwise, set `on_cpu`."
     if not spec.cuda and environment.cuda and plan.spec.cuda != environment.cuda:
         yield f"CUDA {environment.cuda} becomes {plan.cuda}: the frameworks have no such build that fits the target."
     if not spec.python and environment.tested_python and plan.python != environment.tested_python:
         yield f"Python {environment.tested_python} becomes {plan.python}, for the frameworks that fit the target."
     for name, request in environment.tested_requests.items():
-        if not spec.frameworks and request not in (plan.spec.frameworks or ()):
+        if not spec.frameworks and name not in plan.spec.on_cpu and request not in (plan.spec.frameworks or ()):
             version = plan.frameworks.get(name, "another")
             yield f"The tested {request} becomes {version}: it has no build that fits the target."

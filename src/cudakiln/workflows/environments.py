@@ -1,5 +1,6 @@
 """Reading the environment file or project folder that a user names, with the files round it."""
 
+import dataclasses
 import os
 import tempfile
 from collections.abc import Sequence
@@ -29,7 +30,15 @@ def load_environment(
 ) -> Environment:
     """`-` is standard input, whose includes are looked for in the current folder."""
     folder = folder_of(path)
+    files = dataclasses.replace(
+        files_in(folder), ask_backend=lambda name: _ask_backend((folder / name).resolve(), catalog, reading)
+    )
+    if os.path.isdir(Path(path).expanduser()):
+        return read_project_folder(f"The folder {folder.resolve()}", catalog, files, options)
+    return read_environment(_text(path), "The input" if str(path) == "-" else str(path), catalog, files, options)
 
+
+def files_in(folder: Path) -> ProjectFiles:
     def read(name: str) -> str | None:
         return _text((folder / name).absolute()) if os.path.isfile(folder / name) else None
 
@@ -40,9 +49,6 @@ def load_environment(
             else None
         )
 
-    def ask_backend(name: str) -> Metadata | None:
-        return _ask_backend((folder / name).resolve(), catalog, reading)
-
     def packed(name: str) -> list[str]:
         from cudakiln.sources.local_source import SourceFolder
 
@@ -51,12 +57,14 @@ def load_environment(
     def start_of(name: str) -> str:
         return start_of_file(folder / name)
 
-    files = ProjectFiles(
-        read, names, lambda name: os.path.exists(folder / name), ask_backend, packed, start_of, _export_uv_lock
+    return ProjectFiles(
+        read,
+        names,
+        lambda name: os.path.exists(folder / name),
+        packed=packed,
+        start_of=start_of,
+        export_uv_lock=_export_uv_lock,
     )
-    if os.path.isdir(Path(path).expanduser()):
-        return read_project_folder(f"The folder {folder.resolve()}", catalog, files, options)
-    return read_environment(_text(path), "The input" if str(path) == "-" else str(path), catalog, files, options)
 
 
 def folder_of(path: str | Path) -> Path:

@@ -12,7 +12,7 @@ from cudakiln.catalog import Catalog
 from cudakiln.formats.spec_file import refuse_stored_logins
 from cudakiln.host.files import missing
 from cudakiln.model.errors import Refusal
-from cudakiln.model.plan import Plan
+from cudakiln.model.plan import BY_FLAG, Plan
 from cudakiln.model.spec import Spec, as_copy
 from cudakiln.plan.planner import make_plan
 from cudakiln.workflows.reading import QUIETLY, EnvReading
@@ -47,7 +47,11 @@ def plan_order(order: Order, catalog: Catalog, reading: EnvReading) -> Plan:
         spec = _without_missing_target(spec, order.spec_file, catalog, reading.say)
     base_is_open = not {"base", "from", "from_image"} & {*order.flags, *loaded.stated}
     spec = anchored(dataclasses.replace(spec, **order.flags), Path.cwd())
-    return plan_spec(spec, catalog, dataclasses.replace(reading, base_is_open=base_is_open))
+    plan = plan_spec(spec, catalog, dataclasses.replace(reading, base_is_open=base_is_open))
+    if "as_of" in order.flags and plan.brief.date:
+        date = dataclasses.replace(plan.brief.date, origin=BY_FLAG)
+        return dataclasses.replace(plan, brief=dataclasses.replace(plan.brief, date=date))
+    return plan
 
 
 def _without_missing_target(spec: Spec, spec_file: str | None, catalog: Catalog, say: Say) -> Spec:

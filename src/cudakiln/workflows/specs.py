@@ -11,7 +11,7 @@ from cudakiln.formats.documents import load_yaml
 from cudakiln.formats.spec_file import read_spec
 from cudakiln.formats.text import decode
 from cudakiln.formats.upgrades import Surroundings, is_found_unasked
-from cudakiln.host.files import read_input
+from cudakiln.host.files import read_input, replacing
 from cudakiln.model.requirement import Requirement
 from cudakiln.model.spec import Copy, Entry, Spec, as_copy, as_files, text_of
 from cudakiln.project.setup_files import stated_name
@@ -117,3 +117,11 @@ def _placed_requirement(line: str, folder: Path) -> str:
 
 def _text_of(path: Path) -> str | None:
     return decode(read_input(path)) if os.path.isfile(path) else None
+
+
+def write_spec(path: Path, data: bytes) -> None:
+    """A link stays a link, and the file keeps its mode."""
+    if path.read_bytes() != data:
+        with replacing(path.resolve()) as partial:
+            partial.write_bytes(data)
+            os.chmod(partial, path.stat().st_mode)

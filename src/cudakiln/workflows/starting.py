@@ -14,8 +14,10 @@ from cudakiln.model.plan import Plan
 from cudakiln.model.spec import Spec
 from cudakiln.project.contents import ReadOptions
 from cudakiln.project.environment import Environment
+from cudakiln.project.file_kinds import NothingListed
 from cudakiln.workflows.environments import load_environment
 from cudakiln.workflows.planning import plan_spec
+from cudakiln.workflows.project_code import own_date, project_folder
 from cudakiln.workflows.reading import EnvReading
 from cudakiln.workflows.specs import OWN_SPEC, Say, anchored, folder_spec
 
@@ -50,14 +52,29 @@ def start_project(folder: Path, flags: dict[str, Any], catalog: Catalog, say: Sa
     if keys["env"] == "-":
         raise Refusal("invalid-input", "A spec can't point at standard input.", "Use `cudakiln import -`.")
     spec = Spec(**keys)
-    environment = load_environment(
-        keys["env"], catalog, ReadOptions(spec.extra, spec.group, spec.python), EnvReading(say, "online")
-    )
+    environment = _read(keys, spec, catalog, say)
+    if date := None if spec.as_of or "env" not in keys else own_date(project_folder(keys["env"]), environment):
+        say(f"Its versions will be those of {date.day}, from {date.origin}.")
+        keys["as_of"] = date.day
     if environment.base:
         keys.setdefault("base", environment.base)
     plan = _tried_plan(anchored(Spec(**keys), Path.cwd()), catalog, say)
     write_text(path, _spec_text(_relative_to(folder, keys), environment))
     return Started(path, environment, plan)
+
+
+def _read(keys: dict[str, Any], spec: Spec, catalog: Catalog, say: Say) -> Environment:
+    """A folder in which nothing says what it needs still gets a spec, which then has no `env`."""
+    try:
+        options = ReadOptions(spec.extra, spec.group, spec.python)
+        return load_environment(keys["env"], catalog, options, EnvReading(say, "online"))
+    except NothingListed as refusal:
+        if not os.path.isdir(keys["env"]):
+            raise
+        say(f"{refusal.message} List them in the spec, under `frameworks` and `pip`.")
+        del keys["env"]
+        keys.setdefault("frameworks", ("none",))
+        return Environment()
 
 
 def _tried_plan(spec: Spec, catalog: Catalog, say: Say) -> Plan | None:
@@ -105,8 +122,14 @@ def _spec_text(keys: dict[str, Any], environment: Environment) -> str:
         "# `cudakiln build` in this folder builds this image. Commit this file, and the lock that appears beside it.\n"
     )
     text += lines(version=Spec.version, name=keys.pop("name"))
-    text += f"\n# The packages come from {' '.join(used.split())}. Each build reads the project's files again.\n"
-    text += lines(env=keys.pop("env")) + (lines(**keys) if keys else "")
+    if "env" in keys:
+        source = " ".join(used.split()) or "the code's imports"
+        text += f"\n# The packages come from {source}. Each build reads the project's files again.\n"
+        text += lines(env=keys.pop("env"))
+    if "as_of" in keys:
+        text += "# The first lock takes the releases of this day. `cudakiln lock --upgrade` moves on to the newest.\n"
+        text += lines(as_of=keys.pop("as_of"))
+    text += lines(**keys) if keys else ""
     examples = {
         option[2:]: (f"[{names[0]}]", f"optional sets: {', '.join(names)}")
         for option, names in environment.offered.items()

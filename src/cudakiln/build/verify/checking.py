@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.image import IMAGE_RECORD
 from cudakiln.model.lock import Lock, digest_of
 from cudakiln.model.plan import Plan
+from cudakiln.model.project_code import Use
 from cudakiln.model.spec import Spec
 from cudakiln.render.environment import variables
 
@@ -26,7 +28,7 @@ _PASSES = "passes.json"
 # What no CPU check reads of image.json, or gets as its arguments. Any other key counts.
 _NOT_READ = {
     *("name", "driver", "gpus", "slurm_mpi", "min_driver", "native_driver", "compatibility", "capabilities", "fixes"),
-    *("compiled", "packages", "tests", "gpu_tests", "skip_checks", "limits"),
+    *("compiled", "packages", "project", "tests", "gpu_tests", "skip_checks", "limits"),
 }
 # test_cuda follows these itself, package by package and file by file; see smoke/reuse.py.
 _DATA_STEPS = {"data", "built-data"}
@@ -128,6 +130,17 @@ def failures(report: Report) -> list[dict[str, Any]]:
     return [check for check in report["checks"] if check["status"] == "fail"]
 
 
+def lacking_in(failed: Sequence[Mapping[str, Any]]) -> tuple[Use, ...]:
+    """The modules and names that Python's own errors show to be missing, also those of one package in another."""
+    text = "\n".join(
+        check["detail"] for check in failed if check["name"] in ("project", "packages", "compiled", "imports")
+    )
+    found = [(module, "") for module in re.findall(r"No module named '([\w.]+)'", text)]
+    found += [(module, name) for name, module in re.findall(r"cannot import name '(\w+)' from '([\w.]+)'", text)]
+    found += re.findall(r"module '([\w.]+)' has no attribute '(\w+)'", text)
+    return tuple(Use(module, name, "the image", ("the build",)) for module, name in dict.fromkeys(found))
+
+
 def summary(report: Report) -> str:
     names = {
         status: [check["name"] for check in report["checks"] if check["status"] == status]
@@ -141,6 +154,12 @@ def summary(report: Report) -> str:
         f"Skipped {len(names['skip'])} checks; smoke.json has the reasons."
         + ("" if on_gpu else " Nothing ran on a GPU."),
         f"Not tested, as `skip_checks` asks: {', '.join(report['skip_checks'])}." if "skip_checks" in report else "",
+        *(
+            f"note: {line}"
+            for check in report["checks"]
+            if check["name"] == "project"
+            for line in check["detail"].splitlines()[1:]
+        ),
         report.get("remark") or "",
     ]
     return "\n".join(filter(None, lines))

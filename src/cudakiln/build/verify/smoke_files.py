@@ -16,10 +16,12 @@ from cudakiln.diagnose.logs.rules import recognisers
 from cudakiln.formats.text import decode
 from cudakiln.host.files import read_input
 from cudakiln.model.errors import Refusal
-from cudakiln.model.image import CheckedPackage, ImageRecord
+from cudakiln.model.image import CheckedPackage, CheckedUse, ImageRecord
 from cudakiln.model.lock import Lock
+from cudakiln.model.modules import MODULES
 from cudakiln.model.plan import Plan
 from cudakiln.model.probes import PROBES, Probe
+from cudakiln.model.project_code import ProjectCode
 from cudakiln.model.toolkits import TOOLKITS
 from cudakiln.render.manifest import describe_image
 from cudakiln.smoke.recognise import PATTERNS_FILE
@@ -50,6 +52,7 @@ def smoke_files(plan: Plan, lock: Lock, catalog: Catalog) -> dict[str, str]:
     packages = checked_packages(plan, lock, catalog, [*with_module, "deepspeed"])
     record = describe_image(plan, lock, packages, fixes(catalog), catalog.libraries)
     record = dataclasses.replace(record, devtools=_devtools(lock, catalog))
+    record = _with_project(record, plan, lock, catalog)
     _require_known_skips(record, with_module)
     return code | {
         f"smoke/{PATTERNS_FILE}": json.dumps(recognisers(catalog), indent=0) + "\n",
@@ -60,6 +63,19 @@ def smoke_files(plan: Plan, lock: Lock, catalog: Catalog) -> dict[str, str]:
 def _devtools(lock: Lock, catalog: Catalog) -> tuple[str, ...]:
     locked = {package.name for package in lock.of("devtools")}
     return tuple(name for name, tool in catalog.read(TOOLKITS).devtools.items() if locked & {tool.conda, tool.nvidia})
+
+
+def _with_project(record: ImageRecord, plan: Plan, lock: Lock, catalog: Catalog) -> ImageRecord:
+    code, table = plan.brief.code or ProjectCode(), catalog.read(MODULES)
+    modules: dict[str, dict[str, tuple[str, ...]]] = {}
+    for use in code.uses:
+        if f"project:{use.top.lower().replace('_', '-')}" not in record.skip_checks:
+            modules.setdefault(use.module, {})[use.name] = (use.place, *use.stops)
+    uses = (CheckedUse(name, modules[name], *table.packages.get(table.known_as(name), ())[:1]) for name in modules)
+    # A lock from before may serve the one command that its user runs, and must go on building.
+    return dataclasses.replace(
+        record, project=tuple(uses), project_commands=() if lock.chose.fits_code else code.commands
+    )
 
 
 def checked_packages(plan: Plan, lock: Lock, catalog: Catalog, checked_apart: list[str]) -> list[CheckedPackage]:
@@ -98,8 +114,8 @@ def _require_known_skips(record: ImageRecord, with_module: list[str]) -> None:
     known += [f"{check}:{package.name}" for check in ("packages", "packages-gpu") for package in record.packages]
     for name in record.skip_checks:
         audit, _, cause = name.partition(":")
-        if name not in known and not (audit == "audit" and (not cause or cause in record.fixes)):
+        if name not in known and audit != "project" and not (audit == "audit" and (not cause or cause in record.fixes)):
             nearest = difflib.get_close_matches(name, [*known, "audit"], 1, 0.5)
             hint = f"Did you mean {nearest[0]}? " if nearest else ""
-            fix = f"{hint}Give a check of test_cuda, `packages:NAME` for a package of the spec, or `audit`."
+            fix = f"{hint}Give a check of test_cuda, `packages:NAME` for a package, `project:MODULE`, or `audit`."
             raise Refusal("invalid-input", f"skip_checks: there is no check {name!r}.", fix)

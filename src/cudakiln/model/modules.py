@@ -1,0 +1,55 @@
+"""The entries of definitions/modules.yaml, which describes each key."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from cudakiln.model.facts import Day, Word
+from cudakiln.model.requirement import key_of
+from cudakiln.model.tables import Table
+
+
+@dataclass(frozen=True)
+class Break:
+    why: str
+    bound: Word
+    released_before: Day
+    compiled_only: bool = False
+
+
+@dataclass(frozen=True)
+class Modules:
+    same_name: dict[str, tuple[Word, ...]]
+    other_name: dict[Word, tuple[Word, ...]]
+    removed: dict[Word, tuple[Word, ...]]
+    breaks: dict[str, Break]
+
+    @cached_property
+    def packages(self) -> dict[str, tuple[str, ...]]:
+        """For each well-known module the packages that have it, of which the first is the one to install."""
+        return {name: (key_of(name),) for names in self.same_name.values() for name in names} | self.other_name
+
+    def known_as(self, module: str) -> str:
+        """The longest start of a dotted name that the table has, such as google.protobuf; or else its first part."""
+        parts = module.split(".")
+        starts = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
+        return next((start for start in starts if start in self.packages), parts[0])
+
+    def is_in(self, module: str, package: str) -> bool:
+        """Whether a package is likely to hold a module. This only ever chooses among those that a project names."""
+        known = self.known_as(module)
+        return package in self.packages.get(known, ()) or _stem(package) == _stem(key_of(known))
+
+    def bound_for(self, name: str) -> str | None:
+        """The releases that still have a dotted name that was removed."""
+        for bound, names in self.removed.items():
+            if any(f"{name}.".startswith(f"{each}.") for each in names):
+                return bound
+        return None
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"^(?:python|py)-?|-(?:python|py|gpu|cpu|cu\d+|cuda\d+x?)$", "", name).replace("-", "")
+
+
+MODULES = Table("modules", Modules)

@@ -1,0 +1,55 @@
+"""What a project's code uses of other packages, and what its other texts offer for that."""
+
+from dataclasses import dataclass, field
+
+from cudakiln.model.requirement import Requirement
+
+
+@dataclass(frozen=True, order=True)
+class Use:
+    """A module, or a name inside one."""
+
+    # What is imported, such as `torch.utils.data`.
+    module: str
+    # What is then taken from it, such as `DataLoader` or `random.seed`.
+    name: str = ""
+    # Such as train.py:12.
+    place: str = field(default="", compare=False)
+    # The console scripts and README commands that can't start without it.
+    stops: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def top(self) -> str:
+        return self.module.partition(".")[0]
+
+    def __str__(self) -> str:
+        return f"{self.module}.{self.name}" if self.name else self.module
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Packages that the project names without requiring them. They are taken together."""
+
+    # Such as "README.md" or "the extra train".
+    origin: str
+    packages: tuple[Requirement, ...]
+    # For a folder of the project that is built: the modules that its set-up names.
+    modules: frozenset[str] = frozenset()
+    is_compiled: bool = False
+
+
+@dataclass(frozen=True)
+class ProjectCode:
+    folder: str = ""
+    # All that its entry points reach, unguarded.
+    uses: tuple[Use, ...] = ()
+    # The console scripts and README commands.
+    commands: tuple[str, ...] = ()
+    # The best first.
+    offers: tuple[Offer, ...] = ()
+    # By top-level module, how many of the files that are reached import it.
+    importers: dict[str, int] = field(default_factory=dict)
+    # The Python that its README names.
+    python: str | None = None
+    # Whether the user chose the frameworks, so that none may be added.
+    keeps_frameworks: bool = False

@@ -1,0 +1,69 @@
+"""A request with what its project's date and code add to it. The spec and the project's files stay as they are."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+
+from cudakiln.catalog import Catalog
+from cudakiln.formats.credentials import without_credentials
+from cudakiln.model.errors import Refusal
+from cudakiln.model.lock import Lock, Mend
+from cudakiln.model.plan import Brief, Plan, ProjectDate
+from cudakiln.model.requirement import Requirement, Requirements
+from cudakiln.plan.planner import make_plan, plan_brief
+
+
+def with_date(plan: Plan, catalog: Catalog, date: ProjectDate | None) -> Plan:
+    if date == plan.brief.date:
+        return plan
+    return plan_brief(dataclasses.replace(plan.brief, date=date), catalog)
+
+
+def with_mends(plan: Plan, catalog: Catalog, mends: Sequence[Mend]) -> Plan:
+    """`mends` replace those that the plan has. Refuses if no plan fits them."""
+    if tuple(mends) == plan.brief.mends:
+        return plan
+    before = plan.brief.unmended or plan.brief
+    packages = before.packages
+    for mend in mends:
+        packages = _mended(packages, mend, before)
+    after = make_plan(before.spec.with_requirements(packages), catalog, before.targets).brief
+    carried = {key: getattr(plan.brief, key) for key in ("takes_newest", "chosen_by", "date", "code")}
+    warnings = tuple(dict.fromkeys((*before.warnings, *after.warnings)))
+    brief = dataclasses.replace(after, warnings=warnings, mends=tuple(mends), unmended=before, **carried)
+    return plan_brief(brief, catalog)
+
+
+def with_record_of(lock: Lock, plan: Plan, catalog: Catalog) -> Plan:
+    """With the lock's date and additions. Its bounds have done their work, as it now holds those versions itself."""
+    day = lock.chose.as_of
+    dated = with_date(plan, catalog, ProjectDate(day, "the lock", hides=False) if day else None)
+    additions = [mend for mend in lock.chose.mends if mend.key != "constraints"]
+    try:
+        return with_mends(dated, catalog, list(dict.fromkeys((*additions, *plan.brief.mends))))
+    except Refusal:
+        # What the user has asked for since then wins.
+        return dated
+
+
+def _mended(packages: Requirements, mend: Mend, brief: Brief) -> Requirements:
+    added = Requirement.parse(mend.package, "conda" if mend.key == "conda" else "pip")
+    if added.is_local:
+        added = dataclasses.replace(added, url=os.path.normpath(os.path.join(_folder(brief), added.url)))
+
+    def renamed(listed: tuple[Requirement, ...]) -> tuple[Requirement, ...]:
+        same = (each for each in listed if added.url and without_credentials(each.url) == added.url)
+        names = {each: dataclasses.replace(each, name=added.name) for each in same}
+        return tuple(names.get(each, each) for each in listed)
+
+    packages = dataclasses.replace(packages, pip=renamed(packages.pip), compiled=renamed(packages.compiled))
+    if mend.key == "conda":
+        packages = dataclasses.replace(packages, pip=tuple(each for each in packages.pip if each.key != added.key))
+    is_users = added.key in {*(each.key for each in packages.installed), *brief.frameworks}
+    if is_users and mend.key not in ("constraints", "overrides"):
+        return packages
+    return dataclasses.replace(packages, **{mend.key: (*getattr(packages, mend.key), added)})
+
+
+def _folder(brief: Brief) -> str:
+    return brief.code.folder if brief.code else os.getcwd()

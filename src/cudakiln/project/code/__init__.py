@@ -1,0 +1,1 @@
+"""Reading a project's code and its README, which are never run."""

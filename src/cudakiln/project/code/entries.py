@@ -1,0 +1,93 @@
+"""Where a project's code starts: its console scripts, what its README runs, and the scripts at its top."""
+
+import contextlib
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from cudakiln.project.code.modules import OwnModules
+from cudakiln.project.code.readme import TextCommand, commands_in, readmes
+from cudakiln.project.contents import ProjectFiles
+from cudakiln.project.toml_files import table_at
+
+_RUNS_PYTHON = re.compile(
+    r"(?:\S*/)?(?:python[\d.]*|torchrun|deepspeed|accelerate|srun|mpirun|mpiexec|horovodrun|colossalai|fabric|streamlit"
+    r"|uv|poetry|pixi|xvfb-run|\S+\.py)"
+)
+_SHELL_SCRIPT = re.compile(r"\S+\.(?:sh|sbatch|slurm)")
+_NO_ENTRY = re.compile(r"(?:.*/)?(?:setup|conftest|noxfile|tasks|versioneer|hubconf|__init__)\.py|(?:.*/)?tests/.*")
+_MOST_COMMANDS = 60
+
+
+@dataclass(frozen=True)
+class EntryPoint:
+    path: str
+    # The folder that Python puts first on its path.
+    start: str
+    # What people call it, if it is a console script or a README's command. Only those must work.
+    command: str = ""
+
+
+def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str]) -> list[EntryPoint]:
+    """`homes` are the project's top, and the folders of the files that say what it needs."""
+    commands = [*_console_scripts(files, modules)]
+    for home in homes:
+        found = (command for path in readmes(files, home) for command in commands_in(path, files, home))
+        commands += [entry for command in found for entry in _run_by(command, files, modules)]
+    commands = list(
+        {each.path: each for each in commands if not _NO_ENTRY.fullmatch(each.path) or ":" in each.command}.values()
+    )
+    folders = {*homes, *(["src"] if "src/__init__.py" not in modules.paths else [])}
+    others = []
+    for path in modules.paths:
+        folder, name = posixpath.split(path)
+        if (folder or ".") in folders and not (_NO_ENTRY.fullmatch(path) or name.startswith("test_")):
+            others.append(EntryPoint(path, folder or "."))
+        elif name == "__init__.py" and (posixpath.dirname(folder) or ".") in folders and _is_the_package(folder, files):
+            others.append(EntryPoint(path, posixpath.dirname(folder) or "."))
+    return [*commands[:_MOST_COMMANDS], *others]
+
+
+def _is_the_package(folder: str, files: ProjectFiles) -> bool:
+    """In a folder of scripts, a package that none of them imports is dead code."""
+    is_installed = files.exists("setup.py") or files.exists("pyproject.toml")
+    return is_installed and not re.fullmatch(r"tests?|testing|examples?|docs?|benchmarks?|scripts|tools", folder)
+
+
+def _console_scripts(files: ProjectFiles, modules: OwnModules) -> Iterator[EntryPoint]:
+    scripts: dict[str, object] = {}
+    with contextlib.suppress(tomllib.TOMLDecodeError):
+        document = tomllib.loads(files.read_any("pyproject.toml"))
+        scripts = table_at(document, "project", "scripts") | table_at(document, "tool", "poetry", "scripts")
+    for name in ("setup.py", "setup.cfg"):
+        listed = re.search(r"console_scripts(?:[^\[\n]*\[([^\]]*)|\s*=((?:.*:.*\n?|\s*\n)+))", files.read_any(name))
+        scripts |= dict(
+            re.findall(r"([\w.-]+)\s*=\s*([\w.]+:[\w.]+)", (listed[1] or listed[2] or "") if listed else "")
+        )
+    for name, target in scripts.items():
+        if found := modules.find(str(target).partition(":")[0].strip(), "."):
+            yield EntryPoint(found[-1], ".", f"{name} ({target})")
+
+
+def _run_by(command: TextCommand, files: ProjectFiles, modules: OwnModules, depth: int = 0) -> Iterator[EntryPoint]:
+    words = command.words
+
+    def places(word: str) -> Iterator[str]:
+        return (posixpath.normpath(posixpath.join(folder, word)) for folder in (command.folder, "."))
+
+    if words[0] in ("bash", "sh", "source", "sbatch") or _SHELL_SCRIPT.fullmatch(words[0]):
+        scripts = (path for word in words[:3] if _SHELL_SCRIPT.fullmatch(word) for path in places(word))
+        script = next((path for path in scripts if not path.startswith(("/", "..")) and files.exists(path)), None)
+        for inner in commands_in(script, files, command.folder) if script and not depth else ():
+            yield from _run_by(inner, files, modules, depth + 1)
+    elif _RUNS_PYTHON.fullmatch(words[0]):
+        for before, word in zip(("", *words), words, strict=False):
+            if before in ("-m", "--module") and (found := modules.find(f"{word}.__main__", command.folder)):
+                yield EntryPoint(found[-1], command.folder, f"python -m {word}")
+                return
+            if word.endswith(".py"):
+                path = next((path for path in places(word) if path in modules.paths), None)
+                yield from [EntryPoint(path, posixpath.dirname(path) or ".", path)] if path else []
+                return

@@ -1,0 +1,98 @@
+"""The packages that a project names outside its requirements: in its README, its extras and its other lists."""
+
+import contextlib
+import dataclasses
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from cudakiln.model.errors import Refusal
+from cudakiln.model.project_code import Offer
+from cudakiln.model.requirement import Requirement, key_of
+from cudakiln.project.code.readme import commands_in, instructions
+from cudakiln.project.containers.installs import CONDA, PIP, arguments
+from cudakiln.project.containers.shell_words import Word
+from cudakiln.project.contents import Contents, ProjectFiles, pip_constraint
+from cudakiln.project.import_rules import Rules
+from cudakiln.project.pip_files import PipReader, cleaned, relative
+from cudakiln.project.setup_files import compiles_against_torch, stated_name
+
+_INSTALL = re.compile(rf"(?P<pip>{PIP} install|uv add)|{CONDA} (?:install|create)")
+_FOR_OTHER_MACHINES = re.compile(r"rocm|/whl/cpu|\+cpu|cpuonly|\[(?:cpu|tpu)\]|/nightly/|--pre\b")
+_FOR_DEVELOPERS = re.compile(r"dev|test|doc|lint|all|full|quality|style")
+_MOST_FILES = 40
+
+
+@dataclasses.dataclass(frozen=True)
+class InstallLine:
+    file: str
+    packages: tuple[Requirement, ...]
+    is_optional: bool
+
+
+def install_lines(files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
+    for path in instructions(files):
+        for command in commands_in(path, files):
+            text = " ".join(command.words)
+            if (call := _INSTALL.match(text)) and not _FOR_OTHER_MACHINES.search(text):
+                words = [Word(word) for word in command.words[call[0].count(" ") + 1 :]]
+                named = [given.value.text for given in arguments(words) if given.option in ("", "-e")]
+                packages = _from_pip(named) if call["pip"] else _from_conda(named, rules)
+                kept = tuple(each for each in packages if not rules.why_dropped(each, beside=rules.frameworks))
+                yield InstallLine(path, kept, command.is_optional)
+
+
+def python_named(lines: Sequence[InstallLine]) -> str | None:
+    versions = (each.version or "" for line in lines for each in line.packages if each.key == "python")
+    return next((found[0] for each in versions if (found := re.match(r"3\.(?:[89]|1[0-4])(?![0-9])", each))), None)
+
+
+def offers_of(
+    lines: Sequence[InstallLine], extras: Mapping[str, Sequence[str]], paths: Sequence[str], files: ProjectFiles
+) -> Iterator[Offer]:
+    """`paths` are the project's Python files and lists of requirements, the nearest to its top first."""
+    for line in lines:
+        yield from (Offer(line.file, (each,)) for each in line.packages if each.key != "python")
+    sets = {name: tuple(_from_pip(members)) for name, members in extras.items()}
+    for name in sorted(sets, key=lambda name: (bool(_FOR_DEVELOPERS.search(name)), len(sets[name]))):
+        # An extra is made to be installed whole, unless it is everything.
+        groups = [(each,) for each in sets[name]] if _FOR_DEVELOPERS.search(name) else [sets[name]]
+        yield from (Offer(f"the extra {name}", group) for group in groups)
+    for path in [path for path in paths if path.endswith(".txt")][:_MOST_FILES]:
+        listed = (re.sub(r"(?:^|\s)#.*", "", line).strip() for line in files.read_any(path).split("\n"))
+        yield from (Offer(path, (each,)) for each in _from_pip([line.removeprefix("-e ") for line in listed]))
+    for path in [path for path in paths if path.endswith("/setup.py")][:_MOST_FILES]:
+        yield _inner_package(posixpath.dirname(path), files)
+
+
+def _inner_package(folder: str, files: ProjectFiles) -> Offer:
+    """Such as a CUDA extension that the README has people build by hand."""
+    script = files.read_any(f"{folder}/setup.py")
+    name = stated_name(lambda file: files.read_any(f"{folder}/{file}")) or posixpath.basename(folder)
+    modules = re.findall(
+        r"""(?:Extension\(\s*(?:name\s*=\s*)?|\bname\s*=\s*|\bpackages\s*=\s*\[\s*)["']([\w-]+)""", script
+    )
+    package = Requirement("pip", key_of(re.sub(r"[^\w.-]", "-", name)).strip("-") or "inner", url=relative(folder))
+    is_built = compiles_against_torch(script) or "Extension(" in script
+    return Offer(f"the folder {folder}/", (package,), frozenset(each.replace("-", "_") for each in modules), is_built)
+
+
+def _from_pip(words: Sequence[str]) -> Iterator[Requirement]:
+    """Paths, wheels for one machine and placeholders are passed over."""
+    for word in words:
+        contents = Contents("")
+        if re.match(r"[A-Za-z0-9]", word) and not re.search(r"[${}]|<[A-Za-z]|\.(?:whl|txt)\b|^path\b", word):
+            with contextlib.suppress(Refusal):
+                PipReader(contents).read_lines([cleaned(word, contents)])
+        for package in contents.packages:
+            yield dataclasses.replace(package, name=package.name or Requirement.parse(package.url).name, build="")
+
+
+def _from_conda(words: Sequence[str], rules: Rules) -> Iterator[Requirement]:
+    """Frameworks and what goes with them are PyPI's, as in a project's files."""
+    for word in words:
+        with contextlib.suppress(Refusal):
+            package = Requirement.parse(word.rpartition("::")[2], "conda")
+            if name := rules.framework_of(package) or rules.pypi_name(package):
+                package = Requirement.parse(name + pip_constraint(package.constraint))
+            yield package

@@ -1,0 +1,94 @@
+"""What the code that a project's entry points reach takes from other packages."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from cudakiln.model.project_code import Use
+from cudakiln.project.code.entries import EntryPoint
+from cudakiln.project.code.modules import OwnModules
+from cudakiln.project.code.scanning import Import, Scanned, scan
+from cudakiln.project.contents import ProjectFiles
+
+# Beside the host's own: those that other releases of Python have.
+_STANDARD = sys.stdlib_module_names | {
+    "__main__",
+    "imp",
+    "distutils",
+    "asyncore",
+    "cgi",
+    "pipes",
+    "imghdr",
+    "compression",
+}
+
+
+@dataclass(frozen=True)
+class _Links:
+    """Of one file: the project's files that it imports, and what it takes from others."""
+
+    files: tuple[str, ...]
+    imports: tuple[tuple[str, str], ...]
+
+
+class Reach:
+    def __init__(self, files: ProjectFiles, modules: OwnModules) -> None:
+        self._modules = modules
+        self._scanned = cache(lambda path: scan(files.read_any(path)))
+        self._links = cache(self._links_of)
+
+    def uses(self, entries: Sequence[EntryPoint]) -> tuple[list[Use], dict[str, int]]:
+        """Also, for each top-level module, how many files import it."""
+        places: dict[tuple[str, str], str] = {}
+        stops: dict[tuple[str, str], dict[str, None]] = {}
+        for entry in (each for each in entries if each.command):
+            for path in self._reached([entry.path, *self._packages_of(entry)], entry.start):
+                for used in self._links(path, entry.start, "sure").imports:
+                    places.setdefault(used, path)
+                    stops.setdefault(used, {})[entry.command] = None
+        importers: set[tuple[str, str]] = set()
+        for start in dict.fromkeys(each.start for each in entries):
+            own = [each for each in entries if each.start == start]
+            # An entry point's own functions are there to be called. Those of other files may never be.
+            late = {each.path: self._links(each.path, start, "late") for each in own}
+            firsts = [*late, *(path for each in own for path in (*self._packages_of(each), *late[each.path].files))]
+            for path in self._reached(firsts, start):
+                imports = (*self._links(path, start, "sure").imports, *(late[path].imports if path in late else ()))
+                tops = {module.partition(".")[0] for module, _ in imports}
+                importers |= {(top, path) for top in tops}
+                attributes = (each for each in self._scanned(path).attributes if each[0].partition(".")[0] in tops)
+                for used in (*imports, *attributes):
+                    places.setdefault(used, path)
+        uses = [Use(*used, path, tuple(stops.get(used, ()))) for used, path in places.items()]
+        return sorted(uses), dict(Counter(top for top, _ in importers))
+
+    def _packages_of(self, entry: EntryPoint) -> list[str]:
+        return self._modules.packages_of(entry.path, entry.start)
+
+    def _reached(self, firsts: Sequence[str], start: str) -> Iterator[str]:
+        paths, seen = list(dict.fromkeys(firsts)), set(firsts)
+        for path in paths:
+            yield path
+            new = [each for each in self._links(path, start, "sure").files if each not in seen]
+            seen.update(new)
+            paths += new
+
+    def _links_of(self, path: str, start: str, when: str) -> _Links:
+        scanned: Scanned = self._scanned(path)
+        files, imports = [], []
+        for each in (each for each in scanned.imports if each.when == when):
+            own = self._own_files(each, path, start)
+            if own is not None:
+                files += own
+            elif each.module.partition(".")[0] not in _STANDARD:
+                imports.append((each.module, each.name.strip("*")))
+        return _Links(tuple(dict.fromkeys(files)), tuple(imports))
+
+    def _own_files(self, imported: Import, path: str, start: str) -> list[str] | None:
+        module = imported.module
+        whole = f"{module}{'' if module.endswith('.') else '.'}{imported.name}" if imported.name else module
+        if module.startswith("."):
+            return self._modules.find_relative(whole, path)
+        return None if module.partition(".")[0] in _STANDARD else self._modules.find(whole, start)

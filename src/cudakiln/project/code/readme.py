@@ -1,0 +1,92 @@
+"""The commands in a README or an install script. They are read as words, and never run."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cudakiln.formats.credentials import without_possible_credentials
+from cudakiln.project.contents import ProjectFiles
+
+_README = re.compile(r"readme(?:[._-]en)?(?:\.(?:md|rst|txt|markdown))?", re.I)
+_INSTRUCTIONS = re.compile(
+    r"(?:install\w*|setup[_-]?(?:env\w*)?|env\w*[_-]setup|(?:create|prepare)[_-]env\w*|get(?:ting)?_started)\.(?:md|rst|sh)",
+    re.I,
+)
+_PROMPT = re.compile(r"^(?:\([\w.-]+\) ?)?(?:[$>%] |!|\$(?=pip|conda|python))")
+_PREFIX = re.compile(r"\w+=.*|sudo|env|time|nohup|exec|then|do|RUN")
+# A heading or a sentence that says that what follows is not for everyone, or not for our machines.
+_OPTIONAL = re.compile(
+    r"optional|if you|develop(?:ment|ers?)|contribut|documentation|\bmac|apple|windows|rocm|\bamd\b|\b[tnx]pu|cpu.only",
+    re.I,
+)
+_LONGEST_LINE = 4000
+
+
+@dataclass(frozen=True)
+class TextCommand:
+    words: tuple[str, ...]
+    file: str
+    # Where an earlier `cd` has led, from the project's top.
+    folder: str
+    is_optional: bool = False
+
+
+def readmes(files: ProjectFiles, folder: str = ".") -> list[str]:
+    return [posixpath.normpath(f"{folder}/{name}") for name in files.names(folder) or () if _README.fullmatch(name)]
+
+
+def instructions(files: ProjectFiles) -> list[str]:
+    """The README, and the pages and scripts on how to install."""
+    places = ((folder, name) for folder in (".", "docs", "doc", "scripts") for name in files.names(folder) or ())
+    found = [posixpath.normpath(f"{folder}/{name}") for folder, name in places if _INSTRUCTIONS.fullmatch(name)]
+    return [*readmes(files), *found]
+
+
+def commands_in(path: str, files: ProjectFiles, start: str = ".") -> Iterator[TextCommand]:
+    text, folder = files.read_any(path), start
+    lines = (
+        ((line, False) for line in _joined(text)) if path.endswith((".sh", ".sbatch", ".slurm")) else _code_lines(text)
+    )
+    for line, is_optional in lines:
+        for words in _calls(without_possible_credentials(_PROMPT.sub("", line.strip()))):
+            if words[0] == "cd" and len(words) > 1:
+                places = (posixpath.normpath(posixpath.join(each, words[1])) for each in (folder, start))
+                inside = (each for each in places if not each.startswith(("/", "..")) and files.names(each) is not None)
+                # Any other folder is the clone itself, under the name of its repository.
+                folder = next(inside, start)
+            else:
+                yield TextCommand(words, path, folder, is_optional or bool(_OPTIONAL.search(line.partition("#")[2])))
+
+
+def _joined(text: str) -> list[str]:
+    return [line for line in re.sub(r"\\[ \t]*\n", " ", text).split("\n") if len(line) < _LONGEST_LINE]
+
+
+def _code_lines(text: str) -> Iterator[tuple[str, bool]]:
+    """Those that are fenced, indented, quoted or after a prompt; and whether each is optional."""
+    heading = lead = ""
+    is_fenced = False
+    for line in _joined(text):
+        bare = line.strip().removeprefix("> ")
+        if (bare.startswith(("```", "~~~")) and bare.count("```") < 2) or re.fullmatch(r"</?pre>(?:</?code>)?", bare):
+            is_fenced = not is_fenced
+        elif is_fenced or (line.startswith(("  ", "\t", "$ ")) and "`" not in line):
+            lead = bare if bare.startswith("#") else lead
+            yield bare, bool(_OPTIONAL.search(f"{heading} {lead}"))
+        elif bare:
+            heading, lead = (bare, "") if bare.startswith("#") else (heading, bare)
+            yield from ((span, bool(_OPTIONAL.search(f"{heading} {lead}"))) for span in re.findall(r"`([^`]+)`", bare))
+
+
+def _calls(line: str) -> Iterator[tuple[str, ...]]:
+    for part in re.split(r"&&|\|\|?|;\s(?![^\"']*[\"'](?:\s|$))", line):
+        try:
+            words = shlex.split(re.sub(r"(?:^|\s)#.*", "", part))
+        except ValueError:
+            continue
+        while words and _PREFIX.fullmatch(words[0]):
+            del words[0]
+        if words:
+            yield tuple(words)

@@ -1,0 +1,108 @@
+"""The imports of one Python file, and the attributes that it takes from what it imported.
+
+This reads lines, not a syntax tree: a tree takes ten times as long, and fails on code for another Python than ours.
+"""
+
+import bisect
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+# `sure` runs with its module, `late` when a function is called, and `guarded` under a condition or a `try`.
+When = Literal["sure", "late", "guarded"]
+
+_STRING_OR_COMMENT = re.compile(
+    r"#[^\n]*+"
+    r'|"""(?:[^"\\]++|\\.|"(?!""))*+"""|"(?:[^"\\\n]++|\\.)*+"'
+    r"|'''(?:[^'\\]++|\\.|'(?!''))*+'''|'(?:[^'\\\n]++|\\.)*+'",
+    re.S,
+)
+_STATEMENT = re.compile(
+    r"^(?P<indent>[ \t]*+)"
+    r"(?:(?P<block>async|def|class|if|elif|else|try|except|finally|with|for|while|case)\b(?P<head>.*)"
+    r"|(?:from[ \t]++(?P<source>[\w.]++)[ \t]++)?import\b[ \t]*+(?P<names>\([^()]*+\)|(?:[^\n\\;]++|\\\n)++))",
+    re.M,
+)
+_NAME = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")
+_DOTTED = re.compile(r"(?<![\w.])([A-Za-z_]\w*+)\.([A-Za-z_][\w.]*+)(?![ \t]*+=[^=])")
+_ASKS_WHAT_THERE_IS = re.compile(r"version|hasattr|available", re.I)
+
+
+class Import(NamedTuple):
+    # With its leading dots, if it is relative.
+    module: str
+    # Empty for `import module`.
+    name: str
+    when: When
+
+
+@dataclass(frozen=True)
+class Scanned:
+    imports: tuple[Import, ...] = ()
+    # Such as ("numpy", "random.seed"), where neither the import nor the use is guarded.
+    attributes: tuple[tuple[str, str], ...] = ()
+
+
+class _Block(NamedTuple):
+    indent: int
+    when: When
+    # Whether the code in it allows for a name that is missing.
+    is_wary: bool
+    outer: "_Block | None"
+
+
+_MODULE = _Block(-1, "sure", is_wary=False, outer=None)
+
+
+def scan(text: str) -> Scanned:
+    code = _STRING_OR_COMMENT.sub("", text)
+    block, starts, blocks = _MODULE, [0], [_MODULE]
+    imports: list[Import] = []
+    bound: dict[str, tuple[str, str]] = {}
+    for found in _STATEMENT.finditer(code):
+        block = _around(block, len(found["indent"]))
+        if found["block"]:
+            block = _opened(block, len(found["indent"]), found["block"], found["head"])
+            starts.append(found.start())
+            blocks.append(block)
+            continue
+        for name, alias in _NAME.findall(found["names"]):
+            source = found["source"]
+            imports.append(Import(source, name, block.when) if source else Import(name, "", block.when))
+            if block.when != "guarded":
+                top = name.partition(".")[0]
+                bound[alias or top] = (source, f"{name}.") if source else (name if alias else top, "")
+    return Scanned(tuple(dict.fromkeys(imports)), tuple(dict.fromkeys(_attributes(code, bound, starts, blocks))))
+
+
+def _around(block: _Block, indent: int) -> _Block:
+    while block.outer and block.indent >= indent:
+        block = block.outer
+    return block
+
+
+def _opened(outer: _Block, indent: int, keyword: str, head: str) -> _Block:
+    when = outer.when
+    if keyword in ("def", "async") and when == "sure":
+        when = "late"
+    elif keyword not in ("def", "async", "class") and "__name__" not in head:
+        when = "guarded"
+    # What `else` stands for is not kept, and is often a version.
+    is_wary = keyword in ("try", "except", "else") or (keyword in ("if", "elif") and _ASKS_WHAT_THERE_IS.search(head))
+    return _Block(indent, when, outer.is_wary or bool(is_wary), outer)
+
+
+def _attributes(
+    code: str, bound: dict[str, tuple[str, str]], starts: list[int], blocks: list[_Block]
+) -> Iterator[tuple[str, str]]:
+    seen = set()
+    for found in _DOTTED.finditer(code) if bound else ():
+        if found[1] not in bound or found[0] in seen:
+            continue
+        line = code[code.rfind("\n", max(found.start() - 500, 0), found.start()) + 1 : found.start()][-500:]
+        block = _around(blocks[bisect.bisect(starts, found.start()) - 1], len(line) - len(line.lstrip()))
+        if not (block.is_wary or line.lstrip().startswith(("import ", "from ")) or _ASKS_WHAT_THERE_IS.search(line)):
+            seen.add(found[0])
+            module, prefix = bound[found[1]]
+            yield module, prefix + found[2].rstrip(".")

@@ -1,0 +1,145 @@
+"""What a lock lacks for a project's code, each with the ways to mend it."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from cudakiln.formats.credentials import without_credentials
+from cudakiln.model.lock import Lock, Mend, Package
+from cudakiln.model.modules import MODULES
+from cudakiln.model.plan import Plan
+from cudakiln.model.project_code import Offer, ProjectCode, Use
+from cudakiln.model.requirement import Requirement, key_of
+from cudakiln.search.releases import missing_names, nearest_with
+from cudakiln.solve.freshness import python_versions
+from cudakiln.solve.requested import base_requirements
+from cudakiln.sources.indexes import Indexes
+
+
+@dataclass(frozen=True)
+class Need:
+    # Such as "train.py imports yaml".
+    what: str
+    # The best first. It is empty where we know of none.
+    ways: tuple[tuple[Mend, ...], ...]
+    # Whether code that surely runs fails for it, so that it is worth holding other packages back.
+    is_sure: bool = True
+
+
+class Needs:
+    def __init__(self, plan: Plan, lock: Lock, indexes: Indexes) -> None:
+        self.plan, self.indexes, self.catalog = plan, indexes.for_plan(plan), indexes.context.catalog
+        self.code, self.table = plan.brief.code or ProjectCode(), self.catalog.read(MODULES)
+        self._versions = python_versions(lock, self.catalog)
+        self._installed = {key_of(each.name) for each in lock.installed} | self._versions.keys()
+        self._from_pypi = {each.name: each for each in lock.of("stack", "extras") if each.kind == "pypi"}
+
+    def of_modules(self, failed: Sequence[Use]) -> Iterator[Need]:
+        """`failed` are those that an image was seen to lack."""
+        by_module: dict[str, Use] = {}
+        for use in sorted(self._counting((*self.code.uses, *failed)), key=lambda each: not each.stops):
+            by_module.setdefault(self.table.known_as(str(use)), use)
+        for module, use in by_module.items():
+            is_kept_out = self.code.keeps_frameworks and module in self.catalog.frameworks
+            if not (is_kept_out or self._package_of(module)) and (ways := tuple(self._ways_to_get(module))):
+                yield Need(f"{use.place} imports {module}", ways)
+
+    def of_names(self, failed: Sequence[Use]) -> Iterator[Need]:
+        by_package: dict[str, list[Use]] = {}
+        for use in self._counting((*self.code.uses, *failed)):
+            bound = self.table.bound_for(str(use))
+            package = Requirement.parse(bound).key if bound else self._package_of(use.module)
+            if bound and package in self._versions and not Requirement.parse(bound).admits(self._versions[package]):
+                yield self._bound(bound, f"{use.place} uses {use}", is_sure=bool(use.stops))
+            elif package in self._from_pypi and not self._is_pinned(package):
+                by_package.setdefault(package, []).append(use)
+        for name, uses in by_package.items():
+            locked = self._from_pypi[name]
+            missing = [*(each for each in uses if each in failed), *missing_names(locked, uses, self.indexes)]
+            for use in dict.fromkeys(missing):
+                if bound := nearest_with(use, locked, [each for each in uses if each not in missing], self.indexes):
+                    yield self._bound(bound, f"{use.place} uses {use}", is_sure=bool(use.stops))
+                    break
+
+    def of_old_packages(self) -> Iterator[Need]:
+        """One that is named only by another old one is as old, and is found through that one."""
+        named = {*(each.key for each in self.plan.packages.pip), *self.plan.builds}
+        for known in self.table.breaks.values():
+            bound = Requirement.parse(known.bound)
+            if bound.admits(self._versions.get(bound.key, "0")) or self._is_pinned(bound.key):
+                continue
+            old = (each for each in self._from_pypi.values() if self._is_before(each, known.released_before))
+            old = (each for each in old if _is_compiled(each) or not known.compiled_only)
+            old = (each for each in old if known.compiled_only or each.name in named)
+            if package := next((each for each in old if self._depends(each, bound.key)), None):
+                yield self._bound(
+                    known.bound, f"{package.name} {package.version} is older, and {known.why}", is_sure=False
+                )
+
+    def of_failing_sources(self, names: Sequence[str]) -> Iterator[Need]:
+        for name in names:
+            what = f"{name} {self._versions[name]} comes as source, whose set-up fails"
+            yield Need(what, ((Mend("conda", f"{name}={self._versions[name]}", what),),))
+
+    def _counting(self, uses: Sequence[Use]) -> Iterator[Use]:
+        excused = {name.strip().lower().replace("-", "_") for name in self.plan.spec.skip_checks}
+        return (use for use in uses if excused.isdisjoint(("project", f"project:{use.top.lower()}")))
+
+    def _package_of(self, module: str) -> str | None:
+        return next((name for name in sorted(self._installed) if self.table.is_in(module, name)), None)
+
+    def _ways_to_get(self, module: str) -> Iterator[tuple[Mend, ...]]:
+        offer = next((each for each in self.code.offers if self._holds(each, module)), None)
+        known = [Requirement("pip", name) for name in self.table.packages.get(module, ())[:1]]
+        ways = []
+        if offer:
+            own = [each for each in offer.packages if offer.modules or self.table.is_in(module, each.key)]
+            unpinned = [Requirement(each.kind, each.name) for each in own if not each.url]
+            ways += [(offer.packages, offer), (own, offer), (unpinned, offer)]
+        ways.append((known, Offer("our table of modules", ())))
+        if module == "tensorflow" and self.plan.builds and not offer:
+            # Beside another framework, and named nowhere, it reads data or writes logs.
+            ways.insert(0, ([Requirement("pip", "tensorflow-cpu")], ways[-1][1]))
+        mends = (tuple(self._addition(each, module, source) for each in packages) for packages, source in ways)
+        return iter(dict.fromkeys(filter(None, mends)))
+
+    def _holds(self, offer: Offer, module: str) -> bool:
+        return module in offer.modules or any(self.table.is_in(module, each.key) for each in offer.packages)
+
+    def _addition(self, package: Requirement, module: str, offer: Offer) -> Mend:
+        entry = self.catalog.packages.find(package.key)
+        is_compiled = offer.is_compiled or bool(entry and entry.compiles and package.kind == "pip")
+        package = dataclasses.replace(package, url=without_credentials(package.url))
+        why = f"the code imports {module}; from {offer.origin}"
+        return Mend("compiled" if is_compiled else package.kind, package.in_full, why)
+
+    def _bound(self, bound: str, what: str, *, is_sure: bool) -> Need:
+        name = Requirement.parse(bound).key
+        is_condas = name not in self._from_pypi and name not in self.plan.builds
+        ways = () if self._is_pinned(name) else ((Mend("conda" if is_condas else "constraints", bound, what),),)
+        return Need(what, ways, is_sure)
+
+    def _is_pinned(self, name: str) -> bool:
+        """By the user, or by the project's own lock."""
+        brief = self.plan.brief.unmended or self.plan.brief
+        request = brief.frameworks.get(name)
+        pins = (each for each in (*brief.packages.installed, *brief.packages.constraints) if each.version)
+        return (
+            name in (each.key for each in pins)
+            or name in brief.packages.tested_versions
+            or bool(request and "==" in request.versions)
+        )
+
+    def _is_before(self, package: Package, day: str) -> bool:
+        files = self.indexes.releases_of(package.name).get(Version(package.version), ())
+        return any("" < file.uploaded < day for file in files if file.name == package.file)
+
+    def _depends(self, package: Package, name: str) -> bool:
+        metadata = self.indexes.metadata(package.name, Version(package.version))
+        return any(each.key == name for each in base_requirements(metadata, self.plan))
+
+
+def _is_compiled(package: Package) -> bool:
+    return "linux" in package.file

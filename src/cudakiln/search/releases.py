@@ -1,0 +1,57 @@
+"""The names that a locked package lacks, and its nearest release that has one."""
+
+import bisect
+from collections.abc import Sequence
+
+from packaging.version import Version
+
+from cudakiln.model.lock import Package
+from cudakiln.model.project_code import Use
+from cudakiln.sources.fetch import fetch
+from cudakiln.sources.indexes import Indexes
+from cudakiln.sources.wheel_names import WheelNames
+
+# Each release that is asked about is downloaded whole.
+_LARGEST_WHEEL = 60 * 2**20
+
+
+def missing_names(package: Package, uses: Sequence[Use], indexes: Indexes) -> list[Use]:
+    """Only pure Python shows this for sure. The build needs the wheel anyway."""
+    named = [use for use in uses if "." in str(use)]
+    if not (named and package.file.endswith("-none-any.whl") and package.size < _LARGEST_WHEEL):
+        return []
+    with WheelNames(fetch(package, indexes)) as names:
+        return [use for use in named if names.has(str(use)) is False]
+
+
+def nearest_with(use: Use, package: Package, others: Sequence[Use], indexes: Indexes) -> str | None:
+    """A bound such as `name<=0.25.2`, if that release has lost none of the `others`. Earlier ones are tried first."""
+    releases, locked = indexes.releases_of(package.name), Version(package.version)
+    listed = [
+        each.versions
+        for each in (indexes.plan.brief.unmended or indexes.plan.brief).packages.pip
+        if each.key == package.name
+    ]
+    usable = [
+        version
+        for version, files in sorted(releases.items())
+        if not version.is_prerelease and all(version in each for each in listed)
+        if any(
+            file.is_wheel and not file.yanked and file.size < _LARGEST_WHEEL and indexes.suits(file) for file in files
+        )
+    ]
+
+    def verdicts(version: Version, uses: Sequence[Use]) -> list[bool | None]:
+        wheel = indexes.package("extras", package.name, str(version), indexes.home_of(package.name, str(version)))
+        with WheelNames(fetch(wheel, indexes)) as names:
+            return [names.has(str(each)) for each in uses]
+
+    earlier, later = [each for each in reversed(usable) if each < locked], [each for each in usable if each > locked]
+    for operator, versions in (("<=", earlier), (">=", later)):
+        # In steps that double, and then by halves.
+        steps = sorted({min(2**power, len(versions)) - 1 for power in range(len(versions).bit_length() + 1)} - {-1})
+        far = next((step for step in steps if verdicts(versions[step], [use])[0]), None)
+        if far is not None:
+            near = bisect.bisect_left(versions, 1, far // 2, far, key=lambda each: 1 if verdicts(each, [use])[0] else 0)
+            return None if False in verdicts(versions[near], others) else f"{package.name}{operator}{versions[near]}"
+    return None

@@ -1,0 +1,86 @@
+"""Reading a project's checkout: its date, its code and its README."""
+
+import dataclasses
+import os
+import posixpath
+import re
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+from cudakiln.catalog import Catalog
+from cudakiln.host.git import git_output
+from cudakiln.model.modules import MODULES
+from cudakiln.model.plan import ProjectDate
+from cudakiln.model.project_code import ProjectCode
+from cudakiln.model.spec import Spec
+from cudakiln.project.code.entries import entry_points
+from cudakiln.project.code.modules import OwnModules
+from cudakiln.project.code.offers import install_lines, offers_of, python_named
+from cudakiln.project.code.reach import Reach
+from cudakiln.project.environment import Environment
+from cudakiln.project.folders import SUBFOLDERS
+from cudakiln.project.import_rules import Rules
+from cudakiln.workflows.environments import files_in
+
+_TELLING = re.compile(r".*\.(?:py|pyx|so)|.*requirements.*\.txt", re.I)
+_NOT_THE_PROJECTS = re.compile(r"\..*|__pycache__|node_modules|site-packages|.*\.egg-info")
+# Folders are read level by level, so a data set that is too large to list hides only what lies deeper.
+_MOST_ENTRIES = 300_000
+
+
+def project_folder(env: str) -> Path | None:
+    """A file that no repository tracks may lie anywhere, among scripts that have nothing to do with it."""
+    path = Path(env).expanduser().absolute()
+    if path.is_dir():
+        return path
+    if env == "-" or not (path.is_file() and git_output(path.parent, "ls-files", "--", path.name)):
+        return None
+    return (
+        path.parent.parent
+        if SUBFOLDERS.fullmatch(path.parent.name) and not (path.parent / ".git").exists()
+        else path.parent
+    )
+
+
+def own_date(folder: Path | None, environment: Environment) -> ProjectDate | None:
+    if environment.exclude_newer:
+        return ProjectDate(environment.exclude_newer, "its `exclude-newer`")
+    day = folder and git_output(folder, "log", "-1", "--no-show-signature", "--format=%cd", "--date=short", "--", ".")
+    return ProjectDate(day.strip(), "its last commit") if day else None
+
+
+def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catalog) -> ProjectCode:
+    files, paths = files_in(folder), list(_telling_paths(folder))
+    modules = OwnModules([path for path in paths if not path.endswith(".txt")], catalog.read(MODULES).packages)
+    inner = (posixpath.dirname(path) for path in environment.used if not os.path.isabs(path))
+    entries = entry_points(files, modules, list(dict.fromkeys([".", *filter(None, inner)])))
+    uses, importers = Reach(files, modules).uses(entries)
+    lines = list(install_lines(files, Rules(catalog)))
+    code = ProjectCode(
+        folder=str(folder),
+        uses=tuple(uses),
+        commands=tuple(each.command for each in entries if each.command),
+        offers=tuple(offers_of(lines, environment.extras, paths, files)),
+        importers=importers,
+        python=python_named(lines),
+    )
+    return dataclasses.replace(code, keeps_frameworks=spec.frameworks is not None)
+
+
+def _telling_paths(top: Path) -> Iterator[str]:
+    pending, count = deque([""]), 0
+    while pending and count < _MOST_ENTRIES:
+        folder = pending.popleft()
+        entries = list(os.scandir(top / folder)) if os.access(top / folder, os.R_OK | os.X_OK) else []
+        count += len(entries)
+        if folder and any(each.name in ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG") for each in entries):
+            continue
+        for entry in sorted(entries, key=lambda each: each.name):
+            path = posixpath.join(folder, entry.name)
+            if entry.is_dir(follow_symlinks=False):
+                pending += [] if _NOT_THE_PROJECTS.fullmatch(entry.name) or path == "build/lib" else [path]
+            elif _TELLING.fullmatch(entry.name) or (folder == "requirements" and path.endswith(".txt")):
+                yield path
+            elif entry.is_symlink() and os.path.isfile(top / path / "__init__.py"):
+                yield f"{path}/__init__.py"
