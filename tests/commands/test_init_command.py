@@ -37,8 +37,12 @@ def test_init_replaces_a_spec_only_by_force(kiln, tmp_path):
     assert (spec.version, spec.name, spec.env) == (3, "my-lab", str(tmp_path / "My Lab"))
 
 
-def test_no_packages_or_a_mistyped_flag_leave_no_spec(kiln, tmp_path):
-    assert kiln("init").code == 2
+def test_an_empty_folder_gets_a_spec_to_start_from(kiln):
+    assert "List them in the spec" in kiln("init").stderr
+    assert kiln("plan", "--json").json["frameworks"] == {}
+
+
+def test_a_mistyped_flag_leaves_no_spec(kiln, tmp_path):
     (tmp_path / "requirements.txt").write_text("numpy")
     assert kiln("init", "--target", "nroth").code == 2 and not (tmp_path / "cudakiln.yaml").exists()
 

@@ -109,8 +109,8 @@ class Mend:
 
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
-    # The spec's list that it joins. Under `conda` it replaces pip's package of that name.
-    key: Literal["pip", "conda", "compiled", "constraints", "overrides"]
+    # The spec's list that it joins. Under `conda` it replaces pip's package of that name, and under `prefer` that pin.
+    key: Literal["pip", "conda", "compiled", "constraints", "overrides", "prefer", "skip_checks"]
     package: str
     why: str
 

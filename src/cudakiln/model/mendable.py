@@ -1,4 +1,4 @@
-"""A build's failure that another lock may mend."""
+"""A failure, of a build or of a solve, that another lock may mend."""
 
 from collections.abc import Iterable
 

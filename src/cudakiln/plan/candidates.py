@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from packaging.version import Version
@@ -59,7 +60,7 @@ class Candidate:
             has_torch_of_named_index=torch is not None and from_own_index and torch.cuda in self.setting.torch_indexes,
             has_torch_of_own_major=not (torch and of_older_major(torch)),
             has_torch_from_usual_source=not from_own_index,
-            nearness=[-build.off_date for build in builds.values()],
+            nearness=[-build.off_date for build in builds.values()] or [self.setting.dated_major == release.major],
             major=release.major,
             builds=[(build.tested, number(build.version)) for build in builds.values()],
             is_torchs_release=torch is not None and torch.cuda == release.name,
@@ -236,7 +237,13 @@ class Chooser:
             newest_cudnn=cudnn.cudnn if old_gpu else None,
             torch_indexes=(*torch_cudas, *filter(None, [self._runtime_asked()])),
             conda_torch=not self._named & (set(torch.companions) - set(torch.conda_companions)),
+            dated_major=self._dated_major,
         )
+
+    @cached_property
+    def _dated_major(self) -> int | None:
+        builds = self._admitted(Request("torch")) if self.brief.date and not self.requests else ()
+        return next((major(build.oldest_toolkit) for build in builds if build.source == "pypi"), None)
 
     def _runtime_asked(self) -> str | None:
         """A CUDA older than any toolkit, as in `cuda: 11.6` beside `torch==1.12.1`. That torch brings it along."""

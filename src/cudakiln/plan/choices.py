@@ -74,4 +74,9 @@ def nearest_on_pypi(plan: Plan, catalog: Catalog) -> tuple[Plan, str] | None:
 
     if "torch" not in plan.brief.frameworks or attempt(plan.brief):
         return None
-    return nearest_plan(plan.brief, catalog, attempt)
+    moved = nearest_plan(plan.brief, catalog, attempt)
+    if moved is None or plan.brief.unmended is None:
+        return moved
+    # Further mends must start from the pins as they are now.
+    brief = dataclasses.replace(moved[0].brief, unmended=dataclasses.replace(moved[0].brief, unmended=None, mends=()))
+    return dataclasses.replace(moved[0], brief=brief), moved[1]

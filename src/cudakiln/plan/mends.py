@@ -25,9 +25,11 @@ def with_mends(plan: Plan, catalog: Catalog, mends: Sequence[Mend]) -> Plan:
         return plan
     before = plan.brief.unmended or plan.brief
     packages = before.packages
-    for mend in mends:
-        packages = _mended(packages, mend, before)
-    after = make_plan(before.spec.with_requirements(packages), catalog, before.targets).brief
+    for mend in (each for each in mends if each.key != "skip_checks"):
+        packages = _loosened(packages, mend) if mend.key == "prefer" else _mended(packages, mend, before)
+    excused = (*before.spec.skip_checks, *(each.package for each in mends if each.key == "skip_checks"))
+    spec = dataclasses.replace(before.spec.with_requirements(packages), skip_checks=excused)
+    after = make_plan(spec, catalog, before.targets).brief
     carried = {key: getattr(plan.brief, key) for key in ("takes_newest", "chosen_by", "date", "code")}
     warnings = tuple(dict.fromkeys((*before.warnings, *after.warnings)))
     brief = dataclasses.replace(after, warnings=warnings, mends=tuple(mends), unmended=before, **carried)
@@ -39,11 +41,24 @@ def with_record_of(lock: Lock, plan: Plan, catalog: Catalog) -> Plan:
     day = lock.chose.as_of
     dated = with_date(plan, catalog, ProjectDate(day, "the lock", hides=False) if day else None)
     additions = [mend for mend in lock.chose.mends if mend.key != "constraints"]
+    additions = [mend for mend in additions if mend.key != "prefer" or plan.spec.nearest]
     try:
         return with_mends(dated, catalog, list(dict.fromkeys((*additions, *plan.brief.mends))))
     except Refusal:
         # What the user has asked for since then wins.
         return dated
+
+
+def _loosened(packages: Requirements, mend: Mend) -> Requirements:
+    """A pin that the user has changed since is left alone."""
+
+    def free(listed: tuple[Requirement, ...]) -> tuple[Requirement, ...]:
+        bare = {"constraint": "", "build": "", "tested": "", "written": ""}
+        return tuple(dataclasses.replace(each, **bare) if str(each) == mend.package else each for each in listed)  # type: ignore[arg-type]
+
+    pins = [each for each in packages.pip if str(each) == mend.package and each.version]
+    prefer = (*packages.prefer, *(Requirement("pip", each.name, each.constraint) for each in pins))
+    return dataclasses.replace(packages, pip=free(packages.pip), conda=free(packages.conda), prefer=prefer)
 
 
 def _mended(packages: Requirements, mend: Mend, brief: Brief) -> Requirements:

@@ -19,6 +19,14 @@ from cudakiln.plan.selection import libraries_beside, of_older_major
 from cudakiln.plan.targets import as_flags, splits, targets_of
 
 
+class NearestOffered(Refusal):
+    """Only a lock can show whether that offer is any good."""
+
+    def __init__(self, without_offer: Refusal, fix: str) -> None:
+        super().__init__(without_offer.cause, without_offer.message, fix)
+        self.without_offer = without_offer
+
+
 def make_plan(spec: Spec, catalog: Catalog, target: Target | Sequence[Target] | None = None) -> Plan:
     """`target` is what the spec's `target` names; its own `driver`, `gpu` and `arch` win over that."""
     targets = targets_of(spec, [target] if isinstance(target, Target) else target or [], catalog)
@@ -39,10 +47,12 @@ def make_plan(spec: Spec, catalog: Catalog, target: Target | Sequence[Target] | 
     if moved and spec.nearest:
         return moved[0]
     offers = [first.fix, _two_images(brief, catalog)]
+    general = "No release fits all of this. Update the driver, or ask for fewer GPUs, pins or frameworks."
+    refusal = Refusal(first.cause, first.message, " ".join(filter(None, offers)) or general)
     if moved and not (first.fix and moved[0].brief.frameworks == brief.frameworks):
         offers.append(f"Pass --nearest to take the nearest that works: {moved[1]}.")
-    general = "No release fits all of this. Update the driver, or ask for fewer GPUs, pins or frameworks."
-    raise Refusal(first.cause, first.message, " ".join(filter(None, offers)) or general)
+        raise NearestOffered(refusal, " ".join(filter(None, offers)))
+    raise refusal
 
 
 def plan_brief(brief: Brief, catalog: Catalog, fixed: tuple[Fixed, ...] = ()) -> Plan:

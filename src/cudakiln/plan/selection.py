@@ -33,6 +33,8 @@ class Setting:
     # The CUDA releases of the torch builds that the spec calls for, as by naming their index.
     torch_indexes: tuple[str, ...]
     conda_torch: bool
+    # That of the torch of the project's date, which its packages may yet turn out to need.
+    dated_major: int | None = None
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,12 @@ def advised(error: KilnError, search: Search, session: Session) -> KilnError:
     return Refusal(error.cause, message, _tried_fix(search, session, list(involved)) or error.fix)
 
 
+def pins_in_the_way(error: KilnError, plan: Plan, session: Session) -> list[Requirement]:
+    """Of the user's packages in the conflict, those with bounds."""
+    involved = _involved(error, plan, session) if isinstance(error, Refusal) else {}
+    return [each for each in (*plan.packages.pip, *plan.packages.conda) if each.key in involved and each.constraint]
+
+
 def _absent_package(plan: Plan, session: Session) -> str | None:
     from_index = (each for each in session.named(plan) if not (each.entry and each.entry.git))
     return next((each.asked for each in from_index if not session.indexes.files_of(each.name)), None)

@@ -1,6 +1,7 @@
 """Fitting a first lock to the project's code: lock, see what the code lacks, make a move, and lock again."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Sequence
 
 from cudakiln.model.errors import KilnError, Refusal
@@ -8,41 +9,44 @@ from cudakiln.model.lock import Mend
 from cudakiln.model.plan import Plan, PlanWarning
 from cudakiln.model.project_code import Use
 from cudakiln.plan.mends import with_mends
-from cudakiln.search.loop import is_setback
 from cudakiln.search.needs import Need, Needs
 from cudakiln.solve.report import Settled
 from cudakiln.sources.indexes import Indexes
 
 # Counts, not times, so that a slow machine makes the same lock.
-_MOST_ROUNDS, _MOST_LOCKS = 6, 20
+_MOST_ROUNDS, _MOST_LOCKS = 8, 20
+# A compile of an hour or more is worth it for a module that stops this share of the project's commands.
+_MAIN_SHARE = 0.5
 
 
 class Mender:
     def __init__(self, plan: Plan, solve: Callable[[Plan], Settled], indexes: Indexes) -> None:
         self._plan, self._solve, self._indexes = plan, solve, indexes
-        self._trace, self._locks = indexes.context.progress.trace, 0
+        self._catalog, self._trace = indexes.context.catalog, indexes.context.progress.trace
+        self._locks = 0
+        self._seen: set[object] = set()
+        # For each module that is left out on purpose, the package that would have been compiled.
+        self._too_slow: dict[str, str] = {}
 
     def mended(self, settled: Settled, failed: Sequence[Use]) -> Settled:
         """`failed` are the modules and names that an image of this request was seen to lack."""
-        seen: set[tuple[object, ...]] = set()
         left: list[Need] = []
         for _ in range(_MOST_ROUNDS):
-            needs = self._new_needs(settled, failed, seen)
+            needs = self._new_needs(settled, failed)
             if not needs:
                 break
-            seen |= {need.ways or (need.what,) for need in needs}
-            together = [mend for need in needs for way in need.ways[:1] for mend in way]
-            if len(needs) > 1 and (better := self._with(settled, together, all(need.is_sure for need in needs))):
-                settled, left = better, [*left, *(need for need in needs if not need.ways)]
-                continue
+            plain = [need for need in needs if need.ways and all(map(_is_plain, need.ways[0]))]
+            together = Need("", (), all(need.is_sure for need in plain), share=0)
+            if len(plain) > 1 and (
+                better := self._with(settled, [mend for need in plain for mend in need.ways[0]], together)
+            ):
+                settled, needs = better, [need for need in needs if need not in plain]
             for need in needs:
-                better = next(filter(None, (self._with(settled, way, need.is_sure) for way in need.ways)), None)
+                better = next(filter(None, (self._with(settled, way, need) for way in need.ways)), None)
                 settled, left = better or settled, left if better else [*left, need]
-        warnings = (PlanWarning("project-unmet", f"{need.what}, and no lock was found that mends it.") for need in left)
-        report = dataclasses.replace(settled.report, warnings=(*settled.report.warnings, *warnings))
-        return dataclasses.replace(settled, report=report)
+        return self._with_what_is_left(settled, left)
 
-    def _new_needs(self, settled: Settled, failed: Sequence[Use], seen: set[tuple[object, ...]]) -> list[Need]:
+    def _new_needs(self, settled: Settled, failed: Sequence[Use]) -> list[Need]:
         """Packages first, as they decide the versions in which the names are then looked for."""
         needs = Needs(settled.plan, settled.lock, self._indexes)
         for found in (
@@ -51,37 +55,67 @@ class Mender:
             needs.of_names(failed),
             needs.of_old_packages(),
         ):
-            packages = {
-                tuple(mend.package for way in need.ways for mend in way) or need.what: need
-                for need in reversed(list(found))
-            }
-            if new := [need for need in reversed(packages.values()) if (need.ways or (need.what,)) not in seen]:
+            new = []
+            for need in sorted(found, key=lambda each: not each.is_sure):
+                subject = need.module or tuple(mend.package for way in need.ways for mend in way) or need.what
+                new += [] if subject in self._seen else [need]
+                self._seen.add(subject)
+            if new:
                 return new
         return []
 
-    def _with(self, settled: Settled, mends: Sequence[Mend], is_sure: bool) -> Settled | None:
+    def _with(self, settled: Settled, mends: Sequence[Mend], need: Need) -> Settled | None:
         """None if that does not lock, or costs more than it is worth."""
-        if not mends or self._locks >= _MOST_LOCKS:
+        if self._locks >= _MOST_LOCKS:
             return None
         self._locks += 1
         self._trace(f"For the project's code, with {', '.join(mend.package for mend in mends)}:")
+        first: dict[tuple[str, str], Mend] = {}
+        for mend in (*settled.plan.brief.mends, *mends):
+            first.setdefault((mend.key, mend.package), mend)
         try:
-            all_mends = {(each.key, each.package): each for each in (*mends, *settled.plan.brief.mends)}
-            ordered = dict.fromkeys((*settled.plan.brief.mends, *(all_mends[each.key, each.package] for each in mends)))
-            other = self._solve(with_mends(self._plan, self._indexes.context.catalog, list(ordered)))
+            other = self._solve(with_mends(self._plan, self._catalog, list(first.values())))
         except KilnError as error:
-            if not (is_setback(error) or isinstance(error, Refusal) or error.cause == "download-failed"):
+            if not (
+                isinstance(error, Refusal) or error.cause in ("network-unreachable", "download-failed", "unsolvable")
+            ):
                 raise
             self._trace(f"That does not lock: {error.message}")
             return None
-        if not other.plan.unusable <= settled.plan.unusable:
-            return None
-        return other if is_sure or _harm(other, mends) <= _harm(settled, ()) else None
+        is_sound = other.plan.unusable <= settled.plan.unusable and self._is_worth_compiling(other, settled, need)
+        return other if is_sound and (need.is_sure or _harm(other, mends) <= _harm(settled, ())) else None
+
+    def _is_worth_compiling(self, other: Settled, settled: Settled, need: Need) -> bool:
+        """A compile may fail, and with it a build that would have served the project's other commands."""
+        new = {each.name for each in other.lock.of("compiled")} - {each.name for each in settled.lock.of("compiled")}
+        for name in sorted(new):
+            entry = self._catalog.packages.find(name)
+            if need.share == 0 or (entry and entry.slow and need.share < _MAIN_SHARE):
+                self._too_slow[need.module] = name
+                return False
+        return True
+
+    def _with_what_is_left(self, settled: Settled, left: Sequence[Need]) -> Settled:
+        warnings, excuses = [], []
+        for need in left:
+            if package := need.module and self._too_slow.get(need.module):
+                why = f"{need.what}, and {package} would have to be compiled; `cudakiln add {package}` does that"
+                excuses.append(Mend("skip_checks", f"project:{need.module}", why))
+            else:
+                warnings.append(PlanWarning("project-unmet", f"{need.what}, and no lock was found that mends it."))
+        if excuses:
+            settled = self._solve(with_mends(self._plan, self._catalog, [*settled.plan.brief.mends, *excuses]))
+        report = dataclasses.replace(settled.report, warnings=(*settled.report.warnings, *warnings))
+        return dataclasses.replace(settled, report=report)
+
+
+def _is_plain(mend: Mend) -> bool:
+    return mend.key != "compiled" and "@" not in mend.package
 
 
 def _harm(settled: Settled, mends: Sequence[Mend]) -> int:
     """How many packages are built from source or held far back, but for those that are bounded on purpose."""
-    bounded = tuple(f"{mend.package.partition('<')[0].partition('>')[0]} " for mend in mends)
+    bounded = tuple(f"{re.split('[<>]', mend.package)[0]} " for mend in mends)
     held = (
         each for each in settled.report.warnings if each.cause == "held-back" and not each.message.startswith(bounded)
     )

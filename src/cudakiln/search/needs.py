@@ -26,6 +26,9 @@ class Need:
     ways: tuple[tuple[Mend, ...], ...]
     # Whether code that surely runs fails for it, so that it is worth holding other packages back.
     is_sure: bool = True
+    # For a missing module: its name, and the share of the project's commands that it stops.
+    module: str = ""
+    share: float = 1
 
 
 class Needs:
@@ -44,7 +47,9 @@ class Needs:
         for module, use in by_module.items():
             is_kept_out = self.code.keeps_frameworks and module in self.catalog.frameworks
             if not (is_kept_out or self._package_of(module)) and (ways := tuple(self._ways_to_get(module))):
-                yield Need(f"{use.place} imports {module}", ways)
+                stopped = {command for each in self.code.uses if each.top == use.top for command in each.stops}
+                share = len(stopped) / len(self.code.commands) if self.code.commands and use not in failed else 1
+                yield Need(f"{use.place} imports {module}", ways, module=use.top, share=share)
 
     def of_names(self, failed: Sequence[Use]) -> Iterator[Need]:
         by_package: dict[str, list[Use]] = {}

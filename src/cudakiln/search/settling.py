@@ -5,13 +5,14 @@ import dataclasses
 
 from cudakiln.host.context import Context
 from cudakiln.model.errors import KilnError, Refusal
-from cudakiln.model.lock import Asked, BaseImage, Lock
+from cudakiln.model.lock import Asked, BaseImage, Lock, Mend
+from cudakiln.model.mendable import Mendable
 from cudakiln.model.plan import Plan
 from cudakiln.model.requirement import key_of
 from cudakiln.plan.choices import nearest_on_pypi, newest_plan, replan
 from cudakiln.plan.kept import as_answered, as_kept, choices_of, wheel_libraries, with_wheel_libraries
 from cudakiln.plan.mends import with_mends
-from cudakiln.search.advice import advised, failure_of
+from cudakiln.search.advice import advised, failure_of, pins_in_the_way
 from cudakiln.search.dates import dated_request
 from cudakiln.search.inquiry import Inquiry
 from cudakiln.search.loop import Search
@@ -21,13 +22,12 @@ from cudakiln.solve.asked import asked_of
 from cudakiln.solve.freshness import differences, python_versions
 from cudakiln.solve.locking import Locker, LockPolicy, Session
 from cudakiln.solve.outcome import Outcome
-from cudakiln.solve.report import Settled, report_of_lock, report_of_search
+from cudakiln.solve.report import Settled, mends_in_words, report_of_lock, report_of_search
 from cudakiln.solve.requested import extra_requirements
-from cudakiln.solve.source_packages import SourceNeeded
 from cudakiln.sources.base import lock_base
 
 _MOST_SHOWN = 12
-_MOST_URLS = 20
+_MOST_MENDS = 20
 
 
 def settle_request(plan: Plan, context: Context, previous: Lock | None, policy: LockPolicy) -> Settled:
@@ -48,7 +48,7 @@ def settle_request(plan: Plan, context: Context, previous: Lock | None, policy: 
     needs = wheel_libraries(settled.plan, lock, catalog)
     lines = [f"Added the system packages {', '.join(names)}, which {wheel} loads." for wheel, names in needs.items()]
     known = previous.chose.mends if previous and not policy.upgrade else ()
-    lines += [f"Took {mend.package}: {mend.why}." for mend in lock.chose.mends if mend not in known]
+    lines += mends_in_words([mend for mend in lock.chose.mends if mend not in known])
     report = dataclasses.replace(settled.report, choices=(*settled.report.choices, *lines))
     return Settled(with_wheel_libraries(settled.plan, lock, catalog), lock, report)
 
@@ -118,12 +118,14 @@ def _solved_without_moving(plan: Plan, lock: Lock, session: Session, shown: Plan
 
 
 def _followed(plan: Plan, session: Session, shown: Plan, *, with_advice: bool = True) -> Settled:
-    """With each source that a package asks for by URL, as pip follows those too."""
-    for _ in range(_MOST_URLS):
+    """With each source that a package asks for by URL, and without each pin that --nearest has to let go."""
+    for _ in range(_MOST_MENDS):
         try:
             return _solved(plan, session, shown, with_advice)
-        except SourceNeeded as needed:
-            plan = with_mends(plan, session.context.catalog, (*plan.brief.mends, needed.mend))
+        except Mendable as failure:
+            if set(failure.mends) <= set(plan.brief.mends):
+                raise
+            plan = with_mends(plan, session.context.catalog, (*plan.brief.mends, *failure.mends))
     return _solved(plan, session, shown, with_advice)
 
 
@@ -138,17 +140,17 @@ def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Set
     if (best := search.run(MOVES)) and best.outcome:
         return _settled(best.outcome, session, shown, search.history.unreachable.get(best.trial.start.key))
     error = failure_of(search)
-    if not with_advice:
-        raise error
-    if nearest := nearest_on_pypi(plan, context.catalog):
+    is_moved = any(each.cause == "pins-moved" for each in plan.warnings)
+    if is_moved and (pins := pins_in_the_way(error, plan, session)):
+        raise Mendable(error, mends=[Mend("prefer", str(pin), "it does not fit what --nearest took") for pin in pins])
+    if nearest := nearest_on_pypi(plan, context.catalog) if with_advice or plan.spec.nearest else None:
         context.progress.trace(f"With the nearest that PyPI has, {nearest[1]}:")
         with contextlib.suppress(KilnError):
-            best = Search(nearest[0], None, search.inquiry, search.trace).run(MOVES)
-            if best and best.outcome and plan.spec.nearest:
-                return _settled(best.outcome, session, shown, None)
-            if best:
-                error.fix = f"{error.fix} Or pass --nearest, which locks with the nearest that PyPI has: {nearest[1]}."
-    raise advised(error, search, session)
+            moved = _followed(nearest[0], session, shown, with_advice=False)
+            if plan.spec.nearest:
+                return moved
+            error.fix = f"{error.fix} Or pass --nearest, which locks with the nearest that PyPI has: {nearest[1]}."
+    raise advised(error, search, session) if with_advice else error
 
 
 def _search(plan: Plan, session: Session) -> Search:

@@ -19,7 +19,7 @@ from cudakiln.solve.cuda_constraints import CudaConstraints
 from cudakiln.solve.dating import DatedSolver
 from cudakiln.solve.inputs import SolverInputs, python_distributions
 from cudakiln.solve.requested import RequestedPackage, within_extras
-from cudakiln.solve.source_packages import SourceNeeded, SourcePackages
+from cudakiln.solve.source_packages import SourcePackages, source_needed
 from cudakiln.solve.uv_solver import BuildFailed, Conflict, Problem, Solution
 from cudakiln.sources.indexes import Indexes
 from cudakiln.sources.prebuilt import PrebuiltFinder
@@ -260,7 +260,7 @@ class PythonSolver:
             version = solution.versions[name]
             if version is None:
                 if name not in self.sources.directs:
-                    raise SourceNeeded(name, solution.urls[name], f"{solution.first_cause(name)} asks for it by URL")
+                    raise source_needed(name, solution.urls[name], f"{solution.first_cause(name)} asks for it by URL")
                 return self.sources.directs[name]
             home = self._homes.get(name) or self.indexes.home_of(name, version)
             package = self.indexes.package(

@@ -1,14 +1,15 @@
 """What a lock chose and why, and what the user would not expect of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import KilnError
-from cudakiln.model.lock import Lock
+from cudakiln.model.lock import Lock, Mend
 from cudakiln.model.plan import Plan, PlanWarning
 from cudakiln.model.versions import number
 from cudakiln.solve.freshness import python_versions
@@ -51,6 +52,12 @@ def report_of_search(outcome: Outcome, lock: Lock, shown: Plan, unreachable: Kil
         (*report.choices, *_named_versions(outcome), *_moved(outcome, lock)),
         (*report.warnings, *held, *_of_sources(outcome), *_of_extras(outcome, lock)),
     )
+
+
+def mends_in_words(mends: Sequence[Mend]) -> Iterator[str]:
+    verbs = {"prefer": "Let go of", "skip_checks": "Excused"}
+    for (verb, why), alike in groupby(mends, key=lambda mend: (verbs.get(mend.key, "Took"), mend.why)):
+        yield f"{verb} {', '.join(mend.package for mend in alike)}: {why}."
 
 
 def _choices(plan: Plan) -> Iterator[str]:

@@ -158,14 +158,17 @@ def _as_of_date(
 ) -> dict[Version, list[IndexFile]]:
     """Up to the date; or up to the first release after it that the image can have, where none before it will do."""
     date, day, plan = indexes.plan.brief.date, indexes.hides_after, indexes.plan
-    # What goes with torch follows torch, which may have had to move.
-    follows = named.name in indexes.context.catalog.frameworks["torch"].companions
-    if day is None or date is None or named.asked in date.unbound or follows:
+    catalog = indexes.context.catalog
+    if day is None or date is None or named.asked in date.unbound:
         return releases
-    for_cuda = _for_cuda(
-        dataclasses.replace(named, releases=tuple(sorted(releases))), plan.release.major, indexes.context.catalog
-    )[0]
-    usable = _installable({version: releases[version] for version in for_cuda}, named, indexes)[0]
+    for_cuda = _for_cuda(dataclasses.replace(named, releases=tuple(sorted(releases))), plan.release.major, catalog)[0]
+    usable, has_wheel = _installable({version: releases[version] for version in for_cuda}, named, indexes)
+    if named.name in catalog.frameworks["torch"].companions:
+        # It follows torch, which may have had to move. What this Python can't have is no reason for another.
+        return {version: files for version, files in releases.items() if not usable or version <= usable[-1]}
+    if has_wheel and any(file.name.endswith("-none-any.whl") for file in releases[usable[0]]):
+        # Pure Python installs from source too, so a later release's wheel is no gain.
+        usable = [version for version in for_cuda if any(map(indexes.suits, releases[version]))]
     days = {version: min(file.uploaded for file in files) for version, files in releases.items()}
     last = max(day, min((days[version] for version in usable), default=day))
     return {version: files for version, files in releases.items() if days[version] <= last} or releases

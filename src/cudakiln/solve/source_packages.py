@@ -16,6 +16,7 @@ from packaging.version import InvalidVersion, Version
 from cudakiln.formats.credentials import without_credentials
 from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import Mend, Package
+from cudakiln.model.mendable import Mendable
 from cudakiln.model.requirement import Requirement, key_of, name_of
 from cudakiln.solve.dating import DatedSolver
 from cudakiln.solve.inputs import BUILD_TOOLS
@@ -28,12 +29,10 @@ from cudakiln.sources.indexes import NVIDIA_INDEX, Indexes
 from cudakiln.sources.prebuilt import Prebuilt, PrebuiltFinder
 
 
-class SourceNeeded(KilnError):
+def source_needed(name: str, url: str, why: str, key: Literal["overrides", "pip"] = "overrides") -> Mendable:
     """The request must be locked with a source that it does not name, or that it knows under another name."""
-
-    def __init__(self, name: str, url: str, why: str, key: Literal["overrides", "pip"] = "overrides") -> None:
-        super().__init__("unsolvable", f"{name} is needed from a URL: {why}.", f"List it under `{key}`.")
-        self.mend = Mend(key, f"{name} @ {without_credentials(url)}", why)
+    error = KilnError("unsolvable", f"{name} is needed from a URL: {why}.", f"List it under `{key}`.")
+    return Mendable(error, mends=[Mend(key, f"{name} @ {without_credentials(url)}", why)])
 
 
 class SourcePackages:
@@ -199,7 +198,7 @@ class SourcePackages:
     def _add_direct(self, source: Requirement, *, compiled: bool) -> None:
         package, archive = self._archive(source)
         if not source.is_local and (name := key_of(facts_of(archive).name or source.key)) != source.key:
-            raise SourceNeeded(name, source.url, f"that is the name of what {source.name} holds", "pip")
+            raise source_needed(name, source.url, f"that is the name of what {source.name} holds", "pip")
         self._follow_urls(source, archive)
         is_source = not package.file.endswith(".whl")
         may_move = is_source and not source.is_project and source.key not in self.context.catalog.frameworks
@@ -222,7 +221,7 @@ class SourcePackages:
         for asked in () if source.is_project else map(Requirement.parse, facts_of(archive).sources):
             applies = any(asked.applies(self.plan.platform, extra) for extra in ("", *source.extras))
             if applies and asked.key not in self.plan.packages.overridden and "://" in own.get(asked.key, asked).url:
-                raise SourceNeeded(asked.key, own.get(asked.key, asked).url, f"{source.key} asks for it by URL")
+                raise source_needed(asked.key, own.get(asked.key, asked).url, f"{source.key} asks for it by URL")
 
     def _find_prebuilt(self, name: str, versions: SpecifierSet) -> Prebuilt | None:
         entry, named = self.context.catalog.packages.find(name), self._named.get(name)

@@ -17,11 +17,15 @@ from cudakiln.formats.saved_text import as_saved
 from cudakiln.formats.text import decode
 from cudakiln.host.files import noting_inputs, read_input
 from cudakiln.host.project_folder import write_python
+from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.plan import Plan
+from cudakiln.plan.planner import NearestOffered
+from cudakiln.search.settling import settle_request
+from cudakiln.solve.locking import LockPolicy
 from cudakiln.solve.report import Settled
-from cudakiln.workflows.planning import Order, plan_and_warn
+from cudakiln.workflows.planning import Order, plan_and_warn, plan_order
 from cudakiln.workflows.reading import EnvReading
-from cudakiln.workflows.specs import Say, folder_spec, write_spec
+from cudakiln.workflows.specs import Say, folder_spec, ignore, write_spec
 from cudakiln.workflows.watching import Watch
 
 
@@ -65,7 +69,23 @@ def build_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say)
 
 
 def _plan(order: Order, catalog: Catalog, options: BuildOptions, say: Say) -> Plan:
-    return plan_and_warn(order, catalog, EnvReading(say, "offline" if options.offline else "online"))
+    reading = EnvReading(say, "offline" if options.offline else "online")
+    try:
+        return plan_and_warn(order, catalog, reading)
+    except NearestOffered as offered:
+        if options.offline:
+            raise
+        nearest = dataclasses.replace(order, flags={**order.flags, "nearest": True})
+        plan = plan_order(nearest, catalog, dataclasses.replace(reading, say=ignore))
+        try:
+            with open_context(catalog, other_urls=urls_of(plan), verbose=options.verbose) as context:
+                settle_request(plan, context, None, LockPolicy())
+        except Refusal:
+            raise offered.without_offer from None
+        except KilnError:
+            # With no network there is no telling, and the plan's word stands.
+            raise offered from None
+        raise
 
 
 def _move_date(order: Order, plan: Plan, options: BuildOptions) -> None:

@@ -1,6 +1,7 @@
 """Where a project's code starts: its console scripts, what its README runs, and the scripts at its top."""
 
 import contextlib
+import dataclasses
 import posixpath
 import re
 import tomllib
@@ -32,15 +33,15 @@ class EntryPoint:
 
 def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str]) -> list[EntryPoint]:
     """`homes` are the project's top, and the folders of the files that say what it needs."""
-    commands = [*_console_scripts(files, modules)]
+    commands, others = [*_console_scripts(files, modules)], list[EntryPoint]()
     for home in homes:
-        found = (command for path in readmes(files, home) for command in commands_in(path, files, home))
-        commands += [entry for command in found for entry in _run_by(command, files, modules)]
+        for command in (each for path in readmes(files, home) for each in commands_in(path, files, home)):
+            (others if command.is_optional else commands).extend(_run_by(command, files, modules))
+    others = [dataclasses.replace(each, command="") for each in others if not _NO_ENTRY.fullmatch(each.path)]
     commands = list(
         {each.path: each for each in commands if not _NO_ENTRY.fullmatch(each.path) or ":" in each.command}.values()
     )
     folders = {*homes, *(["src"] if "src/__init__.py" not in modules.paths else [])}
-    others = []
     for path in modules.paths:
         folder, name = posixpath.split(path)
         if (folder or ".") in folders and not (_NO_ENTRY.fullmatch(path) or name.startswith("test_")):

@@ -40,6 +40,9 @@ def install_lines(files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
                 packages = _from_pip(named) if call["pip"] else _from_conda(named, rules)
                 kept = tuple(each for each in packages if not rules.why_dropped(each, beside=rules.frameworks))
                 yield InstallLine(path, kept, command.is_optional)
+            elif re.fullmatch(r"[\w.-]+ ?== ?[0-9][\w.]*", text):
+                # A version that the text mentions, which is only ever taken for a module that is missing.
+                yield InstallLine(path, tuple(_from_pip([text])), is_optional=True)
 
 
 def python_named(lines: Sequence[InstallLine]) -> str | None:
