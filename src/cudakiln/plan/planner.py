@@ -48,11 +48,11 @@ def make_plan(spec: Spec, catalog: Catalog, target: Target | Sequence[Target] | 
         return moved[0]
     offers = [first.fix, _two_images(brief, catalog)]
     general = "No release fits all of this. Update the driver, or ask for fewer GPUs, pins or frameworks."
-    refusal = Refusal(first.cause, first.message, " ".join(filter(None, offers)) or general)
+    whole = Refusal(first.cause, first.message, " ".join(filter(None, offers)) or general)
     if moved and not (first.fix and moved[0].brief.frameworks == brief.frameworks):
         offers.append(f"Pass --nearest to take the nearest that works: {moved[1]}.")
-        raise NearestOffered(refusal, " ".join(filter(None, offers)))
-    raise refusal
+        raise NearestOffered(whole, " ".join(filter(None, offers)))
+    raise whole
 
 
 def plan_brief(brief: Brief, catalog: Catalog, fixed: tuple[Fixed, ...] = ()) -> Plan:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cudakiln.catalog import Catalog
 from cudakiln.formats.spec_file import refuse_stored_logins
+from cudakiln.host.files import noting_inputs
 from cudakiln.model.errors import Refusal
 from cudakiln.model.plan import Plan
 from cudakiln.model.project_code import ProjectCode
@@ -59,7 +60,9 @@ def plan_with_environment(
     merged = _merged(spec, environment)
     refuse_stored_logins(merged)
     folder = project_folder(str(spec.env))
-    code = read_code(folder, spec, environment, catalog) if folder else None
+    # An edit of these files is no change of the requirements, so they are not noted for `run` to watch.
+    with noting_inputs():
+        code = read_code(folder, spec, environment, catalog) if folder else None
     chosen = _first_that_runs(spec, merged, environment, plan)
     chosen = chosen or _with_second_on_cpu(spec, environment, code, plan)
     # Where nothing fits, the refusal or the warning is about what the file asks for.
