@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest_plugins = ["support.collection"]
+pytest_plugins = ["support.collection", "support.users"]
 
 _IMAGE_FIXTURES = {"small_build", "docker_daemon"}
 # Each worker would make its own of these, which takes a minute or more.

@@ -187,6 +187,10 @@ def read_packages(root):
         folders = json.load(stream)
     for archive, place in folders.items():
         folder = os.path.realpath(os.path.join(root, place))
+        # Frozen code also has the packages that lie outside the project.
+        frozen = os.path.join(root, ".cudakiln-beside", os.path.basename(place))
+        if place.startswith("../") and os.path.isdir(frozen):
+            folder = frozen
         for site in SITES:
             file = f"{site}/{archive}.sources.json"
             if os.path.exists(file) and not os.path.isdir(folder):

@@ -10,7 +10,6 @@ import pytest
 from support.building import cudakiln, cudakiln_environment
 from support.docker_daemon import daemon_address
 from support.projects import SPEC, committed, edit, git, pyproject, write
-from support.slurm import slurm  # noqa: F401
 
 pytestmark = pytest.mark.image
 

@@ -4,45 +4,16 @@ import json
 import os
 import pwd
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 from support.borrowing import PORTABLE, borrow
 from support.building import ROOT, SMALL_NAME, need, write_spec
-from uv import find_uv_bin
+from support.users import install
 
 from cudakiln.host.files import remove_tree
 
 pytestmark = pytest.mark.image
-
-
-def uv(*words):
-    subprocess.run([find_uv_bin(), "--quiet", *map(str, words)], check=True)
-
-
-@pytest.fixture(scope="module")
-def public_folder():
-    """pytest's own is closed to other users."""
-    folder = Path(tempfile.mkdtemp(prefix="cudakiln-users-", dir="/var/tmp"))
-    folder.chmod(0o755)
-    yield folder
-    remove_tree(folder)
-
-
-def install(folder, requirement):
-    python = "/usr/bin/python3" if os.geteuid() == 0 else sys.executable
-    need(subprocess.run([python, "-c", "import tomllib"]).returncode == 0, "other users have no Python 3.11")
-    uv("venv", "--python", python, folder)
-    uv("pip", "install", "--link-mode", "copy", "--python", folder / "bin/python", requirement)
-    return folder / "bin"
-
-
-@pytest.fixture(scope="module")
-def from_wheel(public_folder):
-    uv("build", "--wheel", "--out-dir", public_folder / "dist", ROOT)
-    return install(public_folder / "from-wheel", next(public_folder.glob("dist/*.whl")))
 
 
 @pytest.fixture(scope="module")

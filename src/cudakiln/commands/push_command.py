@@ -16,8 +16,10 @@ def run(args: argparse.Namespace) -> int:
     from cudakiln.engines.session import open_context
     from cudakiln.host.claims import claimed
     from cudakiln.host.images import build_folder
+    from cudakiln.workflows.ready import refresh_code
 
-    image, name, build = _find(args.image, Path(args.output or "images").expanduser())
+    output = Path(args.output or "images").expanduser()
+    image, name, build = _find(args.image, output)
     to_file = args.destination.endswith((".sif", ".sqsh")) and ":" not in args.destination
     to_file = to_file and _is_path(args.destination)
     to_sqsh = to_file and args.destination.endswith(".sqsh")
@@ -26,6 +28,9 @@ def run(args: argparse.Namespace) -> int:
     destination = Path(args.destination).expanduser() if to_file else parse_destination(args.destination, name)
     if args.sign != bool(args.key):
         raise Refusal("invalid-input", "--sign and --key go together.", "Give --sign --key PRIVATE_KEY, or neither.")
+    if build and not args.no_build:
+        refresh_code(args.image, str(output), catalog_of(args), tell)
+        image, _, build = _find(args.image, output)
     if not (build and build.record["tested"]):
         why = "was built with --no-smoke" if build else "is not in a build's folder, so its tests are unknown"
         if not args.force:
@@ -85,6 +90,7 @@ COMMAND = Command(
         Option("sign", "sign it: a SIF through Apptainer, a Docker image through cosign", "switch"),
         Option("key", "with --sign, the private key, in PEM", metavar="FILE"),
         Option("force", "push it even if it has not passed test_cuda", "switch"),
+        Option("no-build", "push it as it is, without refreshing its copy of the project", "switch"),
         Option("output", "where the builds are (default: images)", metavar="DIR"),
     ),
 )

@@ -1,12 +1,13 @@
 import argparse
 from pathlib import Path
 
-from cudakiln.commands.table import Command, Option, print_json
+from cudakiln.commands.table import Command, Option, print_json, tell
 from cudakiln.model.errors import Refusal, unknown
 
 
 def run(args: argparse.Namespace) -> int:
     from cudakiln.build.publish import history
+    from cudakiln.workflows.updating import take_back_lock
 
     output = Path(args.output or "images").expanduser()
     kept = {build.folder.name: build for build in history.builds(output, args.name)}
@@ -33,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
 
         DockerBuilder().make_current(chosen)
     history.make_current(chosen)
+    take_back_lock(chosen, list(kept.values()), tell)
     if args.json:
         print_json({"name": args.name, "build": chosen.folder.name})
     else:

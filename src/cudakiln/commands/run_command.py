@@ -28,6 +28,7 @@ VIEW_OPTIONS = (
 ENTRY_OPTIONS = (
     Option("image", "a build's name or folder, a SIF, or a Docker tag; default: this folder's", "optional-argument"),
     *VIEW_OPTIONS,
+    Option("slurm", "let the command call sbatch, as submitit does; the jobs' Python is then the image's", "switch"),
     Option("project", "the folder of the spec (default: this one, or the nearest above)", metavar="DIR"),
     Option("make-udev-record", "make up the record that cuFile needs, for a disk that udev has none of", "switch"),
     Option("dry-run", "print the engine's command line, and run nothing", "switch"),
@@ -73,7 +74,11 @@ def enter(args: argparse.Namespace, command: list[str]) -> int:
     if settings.ca_bundle:
         binds.insert(0, mounts.Bind(os.path.realpath(settings.ca_bundle), mounts.CERTIFICATES, read_only=True))
         variables |= dict.fromkeys(mounts.CERTIFICATE_VARIABLES, mounts.CERTIFICATES)
-    if setup := setup_code(view, python, takes_hosts=any(name.startswith("CUDAKILN_HOST_") for name in variables)):
+    setup = setup_code(view, python, takes_hosts=any(name.startswith("CUDAKILN_HOST_") for name in variables))
+    if args.slurm and not args.dry_run:
+        binds.append(_slurm_bind(args, asked, view))
+        setup += f'\nexport PATH="{binds[-1].target}:$PATH"'
+    if setup:
         command = ["/bin/bash", "-c", f'{setup}\nexec -- "$@"', "cudakiln", *command]
 
     entry = entering.WayIn(command, binds, variables, folder, view.project)
@@ -91,6 +96,26 @@ def enter(args: argparse.Namespace, command: list[str]) -> int:
     else:
         print(shlex.join(call.words))
     return 0
+
+
+def _slurm_bind(args: argparse.Namespace, asked: "HostView", view: "HostView") -> "Bind":
+    """The jobs come back through this very command, with the same options."""
+    import shutil
+    import sys
+
+    from cudakiln.host import slurm_relay
+    from cudakiln.render.mounts import Bind
+
+    if not shutil.which("sbatch"):
+        raise Refusal("invalid-input", "--slurm needs sbatch, and this host has none.", "Run it on a login node.")
+
+    def absolute(path: str | None) -> str | None:
+        return os.path.abspath(os.path.expanduser(path)) if path and os.path.exists(os.path.expanduser(path)) else path
+
+    values = vars(args) | {"image": absolute(args.image), "output": absolute(args.output), "json": False}
+    values |= {"project": view.project, "venv": asked.venv, "bind": list(map(str, asked.binds))}
+    words = [sys.executable, "-P", "-m", "cudakiln", *COMMAND.words(values, ["python"])]
+    return Bind(str(slurm_relay.start_relay(shlex.join(words), asked.venv)), slurm_relay.PLACE)
 
 
 def _udev_binds(paths: list[Path]) -> "list[Bind]":

@@ -61,6 +61,14 @@ class _State:
     changes: tuple[str, ...] = ()
     is_rolled_back: bool = False
 
+    @property
+    def holds_code(self) -> bool:
+        return bool(self.watched and self.watched.packages)
+
+    def needs_build(self, update: Update) -> bool:
+        is_stale = self.changes or self.found is None or (update == "everything" and self.holds_code)
+        return bool(is_stale and self.root and not self.is_rolled_back)
+
 
 def make_ready(
     name: str | None,
@@ -72,29 +80,43 @@ def make_ready(
 ) -> Ready:
     """`name` is the image, if the user named one. `folder` is where to look for the spec, if not here."""
     project = find_project(output, folder)
-    in_job = any(os.environ.get(each) for each in _IN_A_JOB)
-    may_build = update != "nothing" and not (name or in_job)
+    may_build = update != "nothing" and not name and not _is_in_a_job()
     state = _state(name, output, project, may_be_missing=may_build and not output)
-
-    def must_build(now: _State) -> bool:
-        wants_code = update == "everything" and now.watched and now.watched.packages
-        return bool(may_build and now.root and not now.is_rolled_back and (now.changes or wants_code or not now.found))
-
-    if must_build(state):
-        from cudakiln.workflows.updating import build_again, one_at_a_time
-
-        with one_at_a_time(project.output):
-            state = _state(name, output, project, may_be_missing=True)
-            if state.root and must_build(state):
-                say(_why_it_builds(state))
-                keeps_code = state.watched and update != "everything"
-                untouched = state.watched.untouched_packages(state.changes) if state.watched and keeps_code else ()
-                link = state.found.link if state.found else None
-                link = build_again(state.root, state.spec, link, state.watched, untouched, catalog(), say)
-                state = dataclasses.replace(_state(str(link), output, project, may_be_missing=False), root=state.root)
-    elif state.changes and not (update == "nothing" and state.is_rolled_back):
-        say(_why_it_stays(state, in_job=in_job))
+    if may_build and state.needs_build(update):
+        state = _built(name, output, project, update, catalog(), say)
+    else:
+        _say_why_it_stays(state, update, say)
     return _ready(state, project, say)
+
+
+def refresh_code(name: str, output: str | None, catalog: "Catalog", say: Say) -> None:
+    """For an image that is about to leave this host, where its own copy of the project is all that there is."""
+    project = find_project(output)
+    state = _state(name, output, project, may_be_missing=False)
+    if state.holds_code and state.needs_build("everything") and not _is_in_a_job():
+        _built(name, output, project, "everything", catalog, say)
+    else:
+        _say_why_it_stays(state, "everything", say)
+
+
+def _is_in_a_job() -> bool:
+    return any(os.environ.get(name) for name in _IN_A_JOB)
+
+
+def _built(
+    name: str | None, output: str | None, project: Project, update: Update, catalog: "Catalog", say: Say
+) -> _State:
+    from cudakiln.workflows.updating import build_again, one_at_a_time
+
+    with one_at_a_time(project.output):
+        state = _state(name, output, project, may_be_missing=name is None)
+        if not (state.root and state.needs_build(update)):
+            return state
+        say(_why_it_builds(state))
+        last, link = state.watched, state.found.link if state.found else None
+        untouched = last.untouched_packages(state.changes) if last and update != "everything" else ()
+        link = build_again(state.root, state.spec, link, last, untouched, catalog, say)
+        return dataclasses.replace(_state(str(link), output, project, may_be_missing=False), root=state.root)
 
 
 def ready_for_job(
@@ -166,16 +188,19 @@ def _why_it_builds(state: _State) -> str:
         return f"{state.spec} has no image yet, so it is built first."
     if state.changes:
         return f"{_listed(state.changes)}, so the image is brought up to date first."
-    return "This runs the image's own copy of the code, so that is brought up to date first."
+    return "The image's own copy of the project is brought up to date first."
 
 
-def _why_it_stays(state: _State, *, in_job: bool) -> str:
-    assert state.found and state.found.link
-    name = state.found.link.name
+def _say_why_it_stays(state: _State, update: Update, say: Say) -> None:
+    name = state.found.link.name if state.found and state.found.link else ""
     if state.is_rolled_back:
-        return f"{name} is rolled back, and stays so until the next `cudakiln build` or `add`."
-    where = " Nothing is built inside a job." if in_job else ""
-    return f"warning: the image {name} is stale: {_listed(state.changes)}.{where} Run `cudakiln build`."
+        if update != "nothing":
+            say(f"{name} is rolled back, and stays so until the next `cudakiln build` or `add`.")
+    elif state.changes:
+        where = " Nothing is built inside a job." if _is_in_a_job() else ""
+        say(f"warning: the image {name} is stale: {_listed(state.changes)}.{where} Run `cudakiln build`.")
+    elif update == "everything" and state.holds_code:
+        say(f"The project's packages are as {name} was last built. `cudakiln build` takes in later edits.")
 
 
 def _ready(state: _State, project: Project, say: Say) -> Ready:
