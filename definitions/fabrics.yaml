@@ -14,7 +14,8 @@ slingshot:
   title: Slingshot
   from_host: [libfabric, libcxi]
   plugin:
-    libraries: [libnccl-net.so]
+    # libfabric opens the last two only when it needs them.
+    libraries: [libnccl-net.so, libcxi.so.1, libgdrapi.so.2]
     # What NERSC, ALCF, CSCS and Isambard all set. The last two prevent hangs.
     variables:
       NCCL_NET_GDR_LEVEL: PHB
@@ -34,4 +35,6 @@ efa:
       - /opt/amazon/ofi-nccl/lib/*-linux-gnu/libnccl-net*.so
       - /opt/aws-ofi-nccl/lib/libnccl-net*.so
       - /opt/amazon/efa/lib*/libfabric.so.1
+      - libnccl-net.so
+      - libgdrapi.so.2
     variables: {FI_PROVIDER: efa}

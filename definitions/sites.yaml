@@ -24,6 +24,7 @@
 # address_suffix    added to the first node's name for MASTER_ADDR
 #
 # engine            apptainer (the default; also Singularity), pyxis, edf, podman-hpc or shifter
+# staging           HTCondor takes an image under this folder as a file:// address
 # engine_flags, module_paths, modules    the engine's own flags; folders for `module use`; modules to load
 # binds             folders that a job sees, where the node has them. They may hold $VARIABLES
 # variables         for the job. One that the user has exported wins
@@ -105,6 +106,7 @@ chtc:
   evidence: documents
   source: https://github.com/CHTC/chtc-website-source, apptainer-htc.md
   scheduler: htcondor
+  staging: /staging
   build: compute
   note: Keep the image under /staging, and build only in an interactive job that has `+IsBuildJob = true`.
 
@@ -293,7 +295,7 @@ perlmutter:
   fabric: slingshot
   plugin:
     default: true
-    flags: {shifter: ["--module=nccl-plugin"], podman-hpc: [--nccl]}
+    flags: {shifter: ["--module=gpu,nccl-plugin"], podman-hpc: [--nccl]}
     # For Apptainer, the files that Podman-HPC's module copies.
     libraries: [/global/common/software/nersc9/nccl/2.19/plugin/lib/libnccl-net.so]
   cache: $PSCRATCH/cudakiln-cache

@@ -1,5 +1,7 @@
 import json
+import os
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -48,3 +50,13 @@ def small_build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("small")
     cudakiln("build", *SMALL, cwd=folder)
     return folder / "images" / SMALL_NAME
+
+
+@pytest.fixture(scope="session")
+def torch_image(tmp_path_factory):
+    if given := os.environ.get("CUDAKILN_TEST_TORCH_IMAGE"):
+        return Path(given).absolute()
+    folder = tmp_path_factory.mktemp("torch")
+    frameworks = "torch==2.4.1,deepspeed==0.15.1"
+    cudakiln("build", "--base", "debian12", "--cuda", "12.1", "--frameworks", frameworks, "--no-smoke", cwd=folder)
+    return folder / "images/debian12-cuda12.1"

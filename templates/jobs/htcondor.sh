@@ -5,11 +5,11 @@
 {% if setup %}
 {{ setup }}
 {% endif %}
-{% if job.gpus %}
-CUDAKILN_PREFLIGHT=1 test_cuda --quick --require-gpu
-{% else %}
+{% if not job.gpus %}
 export CUDA_VISIBLE_DEVICES=
-CUDAKILN_PREFLIGHT=1 test_cuda --quick
+{% endif %}
+{% if job.preflight %}
+CUDAKILN_PREFLIGHT=1 test_cuda --quick{{ " --require-gpu" if job.gpus else "" }}
 {% endif %}
 {% if spawns or job.own_launcher %}
 export PET_STANDALONE=1 PET_NPROC_PER_NODE={{ job.ranks }} OMP_NUM_THREADS={{ job.cpus }}

@@ -17,6 +17,8 @@ supervise() {
             for pid in $(family "$child"); do
                 caught=$(sed -n 's/^SigCgt:.//p' "/proc/$pid/status" 2> /dev/null)
                 if ((16#${caught:-0} >> 9 & 1)); then kill -USR1 "$pid" && told=yes; fi
+                # A shell with a trap on its exit catches every signal, VTALRM too, only to end.
+                if (((16#${caught:-0} & (1 << 9 | 1 << 25)) == 1 << 9)); then touch -- "$CUDAKILN_HANDLED"; fi
             done
             # A command that does not handle it can only start again from its last checkpoint.
             if [ -z "$told" ]; then for pid in $(family "$child"); do kill "$pid" 2> /dev/null; done; fi
@@ -28,21 +30,56 @@ supervise() {
     if [ -z "$warned" ]; then wait "$child"; fi
 }
 
+# An array's own number would mean all its tasks.
+job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
+# This file counts the starts in a row that got nowhere, and its time is that of this start.
+tally=${HOME:-$PWD}/.cudakiln-requeue
+if ! { mkdir -p -- "$tally" 2> /dev/null && [ -w "$tally" ]; }; then tally=$PWD; fi
+tally+=/.cudakiln-idle-${SLURM_CLUSTER_NAME:-}-$job
+idle=0
+if [ "${SLURM_RESTART_COUNT:-0}" -gt 0 ] && [ -s "$tally" ]; then idle=$(< "$tally"); fi
+echo "$idle" > "$tally"
+export CUDAKILN_HANDLED=$tally-handled
+rm -f -- "$CUDAKILN_HANDLED"
+
 warned=''
 trap 'warned=yes' USR1
 launch {{ shape }} bash -c "$(declare -f supervise)"'; supervise "$@"' bash bash -ec "$setup$command" &
 step=$!
 status=0
 wait "$step" || status=$?
-if [ -z "$warned" ]; then exit "$status"; fi
+if [ -z "$warned" ]; then rm -f -- "$tally"; exit "$status"; fi
 
-# An array's own number would mean all its tasks.
-job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
 echo "cudakiln: warning the command, which has {{ job.warning_seconds - 10 }} s to save its state and exit." >&2
 scancel --signal="$(kill -l WINCH)" "$job" || true
 SECONDS=0
 while kill -0 "$step" 2> /dev/null && [ "$SECONDS" -lt {{ job.warning_seconds - 10 }} ]; do sleep 1; done
+{% if job.idle_starts %}
+
+# Slurm's logs and Python's bytecode are no progress. A search that runs out of time gets the benefit of the doubt.
+wrote_a_file() {
+    local found links=(.) name
+    # The project's links may lead to a scratch disk.
+    for name in ./*; do if [ -L "$name" ]; then links+=("$name"); fi; done
+    found=$(timeout $((SECONDS < {{ job.warning_seconds - 13 }} ? {{ job.warning_seconds - 10 }} - SECONDS : 3)) \
+        find -H "${links[@]}" {{ progress_folders | map("quote") | join(" ") }} \
+        \( -name .git -o -name __pycache__ -o -name .builds -o -name '.cudakiln-*' \) -prune -o \
+        -type f -newer "$tally" {% for name in log_names %}! -name {{ name | quote }} {% endfor %}\
+        ! -inum "$(stat -Lc %i /proc/$$/fd/1)" ! -inum "$(stat -Lc %i /proc/$$/fd/2)" -print -quit 2> /dev/null)
+    [ $? = 124 ] || [ -n "$found" ]
+}
+if [ -e "$CUDAKILN_HANDLED" ] || wrote_a_file; then idle=0; else idle=$((idle + 1)); fi
+echo "$idle" > "$tally"
+if [ "$idle" -ge {{ job.idle_starts }} ]; then
+    rm -f -- "$tally"
+    echo "cudakiln: in $idle starts in a row the command neither handled SIGUSR1 nor wrote a file, so the job stops here." \
+        "Have it save its state, or write the job with --idle-starts 0." >&2
+    exit 1
+fi
+{% endif %}
+rm -f -- "$CUDAKILN_HANDLED"
 if [ "${SLURM_RESTART_COUNT:-0}" -ge 100 ]; then
+    rm -f -- "$tally"
     echo "cudakiln: the job has been requeued 100 times, and stops here." >&2
     exit 1
 fi

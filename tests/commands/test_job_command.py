@@ -222,16 +222,6 @@ def test_lmod_runs_python_in_the_image_with_one_more_package(awkward, tmp_path):
     assert Path(added).exists()
 
 
-@pytest.fixture(scope="module")
-def torch_image(tmp_path_factory):
-    if given := os.environ.get("CUDAKILN_TEST_TORCH_IMAGE"):
-        return Path(given).absolute()
-    folder = tmp_path_factory.mktemp("torch")
-    frameworks = "torch==2.4.1,deepspeed==0.15.1"
-    cudakiln("build", "--base", "debian12", "--cuda", "12.1", "--frameworks", frameworks, "--no-smoke", cwd=folder)
-    return folder / "images/debian12-cuda12.1"
-
-
 @pytest.mark.full
 @pytest.mark.parametrize(("program", "nodes"), [("python", 1), ("torchrun", 2), ("deepspeed", 2)])
 def test_two_ranks_do_an_all_reduce(cluster, torch_image, tmp_path, program, nodes):

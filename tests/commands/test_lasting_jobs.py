@@ -103,6 +103,28 @@ def test_the_time_limit_warns_a_command_that_has_no_handler_and_a_failure_is_fin
     assert (job.code, job.output.count("cudakiln: requeueing")) == (7, 1), job.output
 
 
+@pytest.mark.image
+@pytest.mark.full
+def test_requeueing_stops_after_starts_in_a_row_that_got_nowhere(cluster, small_build, tmp_path):
+    # The second start writes a file, and the fourth handles the warning. A trap on the exit is no handler.
+    command = """start=${SLURM_RESTART_COUNT:-0}; trap : EXIT
+    if [ $start = 1 ]; then touch checkpoint; fi
+    handler="import signal; signal.signal(signal.SIGUSR1, print); print('start 3', flush=True); signal.pause()"
+    if [ $start = 3 ]; then exec python -c "$handler"; fi
+    echo start $start; sleep 600"""
+    flags = ["--gpus-per-node=0", "--no-preflight", "--requeue", "--idle-starts=2", "--warning=20", "--log=logs/%j.out"]
+    script = cluster.job_script(tmp_path, small_build, *flags, "--command", command)
+    job = cluster.run("sbatch", "--parsable", script, cwd=tmp_path, env=os.environ | {"HOME": str(tmp_path)})
+    job = job.stdout.strip()
+    log = tmp_path / f"logs/{job}.out"
+    for start in range(6):
+        wait_for(lambda: log.exists() and f"start {start}" in log.read_text(), log.parent)  # noqa: B023
+        cluster.run("scancel", "--batch", "--signal=USR1", job)
+    wait_for(lambda: not cluster.run("squeue", "-h").stdout, log.parent)
+    assert (log.read_text().count("requeueing"), "in 2 starts in a row" in log.read_text()) == (5, True)
+    assert not list(tmp_path.glob(".cudakiln-requeue/.*"))
+
+
 @pytest.mark.full
 @pytest.mark.parametrize(("mpi", "plugin"), [("openmpi", "pmix"), ("mpich", "pmi2")])
 def test_two_mpi_ranks_on_two_nodes_reduce(cluster, tmp_path, mpi, plugin):

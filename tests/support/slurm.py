@@ -96,8 +96,10 @@ class Slurm:
 
 
 @contextlib.contextmanager
-def start_slurm(nodes=1, gpus=0, isolated=False, types=(), own_names=False):
-    """Each node claims 16 CPUs, and `gpus` A100s that are only names to schedule by.
+def start_slurm(nodes=1, gpus=0, isolated=False, types=(), own_names=False, cpus=16, partitions=(), rules=None):
+    """Each node claims `cpus` CPUs, and `gpus` A100s that are only names to schedule by.
+
+    `partitions` are more names for all the nodes, and `rules` is the text of a job_submit.lua.
 
     With `types`, each node has that kind of GPU, and also a partition of that name to itself. With `own_names`,
     each has its own host name, without which PMIx takes the ranks of one node for strangers.
@@ -113,7 +115,12 @@ def start_slurm(nodes=1, gpus=0, isolated=False, types=(), own_names=False):
         folder.chmod(0o755)
         cluster = Slurm(folder, _private_network(stack) if isolated else ())
         names = [f"node{number}" for number in range(1, nodes + 1)]
-        _configure(folder, names, gpus, types)
+        _configure(folder, names, gpus, types, cpus)
+        with (folder / "slurm.conf").open("a") as configuration:
+            configuration.writelines(f"PartitionName={name} Nodes=ALL State=UP\n" for name in partitions)
+            if rules:
+                (folder / "job_submit.lua").write_text(rules)
+                configuration.write("JobSubmitPlugins=lua\n")
         log = stack.enter_context((folder / "daemons.log").open("w"))
 
         def start(program, *words, under=()):
@@ -143,7 +150,7 @@ def slurm():
         yield cluster
 
 
-def _configure(folder, names, gpus, types):
+def _configure(folder, names, gpus, types, cpus):
     with contextlib.ExitStack() as stack:
         listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(len(names) + 1)]
         port, *node_ports = (listener.getsockname()[1] for listener in listeners)
@@ -151,9 +158,9 @@ def _configure(folder, names, gpus, types):
     text = _CONFIGURATION.format(folder=folder, host=host, port=port, user=getpass.getuser())
     devices, listed = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random"][:gpus], ""
     for name, node_port, kind in zip(names, node_ports, types or ["a100"] * len(names), strict=True):
-        resources = "CPUs=16 RealMemory=256000" + (f" Gres=gpu:{kind}:{gpus}" if gpus else "")
+        resources = f"CPUs={cpus} RealMemory={16000 * cpus} Feature=gpu" + (f" Gres=gpu:{kind}:{gpus}" if gpus else "")
         text += f"NodeName={name} NodeHostname={host} NodeAddr=127.0.0.1 Port={node_port} {resources}\n"
-        text += f"PartitionName={kind} Nodes={name} State=UP\n" if types else ""
+        text += f"PartitionName={kind} Nodes={name} State=UP\n" if types and names[types.index(kind)] == name else ""
         listed += "".join(f"NodeName={name} Name=gpu Type={kind} File={device}\n" for device in devices)
     (folder / "slurm.conf").write_text(text + "PartitionName=main Nodes=ALL Default=YES State=UP\n")
     (folder / "hosts").write_text(f"127.0.0.1 localhost {host} {' '.join(names)}\n")

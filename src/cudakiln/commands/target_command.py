@@ -121,7 +121,7 @@ COMMAND = Command(
             "optional-argument",
         ),
         Option("save", "keep the target under this name, for --target", metavar="NAME"),
-        Option("site", "take this site's rules for jobs, such as perlmutter", metavar="NAME"),
+        Option("site", "take the rules for jobs from this entry of the sites' table", metavar="NAME"),
         Option("slurm", "ask a node of each GPU partition, through srun; under PBS, read pbsnodes", "switch"),
         Option("partition", "with --slurm, ask only this partition; repeats", "repeated", "NAME"),
         Option("account", "the account for your jobs there, which is kept in your settings"),

@@ -95,6 +95,7 @@ class Site:
     address_suffix: Annotated[str, form(r"[\w.-]+", "the end of a host's name")] | None = None
 
     engine: Engine = "apptainer"
+    staging: Folder | None = None
     engine_flags: tuple[Flag, ...] = ()
     module_paths: tuple[Folder, ...] = ()
     modules: tuple[Module, ...] = ()

@@ -1,4 +1,4 @@
-"""Which of Slurm's plug-ins lets an image's MPI ranks find each other."""
+"""What lets an image's MPI ranks find each other: one of Slurm's plug-ins, or under PBS the host's launcher."""
 
 from collections.abc import Sequence
 
@@ -13,12 +13,7 @@ def mpi_plugin(mpi: str | None, offered: Sequence[str], options: JobOptions) -> 
     """`offered` is empty where the cluster's list is not known."""
     if options.mpi or mpi is None:
         return options.mpi
-    if options.launcher == "mpirun" and options.nodes > 1:
-        raise Refusal(
-            "invalid-input",
-            "The image's mpirun can't start ranks on other nodes.",
-            "Leave it out of --command: the job starts every rank through srun.",
-        )
+    _require_one_node_for_mpirun(options)
     wanted = _SPEAKS[mpi]
     # Such as pmix_v5, on a site that has no plain pmix.
     fitting = sorted(name for name in offered if name.startswith(wanted))
@@ -33,3 +28,26 @@ def mpi_plugin(mpi: str | None, offered: Sequence[str], options: JobOptions) -> 
         f"{mpi} needs Slurm's {wanted} plug-in, and the cluster offers only {', '.join(offered)}.",
         f"{rebuild} the site for {wanted}. If it has one by now, add --mpi {wanted}.",
     )
+
+
+def starts_mpi_ranks(mpi: str | None, options: JobOptions) -> bool:
+    """Under PBS."""
+    if mpi is None:
+        return False
+    _require_one_node_for_mpirun(options)
+    if options.site.launcher == "pbsdsh" and options.nodes * options.ranks > 1 and not options.own_launcher:
+        raise Refusal(
+            "pmix-mismatch",
+            f"pbsdsh starts no MPI ranks, so under {mpi} each would believe that it is alone.",
+            "On one node, call mpirun in --command. For more, name the host's own as `launcher` in the target's site.",
+        )
+    return options.site.launcher != "pbsdsh" and not options.own_launcher
+
+
+def _require_one_node_for_mpirun(options: JobOptions) -> None:
+    if options.launcher == "mpirun" and options.nodes > 1:
+        raise Refusal(
+            "invalid-input",
+            "The image's mpirun can't start ranks on other nodes.",
+            "Leave it out of --command: the job starts every rank itself.",
+        )

@@ -1,4 +1,4 @@
-"""The text of a Slurm script, an HTCondor submit file, a Jupyter kernel and an Lmod module, for a finished image."""
+"""The text of a Slurm or PBS script, an HTCondor submit file, a Jupyter kernel and an Lmod module, for an image."""
 
 import json
 import re
@@ -14,7 +14,9 @@ from cudakiln.catalog import Catalog
 from cudakiln.model.errors import Refusal
 from cudakiln.render import gpu_fit
 from cudakiln.render.host_view import host_code, setup_code
-from cudakiln.render.job_mpi import mpi_plugin
+from cudakiln.render.job_fabric import fabric_of
+from cudakiln.render.job_headers import memory_text, pbs_header, slurm_header
+from cudakiln.render.job_mpi import mpi_plugin, starts_mpi_ranks
 from cudakiln.render.job_options import JobOptions
 from cudakiln.render.mounts import (
     CERTIFICATE_VARIABLES,
@@ -60,11 +62,13 @@ class Image:
     kept: KeptBuild | None = None
     # The project's folder, and the checksums of its files that the image was built from.
     built_from: tuple[Path, Path] | None = None
+    # Its name in a registry, for an engine that pulls it.
+    pushed: str | None = None
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """What only the host knows of a Slurm job."""
+    """What only the host knows of a batch job."""
 
     # The nodes whose GPUs do not fit.
     excluded: Sequence[str] = ()
@@ -86,23 +90,25 @@ def slurm_script(image: Image, options: JobOptions, catalog: Catalog, cluster: C
             f"--gpu-type {options.gpu_type} does not fit: the image needs {gpu_fit.describe(image.record)}.",
             f"Choose another type, or build with --gpu {options.gpu_type}.",
         )
-    directives = {
-        "job-name": name_of(image, options),
-        "nodes": options.nodes,
-        "ntasks-per-node": options.ranks,
-        "cpus-per-task": options.cpus,
-        # Unlike --gpus, this works with every select plug-in.
-        "gres": options.gpus and ":".join(filter(None, ("gpu", options.gpu_type, str(options.gpus)))),
-        "mem": options.megabytes and _memory(options.megabytes),
-        "exclude": ",".join(cluster.excluded),
-        **options.directives,
-    }
-    if options.warning_seconds:
-        # B: warns the batch script alone.
-        directives |= {"signal": f"B:USR1@{options.warning_seconds}", "open-mode": "append"}
+    header = slurm_header(name_of(image, options), options, cluster.excluded)
     mpi = mpi_plugin(image.record.get("mpi"), cluster.mpi, options)
-    values = {"directives": directives, "mpi": mpi, "udev_function": cluster.udev_function}
-    return _render("slurm.sh", image, options, catalog, **values)
+    view = options.view
+    writable = [bind.source for bind in view.binds if not bind.read_only and bind.source != NODE_SCRATCH]
+    values = {
+        # Where a requeued job is looked for to have written, and the names that its logs and its array's have.
+        "progress_folders": [*writable, *map(str, filter(None, (view.project,)))],
+        "log_names": ["slurm-*.out", *([re.sub(r"%\d*\w", "*", Path(options.log).name)] if options.log else [])],
+    }
+    return _render(
+        "slurm.sh", image, options, catalog, header=header, mpi=mpi, udev_function=cluster.udev_function, **values
+    )
+
+
+def pbs_script(image: Image, options: JobOptions, catalog: Catalog, cluster: Cluster | None = None) -> str:
+    header = pbs_header(name_of(image, options), options)
+    mpi = starts_mpi_ranks(image.record.get("mpi"), options)
+    udev_function = cluster and cluster.udev_function
+    return _render("pbs.sh", image, options, catalog, header=header, mpi=mpi, udev_function=udev_function)
 
 
 def condor_file(image: Image, options: JobOptions, catalog: Catalog, transferred_bytes: int, image_bytes: int) -> str:
@@ -146,7 +152,7 @@ def condor_file(image: Image, options: JobOptions, catalog: Catalog, transferred
         passed=[name for name, value in view.variables.items() if value is None],
         bind_list=json.dumps(" ".join(map(str, [*binds, *devices])), ensure_ascii=False),
         requirement=gpu_fit.condor_requirement(image.record, catalog),
-        memory=_memory(options.megabytes or 4096 * options.ranks),
+        memory=memory_text(options.megabytes or 4096 * options.ranks),
         gigabytes=-(-(_IMAGE_COPIES * image_bytes + transferred_bytes + _SPARE_BYTES) >> 30),
     )
 
@@ -188,13 +194,20 @@ def _render(template: str, image: Image, options: JobOptions, catalog: Catalog, 
     for folder in filter(None, (view.project, view.checkout, *view.folders)):
         plain_path("the project", folder)
     taken = {each.target for each in view.binds} | ({"/run/udev"} if options.makes_udev_record else set())
+    site, fabric = options.site, fabric_of(options, catalog)
     values = {
+        "fabric": fabric,
+        "defaults": site.variables | fabric.defaults,
+        "site_flags": [*site.engine_flags, *fabric.flags],
+        "site_modules": [*site.modules, *fabric.modules],
+        "site_folders": [re.sub(r"\$(\w+)", r"${\1:-/nowhere}", folder) for folder in site.binds],
         "udev_function": None,
         "certificates": image.certificates and Bind(str(image.certificates), CERTIFICATES, read_only=True),
         "certificate_variables": " ".join(f"{name}={CERTIFICATES}" for name in CERTIFICATE_VARIABLES),
         "job": options,
         "name": name_of(image, options),
         "image": plain_path("the image", image.path),
+        "pushed": image.pushed,
         "record": image.record,
         "claim_function": image.claim_function,
         "kept": image.kept,
@@ -223,10 +236,6 @@ def _bind_word(bind: Bind) -> str:
     if bind.source == NODE_SCRATCH:
         return '"$scratch"' + shlex.quote(str(bind).removeprefix(NODE_SCRATCH))
     return shlex.quote(str(bind))
-
-
-def _memory(megabytes: int) -> str:
-    return f"{megabytes}M" if megabytes % 1024 else f"{megabytes // 1024}G"
 
 
 def _one_line(command: str) -> str:

@@ -20,10 +20,11 @@ from cudakiln.host import claims, files, process, udev
 from cudakiln.host.own_files import OwnFile, OwnFiles
 from cudakiln.model.errors import Refusal
 from cudakiln.render import gpu_fit, jobs
-from cudakiln.render.job_options import JobOptions
+from cudakiln.render.job_options import FROM_A_REGISTRY, JobOptions
 from cudakiln.render.jobs import Image
 from cudakiln.render.mounts import NODE_SCRATCH, plain_path
 from cudakiln.workflows.job_claims import build_to_keep, keep_build
+from cudakiln.workflows.job_remarks import prepare_for_site
 from cudakiln.workflows.ready import Ready
 from cudakiln.workflows.site_access import network_settings
 from cudakiln.workflows.specs import Say
@@ -42,8 +43,8 @@ def write_job(
     data = prefix / "share" if prefix else platformdirs.user_data_path()
     programs: dict[str, str] = {}
     destination, pinned, wrappers = None, None, None
-    if options.format == "slurm":
-        text = jobs.slurm_script(image, options, catalog, _cluster(image, options, catalog, say))
+    if options.format in ("slurm", "pbs"):
+        text = batch_script(image, options, catalog, say)
     elif options.format == "htcondor":
         transferred = sum(_size(Path(path)) for path in options.transfers)
         text = jobs.condor_file(image, options, catalog, transferred, _size(image.path))
@@ -77,6 +78,7 @@ def write_job(
         _pin(image.path, pinned)
         saved.append(pinned)
     _remark(image, options, catalog, say)
+    prepare_for_site(image, options, catalog, say)
     if installed:
         installed.write(text)
         saved.append(installed.path)
@@ -86,8 +88,42 @@ def write_job(
     return text, saved
 
 
+def batch_script(image: Image, options: JobOptions, catalog: Catalog, say: Say) -> str:
+    """For the scheduler of the options' site. This writes nothing."""
+    function = udev.SHELL_FUNCTION if options.makes_udev_record else None
+    if options.format == "pbs":
+        return jobs.pbs_script(image, options, catalog, jobs.Cluster(udev_function=function))
+    offered = image.record.get("slurm_mpi") or ()
+    if image.record.get("mpi") and not (offered or options.mpi) and shutil.which("srun"):
+        answer = process.capture(["srun", "--mpi=list"], timeout=5)
+        offered = mpi_plugins(answer.stdout + answer.stderr)
+    cluster = jobs.Cluster(_unfit_nodes(image, options, catalog, say), offered, function)
+    return jobs.slurm_script(image, options, catalog, cluster)
+
+
+def _pushed_name(located: Path | str, options: JobOptions) -> str:
+    if options.pushed:
+        return options.pushed
+    if isinstance(located, str) and re.fullmatch(r"[\w.:-]+/[\w.:/@-]+", located):
+        return located
+    raise Refusal(
+        "invalid-input",
+        f"{options.engine} runs only an image that it has pulled from a registry.",
+        "Build with `--engine docker`, run `cudakiln push IMAGE HOST/REPOSITORY:TAG`, and give that name as --pushed. "
+        "Or try the SIF with `--engine apptainer`.",
+    )
+
+
 def job_image(ready: Ready, options: JobOptions, catalog: Catalog) -> Image:
+    if options.engine in FROM_A_REGISTRY:
+        # The build here only says what the pushed image holds.
+        if options.view.venv and isinstance(ready.found.image, str):
+            raise Refusal("invalid-input", "A job's --venv is made with a SIF.", "Give the SIF of the same spec.")
+        pushed, record = _pushed_name(ready.found.image, options), read_record(str(ready.found.image), catalog)
+        return Image(Path(ready.found.image), record, certificates=_certificates(), pushed=pushed)
     image = _read_image(ready.found.image, catalog)
+    if image.path.suffix == ".sqsh" and options.engine not in ("pyxis", "edf"):
+        raise Refusal("invalid-input", f"{image.path} is an image for Enroot.", "Add --engine pyxis, or give the SIF.")
     checkout, checksums = ready.checkout, ready.checksums
     built_from = (checkout, checksums) if checkout and checksums and not options.runs_image_code else None
     return dataclasses.replace(image, kept=build_to_keep(image.path, options), built_from=built_from)
@@ -126,19 +162,22 @@ def _read_image(path: Path | str, catalog: Catalog) -> Image:
     if isinstance(path, str):
         raise Refusal(
             "invalid-input",
-            f"{path} is not a SIF here, nor the name of a build that has one. A job can't run a Docker tag.",
+            f"{path} is not a SIF here, nor the name of a build that has one. Apptainer can't run a Docker tag.",
             "`cudakiln list` shows the builds; `cudakiln build --engine apptainer` makes a SIF.",
         )
     plain_path("the image", path)
     record = read_record(str(path), catalog)
-    bundle = network_settings().ca_bundle
-    # A path that a bind can't hold leaves the image with its own certificates.
-    certificates = Path(bundle) if bundle and re.fullmatch(r"[^,:\x00-\x1f]+", bundle) else None
     engine = find_apptainer()
-    image = Image(path, record, certificates=certificates, claim_function=claims.SHELL_FUNCTION)
+    image = Image(path, record, certificates=_certificates(), claim_function=claims.SHELL_FUNCTION)
     if engine is None:
         return image
     return dataclasses.replace(image, engine=engine.program, engine_flags=tuple(engine.exec_flags(path)))
+
+
+def _certificates() -> Path | None:
+    """A path that a bind can't hold leaves the image with its own."""
+    bundle = network_settings().ca_bundle
+    return Path(bundle) if bundle and re.fullmatch(r"[^,:\x00-\x1f]+", bundle) else None
 
 
 def _module(image: Image, options: JobOptions, catalog: Catalog, root: Path) -> tuple[str, OwnFiles, dict[str, str]]:
@@ -150,15 +189,6 @@ def _module(image: Image, options: JobOptions, catalog: Catalog, root: Path) -> 
     plain_path("the wrappers", folder, ":", "PATH can't hold")
     text = jobs.module_file(image, options, catalog, folder, list(wrappers))
     return text, OwnFiles(folder, "wrappers", _OTHER_WAY), wrappers
-
-
-def _cluster(image: Image, options: JobOptions, catalog: Catalog, say: Say) -> jobs.Cluster:
-    offered = image.record.get("slurm_mpi") or ()
-    if image.record.get("mpi") and not (offered or options.mpi) and shutil.which("srun"):
-        answer = process.capture(["srun", "--mpi=list"], timeout=5)
-        offered = mpi_plugins(answer.stdout + answer.stderr)
-    function = udev.SHELL_FUNCTION if options.makes_udev_record else None
-    return jobs.Cluster(_unfit_nodes(image, options, catalog, say), offered, function)
 
 
 def _unfit_nodes(image: Image, options: JobOptions, catalog: Catalog, say: Say) -> list[str]:
@@ -186,10 +216,12 @@ def _remark(image: Image, options: JobOptions, catalog: Catalog, say: Say) -> No
     for bind in options.view.binds:
         if bind.source != NODE_SCRATCH and not Path(bind.source).exists():
             say(f"warning: this host has no {bind.source}. The nodes must have it.")
-    if options.nodes > 1 and options.gpus and not image.record["infiniband"]:
-        say("warning: the image has no InfiniBand libraries, so NCCL will use TCP. Build with `infiniband: true`.")
+    if options.nodes > 1 and options.gpus and options.fabric != "off" and not image.record["infiniband"]:
+        say("warning: the image has no verbs libraries, so NCCL would use TCP. Build without `infiniband: false`.")
     if options.nodes * options.ranks > 1 and not options.own_launcher:
         say(f"The command runs {options.nodes * options.ranks} times, once a rank; --launch node runs it once a node.")
+    if options.launcher and options.own_launcher and options.launcher not in options.command:
+        say(f"The command calls {options.launcher}, so it runs once a node; --launch rank runs it once a rank.")
     if options.format == "jupyter" and not _has_ipykernel(image, options, catalog):
         say(
             "warning: the kernel needs ipykernel. Add it to the spec's `pip` list and build again, "

@@ -1,0 +1,1 @@
+{{ shared.run_in(job.gpus > 0) }}
