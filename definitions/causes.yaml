@@ -1814,6 +1814,8 @@ unlocked-download:
     - The build of fastkernels needs a download that is in no lock, from github.com:443.
   patterns:
     - needs a download that is in no lock
+  sources:
+    - https://github.com/NVIDIA/TransformerEngine/blob/v2.8/transformer_engine/pytorch/setup.py
 
 hash-mismatch:
   summary: A file does not have the hash that the lock or the index gives it.
