@@ -110,7 +110,7 @@ class Mend:
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
     # The spec's list that it joins. Under `conda` it replaces pip's package of that name, and under `prefer` that pin.
-    key: Literal["pip", "conda", "compiled", "constraints", "overrides", "prefer", "skip_checks"]
+    key: Literal["pip", "conda", "compiled", "constraints", "overrides", "prefer", "skip_checks", "on_cpu"]
     package: str
     why: str
 

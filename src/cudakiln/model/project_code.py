@@ -1,8 +1,12 @@
 """What a project's code uses of other packages, and what its other texts offer for that."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from cudakiln.model.requirement import Requirement
+
+# The frameworks that projects use beside another, for their data formats. The likeliest first.
+_READ_DATA = ("tensorflow", "jax")
 
 
 @dataclass(frozen=True, order=True)
@@ -53,3 +57,10 @@ class ProjectCode:
     python: str | None = None
     # Whether the user chose the frameworks, so that none may be added.
     keeps_frameworks: bool = False
+
+    def second_of(self, frameworks: Collection[str]) -> str | None:
+        """One that is likely to be there only to read data, as no more files import it than another framework."""
+        counts = {name: self.importers.get(name, 0) for name in (*frameworks, "torch")}
+        second = min((name for name in _READ_DATA if name in frameworks), key=lambda name: counts[name], default=None)
+        others = [count for name, count in counts.items() if name != second and (count or name in frameworks)]
+        return second if second and others and counts[second] <= max(others) and not self.keeps_frameworks else None

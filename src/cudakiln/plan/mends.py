@@ -25,10 +25,14 @@ def with_mends(plan: Plan, catalog: Catalog, mends: Sequence[Mend]) -> Plan:
         return plan
     before = plan.brief.unmended or plan.brief
     packages = before.packages
-    for mend in (each for each in mends if each.key != "skip_checks"):
+    for mend in (each for each in mends if each.key not in ("skip_checks", "on_cpu")):
         packages = _loosened(packages, mend) if mend.key == "prefer" else _mended(packages, mend, before)
     excused = (*before.spec.skip_checks, *(each.package for each in mends if each.key == "skip_checks"))
     spec = dataclasses.replace(before.spec.with_requirements(packages), skip_checks=excused)
+    for name in (each.package for each in mends if each.key == "on_cpu" and each.package in before.frameworks):
+        others = tuple(str(each) for each in before.frameworks.values() if each.name not in (name, *spec.on_cpu))
+        pip = (*spec.pip, name + before.frameworks[name].versions)
+        spec = dataclasses.replace(spec, frameworks=others or ("none",), on_cpu=(*spec.on_cpu, name), pip=pip)
     after = make_plan(spec, catalog, before.targets).brief
     carried = {key: getattr(plan.brief, key) for key in ("takes_newest", "chosen_by", "date", "code")}
     warnings = tuple(dict.fromkeys((*before.warnings, *after.warnings)))

@@ -115,6 +115,7 @@ class Contents:
     extras: dict[str, list[str]] = field(default_factory=dict)
     # The day of uv's setting of that name.
     exclude_newer: str | None = None
+    is_from_instructions: bool = False
     used: list[str] = field(default_factory=list)
     # Folders whose requirements only their build back end can tell.
     unknown: list[str] = field(default_factory=list)

@@ -75,6 +75,8 @@ class Environment:
     offered: dict[str, tuple[str, ...]] = field(default_factory=dict)
     extras: dict[str, list[str]] = field(default_factory=dict)
     exclude_newer: str | None = None
+    # Whether its versions are only what a README mentions.
+    is_from_instructions: bool = False
 
     @property
     def changes(self) -> tuple[str, ...]:
@@ -179,6 +181,7 @@ def _environment(contents: Contents, rules: Rules, catalog: Catalog) -> Environm
         offered={option: _unique(names) for option, names in contents.offered.items()},
         extras=contents.extras,
         exclude_newer=contents.exclude_newer,
+        is_from_instructions=contents.is_from_instructions,
         notes=_unique([*map(Note, cuda.lines), *contents.notes]),
     )
 

@@ -104,6 +104,7 @@ class FormatReader:
                 for package in (each for each in plain if each.key not in listed):
                     self._add_as_tested(package)
                     contents.used.append(line.file)
+                    contents.is_from_instructions = True
         if self._may_list_nothing and not contents.packages:
             contents.note("No file lists its packages, so the first lock takes them from its imports.")
         return []

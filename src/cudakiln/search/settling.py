@@ -143,6 +143,8 @@ def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Set
     is_moved = any(each.cause == "pins-moved" for each in plan.warnings)
     if is_moved and (pins := pins_in_the_way(error, plan, session)):
         raise Mendable(error, mends=[Mend("prefer", str(pin), "it does not fit what --nearest took") for pin in pins])
+    if with_advice and (on_cpu := _with_second_on_cpu(plan, session, shown)):
+        return on_cpu
     if nearest := nearest_on_pypi(plan, context.catalog) if with_advice or plan.spec.nearest else None:
         context.progress.trace(f"With the nearest that PyPI has, {nearest[1]}:")
         with contextlib.suppress(KilnError):
@@ -151,6 +153,16 @@ def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Set
                 return moved
             error.fix = f"{error.fix} Or pass --nearest, which locks with the nearest that PyPI has: {nearest[1]}."
     raise advised(error, search, session) if with_advice else error
+
+
+def _with_second_on_cpu(plan: Plan, session: Session, shown: Plan) -> Settled | None:
+    code = plan.brief.code
+    if code and session.previous is None and (second := code.second_of(plan.brief.frameworks)):
+        mend = Mend("on_cpu", second, "no CUDA fits all the frameworks, and the code uses this one least")
+        with contextlib.suppress(KilnError):
+            on_cpu = with_mends(plan, session.context.catalog, (*plan.brief.mends, mend))
+            return _followed(on_cpu, session, shown, with_advice=False)
+    return None
 
 
 def _search(plan: Plan, session: Session) -> Search:

@@ -24,8 +24,6 @@ from cudakiln.workflows.specs import Say, anchored
 
 # CUDA 11 is built on its last toolkit, whichever release a project was made for.
 _OLDEST_CUDA = "11.8"
-# The frameworks that projects use beside another, for their data formats. The likeliest first.
-_READ_DATA = ("tensorflow", "jax")
 _CONDA_PIN = re.compile(r"[\w.+-]+==?[\w.]+")
 
 
@@ -132,6 +130,7 @@ def _merged(spec: Spec, environment: Environment) -> Spec:
         group=(),
         cuda=spec.cuda or given.cuda,
         python=spec.python or given.python,
+        nearest=spec.nearest or environment.is_from_instructions,
         python_range=",".join(filter(None, (spec.python_range, environment.python_range))) or None,
         frameworks=spec.frameworks or given.frameworks,
         **{key: (*getattr(given, key), *getattr(spec, key)) for key in SPEC_LISTS},  # type: ignore[arg-type]
@@ -159,15 +158,8 @@ def _with_second_on_cpu(
     spec: Spec, environment: Environment, code: ProjectCode | None, plan: Callable[[Spec], Plan]
 ) -> Plan | None:
     """Of frameworks that fit no CUDA together, one that the code seldom imports is taken to read its data."""
-    requests = dict(zip(environment.frameworks, environment.framework_requests, strict=False))
-    importers = code.importers if code else {}
-    second = min((name for name in _READ_DATA if name in requests), key=lambda name: importers.get(name, 0), default="")
-    others = {name: request for name, request in requests.items() if name != second}
-    if (
-        spec.frameworks
-        or not (second and others)
-        or importers.get(second, 0) > max(importers.get(name, 0) for name in others)
-    ):
+    second = (code or ProjectCode()).second_of(environment.frameworks)
+    if spec.frameworks or second is None or len(environment.frameworks) < 2:
         return None
     environment, spec = _apart_from(environment, (second,)), dataclasses.replace(spec, on_cpu=(*spec.on_cpu, second))
     return _first_that_runs(spec, _merged(spec, environment), environment, plan)
