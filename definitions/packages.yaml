@@ -8,7 +8,7 @@
 # any_major     it may be installed beside another major's CUDA, as it is only loaded where it fits
 # cpu           its variants with no GPU code. One that the user names stays
 # needs         by CUDA major, or for `all`, what it loads without asking for it; {major} is filled in
-# cudnn         by major of cuDNN, the releases that load it
+# cudnn         by major of cuDNN, the releases that load it. Where the frameworks have another, conda's is added
 # torch         for each range of torch, the releases that go with it
 # any_torch     its releases with no compiled code, which are all that goes with a torch that has no range above
 # torch_extra   it turns torch off unless its `torch` extra accepts it. Every package that the user names is held to that
@@ -30,6 +30,7 @@
 # chosen_by_torch  PyPI's torch may want one release, where conda's takes any. An export's pin of it is only preferred
 # oldest        the oldest compute capability that it runs on
 # system        by package manager, the distribution's packages with libraries that its wheel loads and does not hold
+# or_conda      conda's package with those libraries, for a package manager that `system` leaves out
 
 # Serving
 
@@ -282,7 +283,9 @@ torchtext:
 torchcodec:
   source: https://github.com/meta-pytorch/torchcodec#installing-torchcodec, the table of versions
   from_pypi: yes
+  # Rocky has no FFmpeg, and that of EPEL 9 can't decode H.264. Every release of torchcodec loads 4 to 7.
   system: {apt: [ffmpeg]}
+  or_conda: ffmpeg >=4,<8
   torch:
     <2.4: <0
     ==2.4.*: ==0.0.*

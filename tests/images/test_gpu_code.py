@@ -62,3 +62,14 @@ def test_it_builds_for_its_own_gpu_or_when_the_audit_is_waived(tmp_path, keys, w
     cudakiln("build", "--spec", spec_with_extension(tmp_path, **keys), "--name", "image", cwd=tmp_path)
     record = json.loads((tmp_path / "images/image/build.json").read_text())
     assert [fault["cause"] for fault in record["audit"]["skipped"]] == waived
+
+
+@pytest.mark.full
+def test_the_lock_steps_back_from_a_real_wheel_that_carries_cuda_13(tmp_path):
+    keys = {"driver": "550.54.15", "gpu": ["A100"]}
+    spec = write_spec(tmp_path, pip=["warp-lang==1.20.1"], **keys)
+    refused = json.loads(cudakiln("build", "--spec", spec, "--json", cwd=tmp_path, check=False).stdout)["error"]
+    assert (refused["cause"], "warp.so was built with CUDA 13" in refused["message"]) == ("driver-too-old", True)
+    done = cudakiln("build", "--spec", write_spec(tmp_path, pip=["warp-lang>=1.10.1"], **keys), cwd=tmp_path)
+    assert "Took warp-lang<=" in done.stderr
+    cudakiln("build", "--spec", spec, "--locked", cwd=tmp_path)

@@ -79,3 +79,23 @@ def test_each_devtool_comes_from_the_source_that_has_it(lock, sources):
     assert tools == {"nsight-compute": "2025.1.1", "nsight_systems": "2024.6"}
     assert "no compute-sanitizer or cuda-gdb" in outcome.stderr
     assert "`devtools` has changed" in lock("--locked", refused=True, **keys).error["message"]
+
+
+def test_torchcodec_gets_ffmpeg_from_conda_where_the_base_has_none(lock, sources):
+    sources.wheel("torchcodec", "0.7.0")
+    for version in ("7.1", "8.0"):
+        sources.conda("ffmpeg", version, "h0")
+    keys = {"frameworks": ["torch==2.8.0"], "pip": ["torchcodec"]}
+    assert lock(base="rocky9", **keys).versions["ffmpeg"] == "7.1"
+    assert lock("--locked", base="rocky9", **keys).versions["ffmpeg"] == "7.1"
+    on_debian = lock("--upgrade", **keys)
+    assert "ffmpeg" not in on_debian.versions and "system packages ffmpeg" in on_debian.stderr
+
+
+def test_an_old_ctranslate2_gets_its_cudnn_beside_torch_s(lock, sources):
+    sources.wheel("torch", "2.8.0", "nvidia-cuda-runtime-cu12==12.8.90", "nvidia-cudnn-cu12==9.10.2")
+    for name, version in (("ctranslate2", "4.4.0"), ("nvidia-cublas-cu12", "12.8.4"), ("nvidia-cudnn-cu12", "9.10.2")):
+        sources.wheel(name, version)
+    sources.conda("cudnn", "8.9.7", "h0")
+    versions = lock(frameworks=["torch==2.8.0"], pip=["ctranslate2==4.4.0"]).versions
+    assert (versions["cudnn"], versions["nvidia-cudnn-cu12"]) == ("8.9.7", "9.10.2")

@@ -111,7 +111,7 @@ def build(plan: Plan, catalog: Catalog, options: BuildOptions) -> Built:
                 asked, (plan, lock) = plan, _lock(plan, context, options)
                 for mends_left in reversed(range(_MOST_MENDS + 1)):
                     try:
-                        outcome = _Pipeline(plan, lock, context, options, folder).run()
+                        outcome = _Pipeline(plan, lock, context.branch(), options, folder).run()
                         break
                     except Mendable as failure:
                         if not mends_left:
@@ -265,7 +265,8 @@ class _Pipeline:
             if assembled.made_from:
                 kept[history.MADE_FROM] = "".join(f"{digest}\n" for digest in assembled.made_from)
             write_files(self.folder, self.recipes | kept)
-            audit = audit_build(job, assembled.contents)
+            is_lock_fixed = self.options.policy.locked or self.options.offline
+            audit = audit_build(job, assembled.contents, may_step_back=not is_lock_fixed)
             for note in audit.notes:
                 self.context.progress.say(f"note: {note}")
             self._test(job, assembled)

@@ -66,6 +66,7 @@ class GpuPackage:
     chosen_by_torch: bool = False
     oldest: Dotted = "0"
     system: dict[str, tuple[Word, ...]] = field(default_factory=dict)
+    or_conda: str = ""
 
     def published_as(self, major: int) -> str | None:
         """Its name on PyPI for this CUDA major, or None if it has no build for that."""

@@ -76,7 +76,8 @@ def wheel_libraries(plan: Plan, lock: Lock, catalog: Catalog) -> dict[str, list[
     needs = {}
     for package in lock.of("stack", "extras"):
         entry = catalog.packages.find(package.name)
-        names = entry.system.get(plan.base.manager, ()) if entry else ()
+        is_from_conda = entry and any(each.name == entry.or_conda.partition(" ")[0] for each in lock.of("conda"))
+        names = entry.system.get(plan.base.manager, ()) if entry and not is_from_conda else ()
         if missing := [name for name in names if name not in plan.spec.system_packages]:
             needs[package.name] = missing
     return needs

@@ -20,6 +20,7 @@ from cudakiln.search.mending import Mender
 from cudakiln.search.moves import MOVES
 from cudakiln.solve.asked import asked_of
 from cudakiln.solve.freshness import differences, python_versions
+from cudakiln.solve.loaded_libraries import missing_libraries
 from cudakiln.solve.locking import Locker, LockPolicy, Session
 from cudakiln.solve.outcome import Outcome
 from cudakiln.solve.report import Settled, mends_in_words, report_of_lock, report_of_search
@@ -118,14 +119,18 @@ def _solved_without_moving(plan: Plan, lock: Lock, session: Session, shown: Plan
 
 
 def _followed(plan: Plan, session: Session, shown: Plan, *, with_advice: bool = True) -> Settled:
-    """With each source that a package asks for by URL, and without each pin that --nearest has to let go."""
+    """With each source that a package asks for by URL and each library that one loads, less what --nearest lets go."""
     for _ in range(_MOST_MENDS):
         try:
-            return _solved(plan, session, shown, with_advice)
+            settled = _solved(plan, session, shown, with_advice)
+            mends = tuple(missing_libraries(settled.plan, settled.lock, session.context.catalog))
+            if set(mends) <= set(plan.brief.mends):
+                return settled
         except Mendable as failure:
             if set(failure.mends) <= set(plan.brief.mends):
                 raise
-            plan = with_mends(plan, session.context.catalog, (*plan.brief.mends, *failure.mends))
+            mends = failure.mends
+        plan = with_mends(plan, session.context.catalog, (*plan.brief.mends, *mends))
     return _solved(plan, session, shown, with_advice)
 
 

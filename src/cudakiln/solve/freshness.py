@@ -132,9 +132,9 @@ class _Judge:
             yield Difference("stack", "the full toolkit is asked for, and the lock has no math libraries")
         if not (plan.builds or plan.libraries or plan.has_packages) and has_math:
             yield Difference("stack", "the minimal toolkit is asked for, and the lock has the math libraries")
-        for package, library in known.items():
-            if plan.cudnn and library and library.name == "cudnn" and not _within(package.version, plan.cudnn):
-                yield Difference("stack", f"the target needs cuDNN{plan.cudnn}, and the lock has {package.version}")
+        cudnn = [package.version for package, library in known.items() if library and library.name == "cudnn"]
+        if plan.cudnn and cudnn and not any(_within(version, plan.cudnn) for version in cudnn):
+            yield Difference("stack", f"the target needs cuDNN{plan.cudnn}, and the lock has {cudnn[0]}")
         if plan.spec.mpi and not any(each.name == plan.spec.mpi for each in lock.of("conda")):
             yield Difference("conda", f"{plan.spec.mpi} is asked for, and is not in the lock")
         is_compiled = any(each.name == "deepspeed" for each in lock.of("compiled"))

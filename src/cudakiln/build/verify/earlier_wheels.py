@@ -3,7 +3,7 @@
 import bisect
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from packaging.version import Version
 
@@ -11,13 +11,22 @@ from cudakiln.diagnose.audit.image import Expected, audit
 from cudakiln.diagnose.binaries.contents import contents_of
 from cudakiln.host.files import remove_tree
 from cudakiln.model.finding import WheelTooNew
+from cudakiln.model.lock import Lock, Mend
 from cudakiln.sources.fetch import fetch
 from cudakiln.sources.indexes import Indexes
 
 _AUDITED = re.compile(r"\.so(\.\d+)*$|\.dist-info/(METADATA|RECORD)$")
 
 
-def newest_that_loads(wheel: WheelTooNew, indexes: Indexes, expected: Expected) -> Version | None:
+def steps_back(wheels: Iterable[WheelTooNew], lock: Lock, indexes: Indexes, expected: Expected) -> Iterator[Mend]:
+    """A bound for each of these that came from an index, and has an earlier release that loads."""
+    from_an_index = {each.name for each in lock.of("stack", "extras") if each.kind == "pypi"}
+    for wheel in wheels:
+        if wheel.package in from_an_index and (version := _newest_that_loads(wheel, indexes, expected)):
+            yield Mend("constraints", f"{wheel.package}<={version}", f"{wheel.version} {wheel.reason}")
+
+
+def _newest_that_loads(wheel: WheelTooNew, indexes: Indexes, expected: Expected) -> Version | None:
     """Among the earlier releases that the request allows."""
     asked = (*indexes.plan.packages.python, *indexes.plan.packages.constraints)
     earlier = [

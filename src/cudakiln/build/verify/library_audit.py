@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 from cudakiln.build.inputs.build_files import is_source
 from cudakiln.build.job import Job
+from cudakiln.build.verify.earlier_wheels import steps_back
 from cudakiln.diagnose.audit.image import Expected, audit
 from cudakiln.diagnose.binaries.contents import ImageContents
 from cudakiln.model.errors import KilnError
 from cudakiln.model.finding import Finding, WheelTooNew
+from cudakiln.model.mendable import Mendable
 from cudakiln.model.plan import Plan
 from cudakiln.render.environment import variables
+from cudakiln.sources.indexes import Indexes
 
 # Its name in `skip_checks`. `audit:CAUSE` waives one cause.
 CHECK = "audit"
@@ -38,10 +41,18 @@ class AuditFailed(KilnError):
         self.wheels = list({each.package: each for each in faults if isinstance(each, WheelTooNew)}.values())
 
 
-def audit_build(job: Job, contents: ImageContents) -> Audit:
+def audit_build(job: Job, contents: ImageContents, *, may_step_back: bool) -> Audit:
     # DeepSpeed builds only the ops that the spec names.
     compiled = [each for each in job.lock.of("compiled") if each.name != "deepspeed" and is_source(each)]
-    return audit_image(contents, job.plan, [each.name for each in compiled if job.keys.source_of(each).has_kernels])
+    with_kernels = [each.name for each in compiled if job.keys.source_of(each).has_kernels]
+    try:
+        return audit_image(contents, job.plan, with_kernels)
+    except AuditFailed as failure:
+        if not (may_step_back and failure.wheels):
+            raise
+        indexes = Indexes(job.plan, job.context)
+        mends = steps_back(failure.wheels, job.lock, indexes, expected_of(job.plan))
+        raise Mendable(failure, mends=mends) from None
 
 
 def audit_image(contents: ImageContents, plan: Plan, with_kernels: Sequence[str] = ()) -> Audit:

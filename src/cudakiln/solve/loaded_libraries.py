@@ -1,0 +1,31 @@
+"""conda packages with libraries that a locked wheel loads, and that no wheel or system package of the image has."""
+
+from collections.abc import Iterator
+
+from cudakiln.catalog import Catalog
+from cudakiln.model.lock import Lock, Mend
+from cudakiln.model.plan import Plan
+from cudakiln.model.requirement import Requirement
+from cudakiln.model.versions import major
+
+
+def missing_libraries(plan: Plan, lock: Lock, catalog: Catalog) -> Iterator[Mend]:
+    from_conda = {package.name for package in lock.of("conda")}
+    cudnn_majors = {
+        str(major(package.version))
+        for package in lock.of("conda", "stack")
+        if package.name == "cudnn" or package.name.startswith("nvidia-cudnn-cu")
+    }
+    for package in lock.of("stack", "extras"):
+        entry = catalog.packages.find(package.name)
+        if entry is None or package.kind != "pypi":
+            continue
+        why = f"{package.name} {package.version} loads it"
+        if entry.or_conda and plan.base.manager not in entry.system:
+            name = Requirement.parse(entry.or_conda, "conda").name
+            if name not in from_conda and not any(each.startswith(name) for each in plan.spec.system_packages):
+                yield Mend("conda", entry.or_conda, why)
+        cudnn = entry.cudnn_of(package.version)
+        # Two majors of cuDNN have no file in common, so the frameworks keep their own.
+        if cudnn and cudnn not in cudnn_majors and "cudnn" not in from_conda:
+            yield Mend("conda", f"cudnn {cudnn}.*", why)
