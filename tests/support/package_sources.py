@@ -40,6 +40,7 @@ class Sources:
     def __init__(self, root, url):
         self.root, self.url = root, url
         self._records = defaultdict(dict)
+        self._days = {}
         for name in ("pip", "setuptools", "wheel", "numpy", "ninja", "packaging", "psutil"):
             self.wheel(name, "1.0")
         for version, runtime in TORCHES.items():
@@ -57,17 +58,32 @@ class Sources:
     def mirrors(self):
         return {key: f"{self.url}/{key}" for key in ("pypi", "conda", "pytorch", "github", "pyg")}
 
-    def wheel(self, name, version, *requirements, tag="py3-none-any", folder=None):
+    def wheel(self, name, version, *requirements, tag="py3-none-any", folder=None, day=None, files=()):
         stem = f"{name.replace('-', '_')}-{version}"
         path = self._path(folder or f"pypi/{name}", f"{stem}-{tag}.whl")
         with zipfile.ZipFile(path, "w") as wheel:
             wheel.writestr(f"{stem}.dist-info/METADATA", _metadata(name, version, requirements))
+            for file, text in dict(files).items():
+                wheel.writestr(file, text)
+        self._days[path] = day
         return path
 
-    def sdist(self, name, version, *requirements, setup=NEEDS_TORCH):
+    def publish_dates(self):
+        """From now on each project's page says when its files were uploaded: long ago, unless a day was given."""
+        for folder in (self.root / "pypi").iterdir():
+            files = (path for path in sorted(folder.iterdir()) if path.name != "index.html")
+            days = {path.name: self._days.get(path) or "2015-01-01" for path in files}
+            links = (f'<a href="{name}" data-upload-time="{day}T12:00:00Z">{name}</a>' for name, day in days.items())
+            (folder / "index.html").write_text(f"<html><body>{''.join(links)}</body></html>")
+
+    def sdist(self, name, version, *requirements, setup=NEEDS_TORCH, files=()):
         stem = f"{name.replace('-', '_')}-{version}"
         with tarfile.open(self._path(f"pypi/{name}", f"{stem}.tar.gz"), "w:gz") as tar:
-            for file, text in {"PKG-INFO": _metadata(name, version, requirements), "setup.py": setup}.items():
+            for file, text in {
+                "PKG-INFO": _metadata(name, version, requirements),
+                "setup.py": setup,
+                **dict(files),
+            }.items():
                 member = tarfile.TarInfo(f"{stem}/{file}")
                 member.size = len(text)
                 tar.addfile(member, io.BytesIO(text.encode()))

@@ -10,6 +10,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
+from cudakiln.model.requirement import Requirement
+
 # Each is the folder under inputs/ that an archive is staged in. A lock lists them in this order.
 LAYERS = (
     *("tools", "unpacker", "toolkit", "headers", "gds", "compat", "nvrtc", "conda"),
@@ -109,8 +111,8 @@ class Mend:
 
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
-    # The spec's list that it joins. Under `conda` it replaces pip's package of that name, and under `prefer` that pin.
-    key: Literal["pip", "conda", "compiled", "constraints", "overrides", "prefer", "skip_checks", "on_cpu"]
+    # The spec's key that it adds to. Under `conda` it replaces pip's package of that name, and under `prefer` that pin.
+    key: Literal["pip", "conda", "compiled", "constraints", "overrides", "prefer", "skip_checks", "on_cpu", "mpi"]
     package: str
     why: str
 
@@ -161,6 +163,13 @@ class Lock:
         return self.of(
             *("toolkit", "headers", "gds", "compat", "conda", "stack", "nvrtc"), "extras", "compiled", "devtools"
         )
+
+    @property
+    def preferences_heard(self) -> set[str]:
+        """The tested versions that had their say when it was made, whether or not it could keep them."""
+        let_go = (Requirement.parse(mend.package) for mend in self.chose.mends if mend.key == "prefer")
+        asked = (*self.asked.prefer, *self.asked.prefer_conda) if self.asked else ()
+        return {*asked, *(each.key + each.constraint for each in let_go)}
 
     def without_code(self) -> "Lock":
         """As it is kept between builds. A build's own copy also says what each folder held."""

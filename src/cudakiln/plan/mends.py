@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Sequence
+from typing import Any
 
 from cudakiln.catalog import Catalog
 from cudakiln.formats.credentials import without_credentials
@@ -25,10 +26,11 @@ def with_mends(plan: Plan, catalog: Catalog, mends: Sequence[Mend]) -> Plan:
         return plan
     before = plan.brief.unmended or plan.brief
     packages = before.packages
-    for mend in (each for each in mends if each.key not in ("skip_checks", "on_cpu")):
+    for mend in (each for each in mends if each.key not in ("skip_checks", "on_cpu", "mpi")):
         packages = _loosened(packages, mend) if mend.key == "prefer" else _mended(packages, mend, before)
     excused = (*before.spec.skip_checks, *(each.package for each in mends if each.key == "skip_checks"))
-    spec = dataclasses.replace(before.spec.with_requirements(packages), skip_checks=excused)
+    mpi: Any = before.spec.mpi or next((each.package for each in mends if each.key == "mpi"), None)
+    spec = dataclasses.replace(before.spec.with_requirements(packages), skip_checks=excused, mpi=mpi)
     for name in (each.package for each in mends if each.key == "on_cpu" and each.package in before.frameworks):
         others = tuple(str(each) for each in before.frameworks.values() if each.name not in (name, *spec.on_cpu))
         pip = (*spec.pip, name + before.frameworks[name].versions)
@@ -62,7 +64,7 @@ def _loosened(packages: Requirements, mend: Mend) -> Requirements:
 
     pins = [each for each in packages.pip if str(each) == mend.package and each.version]
     prefer = (*packages.prefer, *(Requirement("pip", each.name, each.constraint) for each in pins))
-    return dataclasses.replace(packages, pip=free(packages.pip), conda=free(packages.conda), prefer=prefer)
+    return dataclasses.replace(packages, pip=free(packages.pip), prefer=prefer)
 
 
 def _mended(packages: Requirements, mend: Mend, brief: Brief) -> Requirements:

@@ -76,7 +76,7 @@ def advised(error: KilnError, search: Search, session: Session) -> KilnError:
 def pins_in_the_way(error: KilnError, plan: Plan, session: Session) -> list[Requirement]:
     """Of the user's packages in the conflict, those with bounds."""
     involved = _involved(error, plan, session) if isinstance(error, Refusal) else {}
-    return [each for each in (*plan.packages.pip, *plan.packages.conda) if each.key in involved and each.constraint]
+    return [each for each in plan.packages.pip if each.key in involved and each.constraint]
 
 
 def _absent_package(plan: Plan, session: Session) -> str | None:

@@ -51,6 +51,7 @@ class Mender:
         needs = Needs(settled.plan, settled.lock, self._indexes)
         for found in (
             needs.of_modules(failed),
+            needs.of_mpi(),
             needs.of_failing_sources(settled.failing_sources),
             needs.of_names(failed),
             needs.of_old_packages(),

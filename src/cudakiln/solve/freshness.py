@@ -195,11 +195,11 @@ class _Judge:
             had, has = set(before.folders[name]), set(now.folders[name])
             yield from (Difference("extras", f"{name} now needs {line}") for line in sorted(has - had))
             yield from (Difference("extras", f"{name} no longer needs {line}") for line in sorted(had - has))
-        yield from self._newly_tested(before)
+        yield from self._newly_tested()
 
-    def _newly_tested(self, before: Asked) -> Iterator[Difference]:
+    def _newly_tested(self) -> Iterator[Difference]:
         """A tested version that did not fit when the lock was made does not fit now either."""
-        known, conda = {*before.prefer, *before.prefer_conda}, self.lock.of("conda")
+        known, conda = self.lock.preferences_heard, self.lock.of("conda")
         for name, version in self.plan.packages.tested_versions.items():
             tested, had = Requirement("pip", name, f"=={version}"), self._versions.get(name)
             is_same = any(each.startswith(f"{name}=={version}") for each in known)

@@ -96,7 +96,7 @@ class Session:
         """The lock's and the project's. One that the project tested before the lock was made has had its say."""
         previous, tested = self.previous, plan.packages.tested_versions
         locked = {each.name: each.version for each in (previous.installed if previous else ()) if each.kind == "pypi"}
-        known = set(previous.asked.prefer) if previous and previous.asked else set()
+        known = previous.preferences_heard if previous else set()
         new = {name: version for name, version in tested.items() if f"{name}=={version}" not in known}
         return {name: version for name, version in (tested | locked | new).items() if name not in self.released}
 

@@ -26,7 +26,7 @@ _STATEMENT = re.compile(
 )
 _NAME = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")
 _DOTTED = re.compile(r"(?<![\w.])([A-Za-z_]\w*+)\.([A-Za-z_][\w.]*+)(?![ \t]*+=[^=])")
-_ASKS_WHAT_THERE_IS = re.compile(r"version|hasattr|available", re.I)
+_ASKS_WHAT_THERE_IS = re.compile(r"version|hasattr|_available", re.I)
 
 
 class Import(NamedTuple):
@@ -100,7 +100,8 @@ def _attributes(
     for found in _DOTTED.finditer(code) if bound else ():
         if found[1] not in bound or found[0] in seen:
             continue
-        line = code[code.rfind("\n", max(found.start() - 500, 0), found.start()) + 1 : found.start()][-500:]
+        before, after = code[max(found.start() - 300, 0) : found.start()], code[found.start() : found.end() + 300]
+        line = before.rpartition("\n")[2] + after.partition("\n")[0]
         block = _around(blocks[bisect.bisect(starts, found.start()) - 1], len(line) - len(line.lstrip()))
         if not (block.is_wary or line.lstrip().startswith(("import ", "from ")) or _ASKS_WHAT_THERE_IS.search(line)):
             seen.add(found[0])

@@ -1,0 +1,155 @@
+"""What is read of a project's code and README, none of which is run."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.checkouts import checkout
+
+from cudakiln.model.spec import Spec
+from cudakiln.project.code.scanning import scan
+from cudakiln.project.environment import Environment
+from cudakiln.workflows.project_code import read_code
+
+CODE = """
+'a string: import in_string'
+import sure, also.inner as short  # import in_comment
+from source import (one,
+    two as second)
+from . import sibling
+try:
+    import tried
+except ImportError:
+    import fallback
+if TYPE_CHECKING:
+    import typed
+class Model(sure.Base):
+    import in_class
+    def forward(self):
+        import late
+        if self.fast:
+            import late_and_guarded
+            short.in_branch
+        second.deep.name = sure.value
+        return sure.old if hasattr(sure, "old") else None
+if __name__ == "__main__":
+    import as_script
+"""
+
+
+def test_each_import_is_told_by_when_it_runs():
+    found = {f"{each.module} {each.name}".strip(): each.when for each in scan(CODE).imports}
+    assert found == {
+        **dict.fromkeys(
+            ("sure", "also.inner", "source one", "source two", ". sibling", "in_class", "as_script"), "sure"
+        ),
+        **dict.fromkeys(("tried", "fallback", "typed", "late_and_guarded"), "guarded"),
+        "late": "late",
+    }
+    assert scan(CODE).attributes == (("sure", "Base"), ("also.inner", "in_branch"), ("sure", "value"))
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*CODE.split(" "), '"' * 3, "'", "\\\n", "(", "\t", "\x00"]), max_size=40))
+def test_any_text_can_be_scanned(words):
+    assert all(each.module for each in scan(" ".join(words)).imports)
+
+
+@pytest.fixture
+def read(tmp_path, catalog):
+    def run(files):
+        code = read_code(checkout(tmp_path, files), Spec(), Environment(), catalog)
+        return {str(use): use.stops for use in code.uses}
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("line", "command"),
+    [
+        ("python tools/go.py --data <DATA>", "tools/go.py"),
+        ("$ CUDA_VISIBLE_DEVICES=0 python3 -u ./tools/go.py", "tools/go.py"),
+        ("torchrun --nproc_per_node 4 \\\n  tools/go.py", "tools/go.py"),
+        ("python -m torch.distributed.launch --use_env tools/go.py", "tools/go.py"),
+        ("git clone https://example.org/x.git && cd x\ncd tools\npython go.py", "tools/go.py"),
+        ("accelerate launch --config_file a.yaml tools/go.py", "tools/go.py"),
+        ("bash run.sh", "tools/go.py"),
+        ("python -m tools.go", "python -m tools.go"),
+    ],
+)
+def test_what_a_readme_runs_must_start(read, line, command):
+    files = {
+        "tools/go.py": "import needed",
+        "run.sh": "set -e\npython tools/go.py $1\n",
+        "README.md": f"```\n{line}\n```",
+    }
+    assert read(files) == {"needed": (command,)}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pyproject.toml": '[project.scripts]\ntoy = "toy.cli:main"'},
+        {"setup.py": 'setup(entry_points={"console_scripts": [\n"toy = toy.cli:main"]})'},
+        {"setup.cfg": "[options.entry_points]\nconsole_scripts =\n    toy = toy.cli:main\n"},
+    ],
+)
+def test_a_console_script_must_start_with_all_that_it_imports(read, files):
+    package = {
+        "src/toy/__init__.py": "import first",
+        "src/toy/cli.py": "from .models import net\nfrom toy import _C\ndef main():\n    import late",
+        "src/toy/models/__init__.py": "",
+        "src/toy/models/net.py": "from lib.layers import Dense\ndef unused():\n    import never",
+        "src/toy/dead.py": "import dead",
+        "tests/test_toy.py": "import pytest",
+    }
+    script = ("toy (toy.cli:main)",)
+    assert read(package | files) == {"first": script, "lib.layers.Dense": script, "late": ()}
+
+
+def test_other_scripts_are_read_and_stop_nothing(read):
+    files = {"a.py": "import one", "demo/b.py": "import two", "demo/c.py": "import three"}
+    assert read(files | {"README.md": "## Optional\n\n    python demo/b.py\n"}) == {"one": (), "two": ()}
+
+
+def test_the_projects_own_modules_are_told_from_others_of_their_name(read):
+    files = {
+        "train.py": "import helper, timm, wandb, datasets.coco, _native",
+        "lib/helper.py": "import from_helper",
+        "models/timm.py": "",
+        "wandb/run-1/code.py": "",
+        "datasets/coco.py": "import from_coco",
+        "build/_native.cpython-310-x86_64-linux-gnu.so": "",
+    }
+    assert read(files).keys() == {"from_helper", "timm", "wandb", "from_coco"}
+
+
+README = """
+# Toy
+You can pip install the usual way.
+```
+conda create -n toy python=3.9
+conda install pytorch==2.4.1 pytorch-cuda=12.1 -c pytorch
+pip install "numpy>=1.20" tiktoken  # the tokenizer
+pip install flash-attn git+https://example.org/tool.git <your-wheel>
+pip install torch --index-url https://download.pytorch.org/whl/rocm6.0 rocm-thing
+touch was-run; pip install $(touch was-run)
+```
+## Optional
+Run `pip install gradio` for the demo.
+"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_project_with_only_a_readme_takes_its_install_lines(kiln, tmp_path, encoding):
+    (tmp_path / "Readme.MD").write_text(README, encoding=encoding, newline="\r\n")
+    found = kiln("import", ".", "--json").json
+    assert (found["frameworks"], found["pip"]) == ({"torch": "2.4.1"}, ["numpy>=1.20", "tiktoken"])
+    assert not (tmp_path / "was-run").exists()
+
+
+def test_an_install_script_or_a_file_one_folder_down_will_do(kiln, tmp_path):
+    checkout(tmp_path, {"install.sh": "#!/bin/sh\npip install \\\n  einops\n"})
+    assert kiln("import", ".", "--json").json["pip"] == ["einops"]
+    checkout(tmp_path, {"a/requirements.txt": "tqdm", "b/requirements.txt": "yacs", "README.md": "`cd b`"})
+    outcome = kiln("import", ".", "--json")
+    assert outcome.json["pip"] == ["yacs"] and "Did not use a/requirements.txt" in outcome.stderr

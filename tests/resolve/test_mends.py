@@ -1,0 +1,184 @@
+"""A project's first lock is fitted to its code."""
+
+from pathlib import Path
+
+import pytest
+from support.checkouts import checkout
+
+PYPROJECT = """
+[build-system]
+requires = ["setuptools"]
+[project]
+name = "toy"
+version = "1"
+dependencies = ["alpha"]
+optional-dependencies = {work = ["rare-tool", "its-helper"], web = ["flask"]}
+"""
+
+
+@pytest.fixture
+def project(lock, sources):
+    for name in ("alpha", "pyyaml", "utils", "rare-tool", "its-helper", "flask", "tqdm"):
+        sources.wheel(name, "1.0")
+    sources.wheel("rare-tool", "2.0")
+
+    def run(files, *flags, **keys):
+        checkout("project", files)
+        outcome = lock(*flags, **{"env": "project", "frameworks": None} | keys)
+        outcome.mends = [each["package"] for each in outcome.json.get("chose", {}).get("mends", [])]
+        return outcome
+
+    return run
+
+
+def fenced(*lines):
+    return "\n".join(["```sh", *lines, "```\n"])
+
+
+@pytest.mark.parametrize(
+    ("files", "mends"),
+    [
+        ({"train.py": "import yaml, utils, os"}, ["pyyaml"]),
+        ({"train.py": "import rare_tool"}, []),
+        ({"train.py": "import rare_tool", "README.md": fenced("pip install flask rare-tool==1.0")}, ["rare-tool==1.0"]),
+        ({"train.py": "import rare_tool", "README.md": fenced("pip install rare-tool==7")}, ["rare-tool"]),
+        ({"train.py": "import rare_tool", "eval/requirements.txt": "flask\nrare_tool"}, ["rare_tool"]),
+        ({"toy/__init__.py": "import rare_tool", "pyproject.toml": PYPROJECT}, ["rare-tool", "its-helper"]),
+        ({"train.py": "try:\n  import yaml\nexcept ImportError: pass", "old/unused.py": "import tqdm"}, []),
+        ({"train.py": "import yaml", "yaml.py": ""}, []),
+    ],
+)
+def test_a_missing_module_comes_from_what_the_project_or_our_table_names(project, files, mends):
+    outcome = project({"requirements.txt": "alpha", **files})
+    assert outcome.mends == mends and "utils" not in outcome.versions
+
+
+def test_a_framework_is_added_in_a_build_for_the_target_unless_the_spec_chose(project):
+    assert project({"train.py": "import torch"}).json["plan"]["frameworks"] == {"torch": "2.8.0"}
+    assert project({}, "--locked", "--offline").versions["torch"] == "2.8.0"
+    Path("lock.yaml").unlink()
+    assert "torch" not in project({}, frameworks=["none"]).versions
+
+
+def test_only_a_first_lock_is_mended_and_it_keeps_its_mends(project):
+    first = project({"requirements.txt": "alpha", "train.py": "import yaml"})
+    assert "Took pyyaml: the code imports yaml; from our table" in first.stderr
+    text = Path("lock.yaml").read_text()
+    project({"train.py": "import tqdm"})
+    assert Path("lock.yaml").read_text() == text
+    assert project({"requirements.txt": "alpha\nflask"}).versions == first.versions | {"flask": "1.0"}
+    assert project({}, "--upgrade").mends == ["tqdm"]
+
+
+def test_an_excused_module_is_not_installed(project):
+    assert project({"train.py": "import yaml, tqdm"}, skip_checks=["project:yaml"]).mends == ["tqdm"]
+
+
+@pytest.fixture
+def hub(sources):
+    """`old` went in 5.0, and `new` came in 3.0. Like the real one, it loads its names late."""
+    for major in range(1, 9):
+        names = [*(["old"] if major < 5 else []), *(["new"] if major >= 3 else []), *(["newest"] if major == 8 else [])]
+        files = {
+            "hub/__init__.py": "def __getattr__(name): ...",
+            "hub/api.py": "".join(f"def {each}(): ...\n" for each in names),
+        }
+        sources.wheel("hub", f"{major}.0", files=files, day=f"{2016 + major}-01-01")
+
+
+@pytest.mark.parametrize(
+    ("requirement", "code", "version"),
+    [
+        ("hub", "from hub import old", "4.0"),
+        ("hub", "import hub as h\ndef main():\n    h.old()", "4.0"),
+        ("hub", "from hub.api import new, old", "4.0"),
+        ("hub", "from hub import old, newest", "8.0"),
+        ("hub", "import hub\nif hasattr(hub, 'old'):\n    hub.old()", "8.0"),
+        ("hub", "from hub import never", "8.0"),
+        ("hub==7.0", "from hub import old", "7.0"),
+    ],
+)
+def test_a_missing_name_moves_its_package_to_the_nearest_release_that_has_it(project, hub, requirement, code, version):
+    assert project({"requirements.txt": requirement, "train.py": code}).versions["hub"] == version
+
+
+def test_a_name_that_came_after_the_date_moves_its_package_on(project, hub, sources):
+    sources.publish_dates()
+    files = {"requirements.txt": "hub", "train.py": "from hub import new"}
+    assert project(files, as_of="2017-06-01", python="3.10").versions["hub"] == "3.0"
+
+
+def test_the_table_knows_the_names_that_compiled_packages_lost(project, sources):
+    for version in ("1.23.5", "2.0"):
+        sources.wheel("numpy", version)
+    files = {"requirements.txt": "numpy", "train.py": "import numpy as np\nnp.zeros(3, np.int32)"}
+    assert project(files).versions["numpy"] == "2.0"
+    assert project({"train.py": "import numpy as np\nnp.zeros(3, np.int)"}, "--upgrade").versions["numpy"] == "1.23.5"
+    assert project({}, "--upgrade-package", "numpy").versions["numpy"] == "2.0"
+    assert (
+        "train.py uses numpy.int" in project({"requirements.txt": "numpy==2.0"}, "--upgrade").warnings["project-unmet"]
+    )
+
+
+def test_an_old_package_gets_the_bound_that_it_did_not_know_it_needed(project, sources):
+    sources.wheel("board", "1.0", "protobuf", day="2020-01-01")
+    sources.wheel("board", "2.0", "protobuf", day="2024-01-01")
+    for version in ("3.20.3", "5.0"):
+        sources.wheel("protobuf", version, day="2024-01-01")
+    sources.publish_dates()
+    assert project({"requirements.txt": "board"}).versions["protobuf"] == "5.0"
+    assert project({"requirements.txt": "board==1.0"}, "--upgrade").versions["protobuf"] == "3.20.3"
+
+
+def test_hours_of_compiling_are_spent_only_for_the_main_commands(project, sources):
+    sources.sdist("flash-attn", "2.8.0", "torch")
+    files = {"requirements.txt": "torch", "a.py": "", "b.py": "", "fast.py": "import flash_attn"}
+    readme = fenced("python a.py", "python b.py", "python fast.py")
+    assert project(files | {"README.md": readme}).mends == ["project:flash_attn"]
+    assert project({"README.md": fenced("python fast.py")}, "--upgrade").packages["flash-attn"]["layer"] == "compiled"
+
+
+def test_a_source_that_only_tries_torch_is_compiled_against_it_if_it_has_kernels(project, sources):
+    setup = "try:\n    from torch.utils.cpp_extension import CUDAExtension\nexcept ImportError: pass\n"
+    setup += "from setuptools import setup\nsetup()"
+    sources.sdist("fused", "1.0", setup=setup, files={"csrc/step.cu": ""})
+    outcome = project({"requirements.txt": "fused"})
+    assert outcome.packages["fused"]["layer"] == "compiled" and "torch" in outcome.versions
+
+
+def package(folder, name, *needs):
+    text = f'[project]\nname = "{name}"\nversion = "1.0"\ndependencies = {list(needs)!r}'
+    return f"git+file://{checkout(folder, {'pyproject.toml': text}, '2020-01-01')}"
+
+
+def test_a_git_source_may_have_another_name_and_a_source_of_its_own(project):
+    outer = package("some-repository", "outer", f"inner @ {package('inner', 'inner', 'alpha')}")
+    outcome = project({}, env=None, frameworks=["none"], pip=[outer])
+    assert {"outer": "1.0", "inner": "1.0", "alpha": "1.0"}.items() <= outcome.versions.items()
+    assert project({}, "--locked", env=None, frameworks=["none"], pip=[outer]).versions == outcome.versions
+
+
+def test_a_second_framework_stays_on_the_cpu_at_its_pin(project, sources):
+    sources.wheel("tensorflow", "2.18.0")
+    files = {
+        "requirements.txt": "torch==2.4.1\ntensorflow==2.18.0",
+        "train.py": "import torch, data",
+        "data.py": "import tensorflow, torch",
+    }
+    outcome = project(files)
+    assert outcome.json["plan"]["frameworks"] == {"torch": "2.4.1"} and outcome.versions["tensorflow"] == "2.18.0"
+    files = {"train.py": "import tensorflow, data", "data.py": "import tensorflow"}
+    assert project(files, "--upgrade", refused=True).error["cause"] == "toolkit-framework-mismatch"
+
+
+def test_nearest_lets_go_of_the_pins_in_its_way_and_is_offered_only_where_it_locks(lock, sources):
+    sources.wheel("torch", "2.8.0", "nvidia-cuda-runtime-cu12==12.8.90", "helper>=2")
+    keys = {"frameworks": ["torch==2.4.1"], "pip": ["helper==1.0"], "driver": "570.86.15", "gpu": ["B200"]}
+    sources.wheel("helper", "1.0")
+    assert "--nearest" not in lock(refused=True, **keys).error["fix"]
+    sources.wheel("helper", "2.0")
+    assert "--nearest" in lock(refused=True, **keys).error["fix"]
+    outcome = lock("--nearest", **keys)
+    assert (outcome.versions["torch"], outcome.versions["helper"]) == ("2.8.0", "2.0")
+    assert "Let go of helper==1.0" in outcome.stderr
+    assert lock("--nearest", "--locked", **keys).versions == outcome.versions
