@@ -120,7 +120,7 @@ def test_gpu_tests_wait_for_a_gpu(smoke, driver, no_gpu):
 def test_a_waived_check_skips_with_that_reason_unless_it_is_asked_for(smoke, install):
     install("sound", {"sound.py": ""})
     install("broken", {"broken.py": "1 / 0"})
-    waived = ["toolkit", "link", "libaio", "cufile", "driver", "tests", "packages:broken"]
+    waived = ["toolkit", "link", "cmake", "libaio", "cufile", "driver", "tests", "packages:broken"]
     image = packages("sound", "broken") | {"tests": ["false"], "skip_checks": waived}
     run = smoke("--json", "--skip", "link-gpu,cufile-gpu", image=image, **install.variables)
     assert (run.code, parts(run["packages"])) == (0, {"sound": "pass", "broken": "skip"})
