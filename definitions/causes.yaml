@@ -1187,6 +1187,14 @@ ranks-unreachable:
       strength: symptom
       without: rank-died
       fix: The ranks met, and can't reach each other over InfiniBand or RoCE. Check NCCL_IB_HCA and NCCL_IB_GID_INDEX; NCCL_IB_DISABLE=1 falls back to TCP.
+    - match: 'net/ib[^\n]{0,40}?async (?:fatal )?event[^\n]{0,60}?(?:port error|catastrophic error)'
+      strength: symptom
+      without: rank-died
+      fix: An InfiniBand or RoCE link or card of the node that says this has failed. Exclude that node, and tell the site.
+    - match: 'net/ib[^\n]{0,40}?(?:async (?:fatal )?event[^\n]{0,80}?work queue error|got completion[^\n]{0,100}?(?:error |status=)(?:(?:4|9|10|11)\b|ibv_wc_(?:loc_prot|rem_)))'
+      strength: symptom
+      without: rank-died
+      fix: The card refused a transfer. Try NCCL_NET_GDR_LEVEL=0, as ACS or an IOMMU can block GPUDirect, and check that every node has the same NCCL and NCCL_ variables.
     - match: 'net/ofi[^\n]{0,60}?request[^\n]{0,30}?completed with error|unreachable remote|unresponsive receiver|transport retry count(?:er)? exceeded|retry exceeded error|cxi[^\n]{0,120}?(?:undeliverable|vni_not_found|pte_not_found)'
       strength: symptom
       without: rank-died
@@ -1599,6 +1607,7 @@ nccl-tcp-fallback:
     - "libibverbs: Warning: no userspace device-specific driver found\nNCCL INFO Channel 00/0 : 1[0] -> 0[0] [receive] via NET/Socket/0"
   patterns:
     - {match: '\[(?:send|receive)\] via net/socket', strength: warning, with: fabric-passed-over, without: tcp-chosen}
+    - {match: 'using network socket', strength: warning, with: [fabric-passed-over, several-nodes], without: tcp-chosen}
     - {match: 'cause: nccl-tcp-fallback'}
   sources:
     - https://github.com/NVIDIA/nccl/issues/229

@@ -147,6 +147,8 @@ signs:
     - 'net/socket : using [^\n]{0,200}?\](?:ib|hsn)\w{1,12}:'
     - 'net/ofi[^\n]{0,40}?(?:initialization failed|fi_getinfo\(\) call failed|no eligible providers|only efa provider is supported)'
     - 'warn call to ibv_open_device failed|net/ib : unable to open device'
+  several-nodes:
+    - nnodes[ =]{1,2}(?:[2-9]|[1-9]\d)
   tcp-chosen:
     - nccl_ib_disable (?:set by environment to |=)1|nccl_net (?:set by environment to |=)socket
   distributed:

@@ -99,7 +99,7 @@ aws:
   engine: pyxis
   binds: [/fsx]
   fabric: efa
-  note: AWS's own images carry the EFA libraries, where this job binds the node's. On a HyperPod that has no GRES, add --gpu-request none.
+  note: The job binds the node's EFA libraries; AWS's samples install them in the image. On a HyperPod that has no GRES, add --gpu-request none.
 
 chtc:
   title: UW-Madison CHTC

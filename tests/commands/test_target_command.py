@@ -98,6 +98,10 @@ def test_slurm_is_asked_for_each_partitions_driver(tmp_path):
         assert drivers(found) == {"v100": ("535.104.05", 1), "h100": ("580.65.06", 1), "main": ("535.104.05", 2)}
         assert (found["driver"], found["kernel"], "pmi2" in found["mpi"]) == ("535.104.05", os.uname().release, True)
         assert target("north")[0] == found
+        shares = {
+            (each["cpus_per_gpu"], each["megabytes_per_gpu"], bool(each["fabric"])) for each in found["partitions"]
+        }
+        assert (shares, found["site"]["partition"]) == ({(16, 225 << 10, True)}, None)
 
         cluster.run("scontrol", "update", "NodeName=node2", "State=DRAIN", "Reason=test")
         found, said = target("--slurm", "--partition", "h100", "--wait", "1")
@@ -108,6 +112,26 @@ def test_slurm_is_asked_for_each_partitions_driver(tmp_path):
         for words in (["scontrol", "show", "node"], ["sinfo", "-o", "%P %N %G"]):
             (tmp_path / "paste").write_text(cluster.run(*words).stdout)
             assert drivers(target(tmp_path / "paste")[0]) == {"v100": (None, 1), "h100": (None, 1), "main": (None, 2)}
+
+
+@pytest.mark.slow
+def test_a_cluster_that_counts_no_gpus_is_asked_without_gres(tmp_path):
+    (tmp_path / "nvidia-smi").write_text('#!/bin/sh\necho "NVIDIA GH200 120GB, 570.86.15"\n')
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    with start_slurm(isolated=True, partitions=["gh"]) as cluster:
+        for words in (["--partition=gh"], ["--site=vista"]):
+            variables = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "CUDAKILN_CONFIG_DIR": tmp_path}
+            found = json.loads(
+                cluster.cudakiln("target", "--slurm", "--json", *words, cwd=tmp_path, **variables).stdout
+            )
+            site = found["site"]
+            assert (found["driver"], site["gpu_request"], site["partition"]) == ("570.86.15", "none", "gh")
+
+
+def test_a_pbs_login_node_is_read_through_pbsnodes(kiln, host):
+    host("pbsnodes", "echo g1; echo '  queue = gpu_a100'; echo '  resources_available.ngpus = 4'")
+    found = kiln("target", "--slurm", "--json").json
+    assert (found["site"]["scheduler"], found["gpus"][0]["capability"]) == ("pbs", "8.0")
 
 
 @pytest.mark.full

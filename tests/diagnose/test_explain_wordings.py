@@ -231,6 +231,9 @@ WORDINGS = {
         "RuntimeError: asked for 8 GPUs, and only 4 are there",
     ],
     "ranks-unreachable": [
+        "n1:4:5 [0] NCCL WARN NET/IB : Got async event : port error",
+        "n1:4:5 [0] NCCL WARN NET/IB : Got completion from peer 10.0.0.1<1> with status=4 opcode=0 len=0 vendor err 81",
+        "n1:4:5 [0] NCCL WARN NET/OFI Request 0x1 completed with error. RC: 5. Error: Unreachable remote",
         "ucp.c:1 UCX  ERROR no usable transports",
         "PRTE has lost communication with a remote daemon",
         "in init_process_group\nDistNetworkError: Connection reset by peer",

@@ -68,3 +68,4 @@ def ask_slurm(script: str, say: Say) -> None:
         say("Slurm here would accept this job.")
     elif said and answer.code != 124 and not re.search(_NO_ANSWER, said, re.I):
         say(f"warning (scheduler-refused): Slurm here would refuse this job: {said}")
+        say("--partition, --account, --qos, --time, --memory, --gpu-request and --directive change its header.")
