@@ -11,6 +11,12 @@ number=${PBS_JOBID%%[!0-9]*}
 export MASTER_ADDR=${hosts[0]}{{ job.site.address_suffix or "" }} MASTER_PORT=$((20000 + (number + ${PBS_ARRAY_INDEX:-0}) % 9000))
 export NNODES={{ '${#hosts[@]}' }} NPROC_PER_NODE={{ job.ranks }}
 cpus={{ job.cpus }}
+{% if job.nodes > 1 %}
+if [ "$NNODES" -lt {{ job.nodes }} ]; then
+    echo "cudakiln: PBS packed the job onto $NNODES node(s), where fewer ranks would start. Ask for whole nodes." >&2
+    exit 1
+fi
+{% endif %}
 
 # Not every launcher passes variables and quoted words on, so each task reads them from a private file.
 {{ shared.private_folder() }}
@@ -19,8 +25,10 @@ task() {
     local folder=$1 each=$2 number=$3
     shift 3
     export CUDAKILN_TASK=$number CUDAKILN_LOCAL_TASK=$((number % each)) CUDAKILN_NODE=$((number / each))
-    # The first node's GPUs, by their ids, mean nothing on another.
-    if [[ $CUDAKILN_NODE != 0 && $first_gpus == GPU-* && ${CUDA_VISIBLE_DEVICES:-} == "$first_gpus" ]]; then
+    # The first node's GPUs are those that PBS gave this script. Their ids mean nothing on another node.
+    if [[ $CUDAKILN_NODE == 0 && -n $first_gpus ]]; then
+        export CUDA_VISIBLE_DEVICES=$first_gpus
+    elif [[ $first_gpus == GPU-* && ${CUDA_VISIBLE_DEVICES:-} == "$first_gpus" ]]; then
         unset CUDA_VISIBLE_DEVICES
     fi
 {% if job.site.launcher == "pbsdsh" %}

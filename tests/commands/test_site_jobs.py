@@ -138,6 +138,9 @@ def test_pbs_gives_each_rank_its_place_and_ends_with_its_status(cluster, small_b
         assert f"rank {rank}/4, {rank % 2} on {rank // 2} 127.0.0.{rank // 2 + 1}, in /stack/bin/python\n" in job.stdout
     assert job.stdout.count("a 'b' $c") == 4
     assert not list(home.glob(".cudakiln-job*"))
+    write(tmp_path / "job.pbs", (tmp_path / "job.pbs").read_text().replace("select=2", "select=1"))
+    packed = cluster.run("qsub", "job.pbs", cwd=tmp_path, env=variables(home, tmp_path / "pbs"))
+    assert packed.returncode == 1 and "fewer ranks" in packed.stdout
 
 
 def test_a_pbs_array_runs_the_preflight_for_each_task(cluster, small_build, tmp_path, home):

@@ -55,6 +55,11 @@ def remarks_on(site: Site) -> list[str]:
     return remarks + ([site.note] if site.note else [])
 
 
+def where_to_build(site: Site) -> list[str]:
+    places = {"compute": "in a job on a compute node", "elsewhere": "on another machine, and copy it there"}
+    return [f"At {site.called}, build the image {places[site.build]}."] if site.build in places else []
+
+
 def _as_in_a_table(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _as_in_a_table(item) for key, item in value.items()}

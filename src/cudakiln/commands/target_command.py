@@ -68,7 +68,7 @@ def _remark_on_driver(target: "Target", absent: str, surveyed: bool) -> None:
 
 
 def _read(args: argparse.Namespace, catalog: "Catalog") -> "Target":
-    from cudakiln.cluster.sites import at_site, remarks_on, site_named
+    from cudakiln.cluster.sites import at_site, remarks_on, site_named, where_to_build
     from cudakiln.cluster.target import Reading, read_pasted
     from cudakiln.host.targets import probe_text, system_text
     from cudakiln.model.target import Target
@@ -89,7 +89,7 @@ def _read(args: argparse.Namespace, catalog: "Catalog") -> "Target":
     target = reading.target
     if site and not (target.site and target.site.name == site.name):
         target = at_site(target, site, catalog)
-    for note in (*reading.notes, *(remarks_on(site) if site else ())):
+    for note in (*reading.notes, *(remarks_on(site) + where_to_build(site) if site else ())):
         tell(note)
     for gpu in target.gpus:
         if gpu.capability is None:
