@@ -139,7 +139,7 @@ def test_pbs_gives_each_rank_its_place_and_ends_with_its_status(cluster, small_b
     assert job.stdout.count("a 'b' $c") == 4
     assert not list(home.glob(".cudakiln-job*"))
     write(tmp_path / "job.pbs", (tmp_path / "job.pbs").read_text().replace("select=2", "select=1"))
-    packed = cluster.run("qsub", "job.pbs", cwd=tmp_path, env=variables(home, tmp_path / "pbs"))
+    packed = cluster.run("qsub", tmp_path / "job.pbs", cwd=tmp_path, env=variables(home, tmp_path / "pbs"))
     assert packed.returncode == 1 and "fewer ranks" in packed.stdout
 
 
