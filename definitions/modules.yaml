@@ -125,6 +125,7 @@ removed:
   scipy<1.14: [scipy.integrate.simps, scipy.integrate.trapz, scipy.integrate.cumtrapz]
   setuptools<81: [pkg_resources]
   setuptools<70: [pkg_resources.packaging]
+  setuptools<59.6: [distutils.version]
   torch<2: [torch._six]
   torchvision<0.17: [torchvision.transforms.functional_tensor]
   matplotlib<3.9: [matplotlib.cm.register_cmap]

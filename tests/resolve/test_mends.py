@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from support.checkouts import checkout
 
+from cudakiln.build.verify.checking import lacking_in
+from cudakiln.solve.locking import LockPolicy
+
 PYPROJECT = """
 [build-system]
 requires = ["setuptools"]
@@ -106,6 +109,18 @@ def test_a_name_that_came_after_the_date_moves_its_package_on(project, hub, sour
     sources.publish_dates()
     files = {"requirements.txt": "hub", "train.py": "from hub import new"}
     assert project(files, as_of="2017-06-01", python="3.10").versions["hub"] == "3.0"
+
+
+def test_a_name_that_only_the_image_showed_to_be_missing_is_mended_once(project, hub, monkeypatch):
+    report = [{"name": "packages", "detail": "import alpha: ImportError: cannot import name 'old' from 'hub' (/x.py)"}]
+    policy = LockPolicy(lacking=lacking_in(report))
+    monkeypatch.setattr("cudakiln.commands.lock_command.policy_of", lambda _: policy)
+    assert project({"requirements.txt": "hub"}).mends == ["hub<=4.0"]
+
+
+def test_condas_library_of_a_modules_name_is_not_taken_for_it(project, sources):
+    sources.conda("yaml", "0.2.5", "h0")
+    assert project({"train.py": "import yaml"}, conda=["yaml"]).mends == ["pyyaml"]
 
 
 def test_the_table_knows_the_names_that_compiled_packages_lost(project, sources):

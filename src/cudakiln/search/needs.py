@@ -99,7 +99,9 @@ class Needs:
         return (use for use in uses if excused.isdisjoint(("project", f"project:{use.top.lower()}")))
 
     def _package_of(self, module: str) -> str | None:
-        return next((name for name in sorted(self._installed) if self.table.is_in(module, name)), None)
+        # conda's yaml and ffmpeg are no Python packages, so only the table may vouch for one of its others.
+        listed = self._installed.intersection(self.table.packages.get(self.table.known_as(module), ()))
+        return next((name for name in sorted({*self._versions, *listed}) if self.table.is_in(module, name)), None)
 
     def _ways_to_get(self, module: str) -> Iterator[tuple[Mend, ...]]:
         offer = next((each for each in self.code.offers if self._holds(each, module)), None)

@@ -1,17 +1,21 @@
 """The names that a locked package lacks, and its nearest release that has one."""
 
 import bisect
-from collections.abc import Sequence
+import contextlib
+import zipfile
+from collections.abc import Iterator, Sequence
 
 from packaging.version import Version
 
 from cudakiln.model.lock import Package
 from cudakiln.model.project_code import Use
 from cudakiln.sources.fetch import fetch
+from cudakiln.sources.index_pages import IndexFile
 from cudakiln.sources.indexes import Indexes
+from cudakiln.sources.remote_files import open_remote
 from cudakiln.sources.wheel_names import WheelNames
 
-# Each release that is asked about is downloaded whole.
+# A larger one, such as torch's, is read on its server.
 _LARGEST_WHEEL = 60 * 2**20
 
 
@@ -32,20 +36,27 @@ def nearest_with(use: Use, package: Package, others: Sequence[Use], indexes: Ind
         for each in (indexes.plan.brief.unmended or indexes.plan.brief).packages.pip
         if each.key == package.name
     ]
+
+    def is_usable(file: IndexFile) -> bool:
+        # Python follows a framework.
+        is_framework = (
+            package.name in indexes.plan.builds and indexes.plan.target.arch in file.name and "linux" in file.name
+        )
+        return file.is_wheel and not file.yanked and (is_framework or indexes.suits(file))
+
     usable = [
         version
         for version, files in sorted(releases.items())
         if not version.is_prerelease and all(version in each for each in listed)
-        if any(
-            file.is_wheel and not file.yanked and file.size < _LARGEST_WHEEL and indexes.suits(file) for file in files
-        )
+        if any(map(is_usable, files))
     ]
 
     def verdicts(version: Version, uses: Sequence[Use]) -> list[bool | None]:
-        wheel = indexes.package("extras", package.name, str(version), indexes.home_of(package.name, str(version)))
-        with WheelNames(fetch(wheel, indexes)) as names:
-            return [names.has(str(each)) for each in uses]
+        with _names_in(next(filter(is_usable, releases[version])), package.name, indexes) as names:
+            return [names.has(str(each)) if names else None for each in uses]
 
+    if locked in usable and verdicts(locked, [use])[0]:
+        return None
     earlier, later = [each for each in reversed(usable) if each < locked], [each for each in usable if each > locked]
     for operator, versions in (("<=", earlier), (">=", later)):
         # In steps that double, and then by halves.
@@ -55,3 +66,18 @@ def nearest_with(use: Use, package: Package, others: Sequence[Use], indexes: Ind
             near = bisect.bisect_left(versions, 1, far // 2, far, key=lambda each: 1 if verdicts(each, [use])[0] else 0)
             return None if False in verdicts(versions[near], others) else f"{package.name}{operator}{versions[near]}"
     return None
+
+
+@contextlib.contextmanager
+def _names_in(file: IndexFile, name: str, indexes: Indexes) -> Iterator[WheelNames | None]:
+    """None where the server would only send a large wheel whole."""
+    with contextlib.ExitStack() as stack:
+        names = None
+        if file.size < _LARGEST_WHEEL and indexes.suits(file):
+            wheel = indexes.package("extras", name, str(file.version), indexes.home_of(name, str(file.version)))
+            names = stack.enter_context(WheelNames(fetch(wheel, indexes)))
+        else:
+            with contextlib.suppress(OSError, zipfile.BadZipFile):
+                remote = stack.enter_context(open_remote(file.url, indexes.context.web, file.size))
+                names = stack.enter_context(WheelNames(remote))
+        yield names

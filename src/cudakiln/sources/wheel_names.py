@@ -4,6 +4,7 @@ import re
 import zipfile
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 from cudakiln.formats.text import decode
 
@@ -12,7 +13,7 @@ _TAKES_NAMES_FROM_ELSEWHERE = re.compile(r"import \*|__getattr__|sys\.modules\[|
 
 
 class WheelNames:
-    def __init__(self, wheel: Path) -> None:
+    def __init__(self, wheel: Path | IO[bytes]) -> None:
         self._zip = zipfile.ZipFile(wheel)
         self._paths = self._zip.namelist()
         self._modules = {
@@ -46,7 +47,7 @@ class WheelNames:
             return True
         if not _TAKES_NAMES_FROM_ELSEWHERE.search(source):
             return False
-        return True if name in self._defined_anywhere else None if self._has_compiled_code else False
+        return None if self._has_compiled_code else name in self._defined_anywhere
 
     @cached_property
     def _has_compiled_code(self) -> bool:
