@@ -1,0 +1,38 @@
+"""From a clone with a poor requirements file to its script running."""
+
+import zipfile
+
+import pytest
+from support.building import cudakiln, write_spec
+from support.checkouts import checkout
+
+pytestmark = pytest.mark.image
+
+TRAIN = "import careless, yaml\nprint(yaml.__version__, careless.six.__version__)\n"
+
+
+def careless_wheel(folder):
+    """It imports six, and does not ask for it."""
+    info = "careless-1.0.dist-info"
+    with zipfile.ZipFile(folder / "careless-1.0-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("careless.py", "import six")
+        wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\nName: careless\nVersion: 1.0\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(f"{info}/RECORD", "careless.py,,\n")
+
+
+def test_a_first_build_mends_the_lock_and_a_later_one_names_what_is_missing(small_build, tmp_path):
+    careless_wheel(tmp_path)
+    files = {"requirements.txt": f"-f {tmp_path}\ncareless", "train.py": TRAIN, "README.md": "    python train.py"}
+    project = checkout(tmp_path / "project", files | {"demo.py": "import unheard_of"}, "2024-01-15")
+    keys = {"version": 3, "env": ".", "python": "3.12"}
+    write_spec(project, "cudakiln.yaml", **keys)
+    built = cudakiln("build", cwd=project).stderr
+    assert "Took six" in built and "note: demo.py uses unheard_of" in built
+    assert cudakiln("run", "--", "python", "train.py", cwd=project).stdout == "6.0.1 1.16.0\n"
+
+    (project / "train.py").write_text(f"import rare_simulator\n{TRAIN}")
+    failed = cudakiln("build", cwd=project, check=False)
+    assert failed.returncode == 1 and "train.py can't start" in failed.stderr
+    write_spec(project, "cudakiln.yaml", **keys, skip_checks=["project:rare_simulator"])
+    assert "project" in cudakiln("build", cwd=project).stderr.partition("Passed:")[2].splitlines()[0]
