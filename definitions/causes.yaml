@@ -1881,6 +1881,14 @@ image-untested:
   summary: The image has not passed its checks, so it is not pushed.
   fix: Build it with its tests, or add --force.
 
+ssh-failed:
+  summary: ssh could not log in to the target's host, or lost the connection. A job that was submitted goes on.
+  fix: Check that `ssh HOST` works, and run the command again.
+
+transfer-failed:
+  summary: The image or the code did not reach the cluster whole. Nothing there was replaced.
+  fix: Run the command again. It goes on from where it stopped.
+
 upload-failed:
   summary: The registry did not take the image.
   fix: Push again. If it fails again, ask whether the registry limits an image's size.

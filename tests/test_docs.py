@@ -112,9 +112,9 @@ def test_the_targets_examples_are_read(catalog):
 
 @pytest.mark.image
 @pytest.mark.full
-def test_the_readmes_five_commands_take_a_project_to_a_job(tmp_path):
+def test_the_readmes_four_commands_take_a_project_to_a_job(tmp_path):
     lines = re.search(r"(?s)```sh\n(cudakiln target .*?)```", (ROOT / "README.md").read_text())[1].splitlines()
-    assert [line.split()[1] for line in lines] == ["target", "init", "build", "run", "job"]
+    assert [line.split()[1] for line in lines] == ["target", "init", "run", "submit"]
     project, tools = tmp_path / "greeter", tmp_path / "tools"
     project.mkdir()
     (project / "requirements.txt").write_text("six==1.17.0\n")
@@ -135,12 +135,11 @@ def test_the_readmes_five_commands_take_a_project_to_a_job(tmp_path):
         typed(lines[0])
         typed(lines[1].replace("init", "init --base debian12 --toolkit minimal"))
         # Outside the cluster, which has no network.
-        subprocess.run(["bash", "-c", lines[2]], cwd=project, env=variables, check=True)
-        assert typed(lines[3]) == "rank None has 1.17.0\n"
-        typed(lines[4])
+        assert (
+            subprocess.check_output(["bash", "-c", lines[2]], cwd=project, env=variables) == b"rank None has 1.17.0\n"
+        )
         if not Path("/dev/nvidiactl").exists():
-            job = cluster.batch(project / "train.sbatch")
-            assert job.code != 0 and "no-driver-visible" in job.output and "has 1.17.0" not in job.output
-        typed(lines[4].replace("--gpus-per-node 4", "--gpus-per-node 0"))
-        job = cluster.batch(project / "train.sbatch")
-        assert job.code == 0 and "rank 0 has 1.17.0" in job.output and "rank 1 has 1.17.0" in job.output, job.output
+            job = cluster.run("bash", "-c", lines[3], cwd=project, env=variables, timeout=600)
+            assert job.returncode and "cause:    no-driver-visible" in job.stderr and "has 1.17.0" not in job.stdout
+        output = typed(lines[3].replace("--gpus-per-node 4", "--gpus-per-node 0"))
+        assert "rank 0 has 1.17.0" in output and "rank 1 has 1.17.0" in output

@@ -62,6 +62,8 @@ class BuildOptions:
     # Read first, and kept current.
     lock_file: Path | None = None
     verbose: bool = False
+    # Even where the site's builds belong in a job.
+    here: bool = False
     # The folder from which the image finds the checkout of each local package.
     project: Path = Path()
     # The last build's lock, and the local packages that may stay as it has them.

@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> int:
     upgrades = args.upgrade or args.upgrade_system
     freshness = Freshness(everything=now if args.no_cache else 0, system=since if upgrades else 0)
     options = BuildOptions(
-        policy_of(args), freshness, offline=args.offline, smoke=not args.no_smoke, verbose=args.verbose
+        policy_of(args), freshness, offline=args.offline, smoke=not args.no_smoke, verbose=args.verbose, here=args.here
     )
     print_build(build_order(order_of(args), catalog_of(args), options, tell), args, started, {})
     return 0
@@ -57,6 +57,7 @@ COMMAND = Command(
         *LOCK_OPTIONS,
         Option("no-smoke", "publish without running test_cuda, marked as untested", "switch"),
         Option("no-cache", "run every layer and every check again", "switch"),
+        Option("here", "build on this host, even where the site wants builds in a job", "switch"),
         VERBOSE_OPTION,
     ),
 )

@@ -13,10 +13,10 @@ def report_findings(findings: Sequence[Finding], as_json: bool) -> int:
     if as_json:
         print_json({"findings": [dataclasses.asdict(finding) for finding in findings]})
     else:
-        print("\n\n".join(map(_paragraph, findings)) or "No known fault found.")
+        print("\n\n".join(map(paragraph, findings)) or "No known fault found.")
     return 1 if findings else 0
 
 
-def _paragraph(finding: Finding) -> str:
+def paragraph(finding: Finding) -> str:
     rows = (("cause:", finding.cause), ("evidence:", finding.evidence), ("fix:", finding.fix))
     return "\n".join(f"{label:<10}{textwrap.indent(text, ' ' * 10).lstrip()}" for label, text in rows)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # Each has a module here with a COMMAND. A module imports what its work needs inside `run`, so that help stays quick.
 NAMES = (
-    *("target", "init", "build", "run", "shell", "job", "add", "remove", "diff"),
+    *("target", "init", "build", "run", "shell", "submit", "jobs", "job", "add", "remove", "diff"),
     *("plan", "lock", "render", "import", "list", "rollback", "cache"),
     *("smoke", "doctor", "explain", "matrix", "push", "verify"),
 )

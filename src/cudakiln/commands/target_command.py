@@ -10,6 +10,8 @@ from cudakiln.model.errors import Refusal
 if TYPE_CHECKING:
     from cudakiln.catalog import Catalog
     from cudakiln.cluster.target import Reading
+    from cudakiln.host.logins import Login
+    from cudakiln.host.process import Children
     from cudakiln.model.site import Site
     from cudakiln.model.target import Target
 
@@ -33,7 +35,8 @@ def run(args: argparse.Namespace) -> int:
         raise Refusal("invalid-input", f"--account can't be {args.account[:80]!r}.", "Give the account's name.")
     if args.account and not (args.slurm or args.site or args.save):
         raise Refusal("invalid-input", "--account is kept for a cluster, which needs a name.", "Add --site or --save.")
-    target = _read(args, catalog)
+    login, children = _far_side(args)
+    target = _read(args, catalog, children)
     entry = target.site and target.site.name
     absent = f"No driver was found {'in the text' if args.file else 'on the nodes' if args.slurm else 'on this host'}."
     if path and not (target.driver or target.gpus or (entry and args.file is None)):
@@ -43,7 +46,8 @@ def run(args: argparse.Namespace) -> int:
         verb = "Replaced" if saved.path.exists() else "Saved"
         saved.write(dump_target(target, catalog))
         tell(f"{verb} {path}. Use it with --target {args.save}.")
-        if target.site:
+        _keep_login(args, login)
+        if target.site and not login:
             place_cache(target.site, tell)
     if args.account and (entry or args.save):
         keep_account(entry or args.save, args.account, tell)
@@ -52,6 +56,37 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(dump_target(target, catalog), end="")
     return 0
+
+
+def _far_side(args: argparse.Namespace) -> "tuple[Login | None, Children]":
+    """With --ssh and nothing else to read, that host is surveyed. So is one that the saved target has already."""
+    from cudakiln.host.login_node import FarChildren, connect
+    from cudakiln.host.logins import read_logins
+    from cudakiln.host.process import Children
+    from cudakiln.workflows.far_side import first_login
+
+    known = None if args.ssh == "none" else read_logins().get(args.save)
+    host = None if args.ssh == "none" else args.ssh or (known and known.host)
+    if (args.ssh and not args.save) or (args.folder and not host):
+        raise Refusal(
+            "invalid-input", "--ssh and --folder are kept with a saved target.", "Give --ssh HOST --save NAME."
+        )
+    if not host:
+        return None, Children()
+    if not (args.ssh or args.folder):
+        return known, FarChildren(connect(host)) if args.slurm else Children()
+    args.slurm = args.slurm or not (args.file or args.site)
+    login, node = first_login(host, args.folder or (known.folder if known and known.host == host else None))
+    return login, FarChildren(node)
+
+
+def _keep_login(args: argparse.Namespace, login: "Login | None") -> None:
+    from cudakiln.host.logins import keep_login
+
+    if args.ssh or args.folder:
+        keep_login(args.save, login)
+    if login:
+        tell(f"`submit` sends its jobs to {login.host}, where each project has its folder in {login.folder}.")
 
 
 def _remark_on_driver(target: "Target", absent: str, surveyed: bool) -> None:
@@ -67,7 +102,7 @@ def _remark_on_driver(target: "Target", absent: str, surveyed: bool) -> None:
         tell(f"{absent} {HOW_TO_PASTE}")
 
 
-def _read(args: argparse.Namespace, catalog: "Catalog") -> "Target":
+def _read(args: argparse.Namespace, catalog: "Catalog", children: "Children") -> "Target":
     from cudakiln.cluster.sites import at_site, remarks_on, site_named, where_to_build
     from cudakiln.cluster.target import Reading, read_pasted
     from cudakiln.host.targets import probe_text, system_text
@@ -76,7 +111,7 @@ def _read(args: argparse.Namespace, catalog: "Catalog") -> "Target":
 
     site = None if args.site is None else site_named(args.site, catalog)
     if args.slurm:
-        reading = _survey(args, site, catalog)
+        reading = _survey(args, site, catalog, children)
     elif args.partition or args.wait:
         raise Refusal("invalid-input", "--partition and --wait are for --slurm.", "Add --slurm.")
     elif args.file is None and site:
@@ -97,7 +132,7 @@ def _read(args: argparse.Namespace, catalog: "Catalog") -> "Target":
     return target
 
 
-def _survey(args: argparse.Namespace, site: "Site | None", catalog: "Catalog") -> "Reading":
+def _survey(args: argparse.Namespace, site: "Site | None", catalog: "Catalog", children: "Children") -> "Reading":
     from cudakiln.host.accounts import read_accounts
     from cudakiln.workflows.slurm_survey import survey
 
@@ -107,7 +142,7 @@ def _survey(args: argparse.Namespace, site: "Site | None", catalog: "Catalog") -
     if not re.fullmatch(r"[1-9][0-9]{0,4}", wait):
         raise Refusal("invalid-input", f"--wait can't be {wait[:80]!r}.", "Give a whole number of seconds.")
     account = args.account or read_accounts().get((site and site.name) or args.save)
-    return survey(catalog, site, args.partition, account, int(wait), tell)
+    return survey(catalog, site, args.partition, account, int(wait), tell, children)
 
 
 COMMAND = Command(
@@ -123,6 +158,10 @@ COMMAND = Command(
         Option("save", "keep the target under this name, for --target", metavar="NAME"),
         Option("site", "take the rules for jobs from this entry of the sites' table", metavar="NAME"),
         Option("slurm", "ask a node of each GPU partition, through srun; under PBS, read pbsnodes", "switch"),
+        Option("ssh", "the cluster's login node, which is surveyed and gets `submit`'s jobs; or none", metavar="HOST"),
+        Option(
+            "folder", "with --ssh, where projects go there, such as '$SCRATCH' (default: ~/cudakiln)", metavar="DIR"
+        ),
         Option("partition", "with --slurm, ask only this partition; repeats", "repeated", "NAME"),
         Option("account", "the account for your jobs there, which is kept in your settings"),
         Option("wait", "with --slurm, how long a job may wait to start (default: 60)", metavar="SECONDS"),

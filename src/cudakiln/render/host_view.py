@@ -4,6 +4,7 @@ Much of it is known only on the node, where there may be no cudakiln, so it is s
 the engine, and `setup_code` in the image, after the image has set its own variables.
 """
 
+import os
 import re
 import shlex
 from collections.abc import Iterable, Mapping
@@ -48,7 +49,8 @@ class HostView:
     @property
     def mounts(self) -> list[Bind]:
         """Those that are known before the command starts, one for each place in the image."""
-        ours = [Bind(str(self.venv), str(self.venv))] if self.venv else []
+        is_seen = any(Path(os.path.normpath(self.venv or "/")).is_relative_to(bind.target) for bind in self.binds)
+        ours = [Bind(str(self.venv), str(self.venv))] if self.venv and not is_seen else []
         if self.checkout and not re.search("[,:]", str(self.checkout)):
             ours.append(Bind(str(self.checkout), CHECKOUT_PLACE))
         return list({bind.target: bind for bind in (*ours, *self.binds)}.values())
@@ -102,12 +104,15 @@ def setup_code(view: HostView, python: str, *, takes_hosts: bool = True) -> str:
 
 _LOOK_AT_HOST = rf"""# show FOLDER: the image sees it, unless that would hide the image's own files.
 show() {{
-    local real place own={shlex.quote(f"^({IMAGES_OWN}|/tmp)$")}
+    local real place above own={shlex.quote(f"^({IMAGES_OWN}|/tmp)$")}
     real=$(cd -P -- "$1" 2> /dev/null && pwd) || return 0
     for place in "$real" "${{1%/}}"; do
         # A link in the home folder or the project is seen already.
         case $place in "$real") ;; "${{HOME:-}}"/* | "$project"/* | */.. | */../* | [!/]*) continue ;; esac
-        if [[ -z $place || $place =~ $own || $place == *[,:$'\n']* || $taken == *":$place:"* ]]; then continue; fi
+        if [[ -z $place || $place =~ $own || $place == *[,:$'\n']* ]]; then continue; fi
+        above=$place
+        while [[ -n $above && $taken != *":$above:"* ]]; do above=${{above%/*}}; done
+        if [ -n "$above" ]; then continue; fi
         taken+=$place:
         shown+=("$place")
     done

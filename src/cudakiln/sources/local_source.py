@@ -52,7 +52,7 @@ class SourceFolder:
         def visit(folder: Path, parents: tuple[Path, ...]) -> Iterator[str]:
             for path in sorted(folder.iterdir()):
                 name = path.relative_to(root).as_posix()
-                if _is_leftover(path, name):
+                if is_leftover(path, name):
                     continue
                 reason = "ignored by git" if ignored and ignored.has(path) else _obstacle(path, parents, as_project)
                 if results and not reason:
@@ -90,16 +90,21 @@ def build_files_text(root: Path) -> str:
     return "\n".join(path.read_text(encoding="utf-8", errors="replace") for path in paths if path.is_file())
 
 
-def _is_leftover(path: Path, name: str) -> bool:
+def is_leftover(path: Path, name: str) -> bool:
     top, _, rest = name.partition("/")
     return bool(
         _TOOL_LEFTOVERS.fullmatch(path.name)
         or name in ("cudakiln.yaml", FOLDER_IN_PROJECT)
         or (path.is_symlink() and os.readlink(path).startswith(LINKS_INTO_IMAGE))
         or (top in _BUILD_PRODUCTS and _BUILD_PRODUCTS[top].fullmatch(rest) and not _is_package(path))
+        or _holds_only_builds(path)
         or os.path.isfile(path / "pyvenv.cfg")
         or os.path.isfile(path / "conda-meta/history")
     )
+
+
+def _holds_only_builds(path: Path) -> bool:
+    return os.path.isdir(path / ".builds") and all(map(own_output, path.iterdir()))
 
 
 def _is_package(folder: Path) -> bool:

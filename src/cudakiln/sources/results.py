@@ -43,6 +43,11 @@ class Results:
         return "large, and not tracked by git" if self._as_project and is_large else None
 
 
+def is_result(name: str) -> bool:
+    """Whether the name is that of a log, a checkpoint, or a folder of them."""
+    return any(kind.fullmatch(name) for kind in (_LOG, _WEIGHTS, _RUN_FOLDER))
+
+
 def _is_code(name: str) -> bool:
     return bool(_CODE.fullmatch(name) or NATIVE_SOURCE.fullmatch(name))
 

@@ -23,6 +23,7 @@ from cudakiln.plan.planner import NearestOffered
 from cudakiln.search.settling import settle_request
 from cudakiln.solve.locking import LockPolicy
 from cudakiln.solve.report import Settled
+from cudakiln.workflows.build_jobs import build_in_a_job, target_that_builds_in_jobs
 from cudakiln.workflows.planning import Order, plan_and_warn, plan_order
 from cudakiln.workflows.reading import EnvReading
 from cudakiln.workflows.specs import Say, folder_spec, ignore, write_spec
@@ -60,7 +61,8 @@ def build_order(order: Order, catalog: Catalog, options: BuildOptions, say: Say)
     project = spec_file.parent if spec_file else Path.cwd()
     watch = Watch(plan, spec_file, project, read)
     options = dataclasses.replace(options, lock_file=lock_file, project=project, facts={"order": recorded})
-    built = build(plan, catalog, options)
+    target = None if options.here else target_that_builds_in_jobs(plan, catalog)
+    built = build_in_a_job(plan, target, catalog, options, say) if target else build(plan, catalog, options)
     _move_date(order, built.plan, options)
     watch.save(built.build.link, recorded["flags"], spec_was_saved=order.draft is not None or options.policy.upgrade)
     if spec_file and spec_file == folder_spec(project):

@@ -77,7 +77,7 @@ def write_job(
     if pinned:
         _pin(image.path, pinned)
         saved.append(pinned)
-    _remark(image, options, catalog, say)
+    remark_on_job(image, options, catalog, say)
     prepare_for_site(image, options, catalog, say)
     if installed:
         installed.write(text)
@@ -210,7 +210,7 @@ def _size(path: Path) -> int:
     return sum(each.stat().st_size for each in tree)
 
 
-def _remark(image: Image, options: JobOptions, catalog: Catalog, say: Say) -> None:
+def remark_on_job(image: Image, options: JobOptions, catalog: Catalog, say: Say) -> None:
     if options.makes_udev_record:
         say(f"warning (cufile-no-udev): {udev.HANG_WARNING}")
     for bind in options.view.binds:

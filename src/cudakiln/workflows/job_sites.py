@@ -39,6 +39,14 @@ def job_options(given: Mapping[str, Any], catalog: Catalog, say: Say) -> JobOpti
     return dataclasses.replace(options, cluster=cluster)
 
 
+def target_name(given: Mapping[str, Any]) -> str | None:
+    """Of the one target that the job is for, without its partition."""
+    names = {
+        name.partition(":")[0] for name in ([given["target"]] if given.get("target") else _targets_of_image(given))
+    }
+    return names.pop() if len(names) == 1 else None
+
+
 def _site_of(given: Mapping[str, Any], catalog: Catalog, say: Say) -> tuple[Site, str | None]:
     """The site, and the name that the user's account there is kept under."""
     name, target = given.get("target"), Target()

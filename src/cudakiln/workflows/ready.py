@@ -80,7 +80,7 @@ def make_ready(
 ) -> Ready:
     """`name` is the image, if the user named one. `folder` is where to look for the spec, if not here."""
     project = find_project(output, folder)
-    may_build = update != "nothing" and not name and not _is_in_a_job()
+    may_build = update != "nothing" and not name and not is_in_a_job()
     state = _state(name, output, project, may_be_missing=may_build and not output)
     if may_build and state.needs_build(update):
         state = _built(name, output, project, update, catalog(), say)
@@ -93,13 +93,13 @@ def refresh_code(name: str, output: str | None, catalog: "Catalog", say: Say) ->
     """For an image that is about to leave this host, where its own copy of the project is all that there is."""
     project = find_project(output)
     state = _state(name, output, project, may_be_missing=False)
-    if state.holds_code and state.needs_build("everything") and not _is_in_a_job():
+    if state.holds_code and state.needs_build("everything") and not is_in_a_job():
         _built(name, output, project, "everything", catalog, say)
     else:
         _say_why_it_stays(state, "everything", say)
 
 
-def _is_in_a_job() -> bool:
+def is_in_a_job() -> bool:
     return any(os.environ.get(name) for name in _IN_A_JOB)
 
 
@@ -197,7 +197,7 @@ def _say_why_it_stays(state: _State, update: Update, say: Say) -> None:
         if update != "nothing":
             say(f"{name} is rolled back, and stays so until the next `cudakiln build` or `add`.")
     elif state.changes:
-        where = " Nothing is built inside a job." if _is_in_a_job() else ""
+        where = " Nothing is built inside a job." if is_in_a_job() else ""
         say(f"warning: the image {name} is stale: {_listed(state.changes)}.{where} Run `cudakiln build`.")
     elif update == "everything" and state.holds_code:
         say(f"The project's packages are as {name} was last built. `cudakiln build` takes in later edits.")

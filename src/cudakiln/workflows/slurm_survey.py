@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -33,12 +32,20 @@ class _Kind:
 
 
 def survey(
-    catalog: Catalog, site: Site | None, only: Sequence[str], account: str | None, wait: int, say: Say
+    catalog: Catalog,
+    site: Site | None,
+    only: Sequence[str],
+    account: str | None,
+    wait: int,
+    say: Say,
+    children: Children,
 ) -> Reading:
-    children = Children()
-    if shutil.which("pbsnodes") and not shutil.which("sinfo"):
+    """`children` runs the scheduler's commands, on this host or on the cluster's own."""
+    looking = "for name in pbsnodes sinfo srun; do command -v $name; done"
+    programs = set(map(os.path.basename, _slurm(children, "/bin/sh", "-c", looking).stdout.splitlines()))
+    if "pbsnodes" in programs and "sinfo" not in programs:
         return _read_pbsnodes(children, catalog)
-    if not shutil.which("srun"):
+    if "srun" not in programs:
         fix = "Run this on the cluster's login node, or give the output of nvidia-smi as a file."
         raise Refusal("invalid-input", "--slurm needs Slurm's srun or PBS's pbsnodes, and this host has neither.", fix)
     chosen = [name.strip() for text in only for name in text.split(",")]
