@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion
@@ -104,6 +105,7 @@ def admitted_builds(request: Request, catalog: Catalog) -> list[Build]:
     return sorted(builds, key=lambda build: number(build.version), reverse=True)
 
 
+@lru_cache(maxsize=256)
 def dated_builds(request: Request, day: str, catalog: Catalog) -> list[Build]:
     """Each at its newest version of that day, or else its first after it. The nearest to that day come first."""
     known = catalog.read(DATES).releases.get(request.name, {})

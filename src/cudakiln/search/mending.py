@@ -67,7 +67,7 @@ class Mender:
 
     def _with(self, settled: Settled, mends: Sequence[Mend], need: Need) -> Settled | None:
         """None if that does not lock, or costs more than it is worth."""
-        if self._locks >= _MOST_LOCKS:
+        if self._locks >= _MOST_LOCKS or (need.module and need.module in self._too_slow):
             return None
         self._locks += 1
         self._trace(f"For the project's code, with {', '.join(mend.package for mend in mends)}:")

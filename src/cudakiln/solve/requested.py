@@ -162,16 +162,23 @@ def _as_of_date(
     if day is None or date is None or named.asked in date.unbound:
         return releases
     for_cuda = _for_cuda(dataclasses.replace(named, releases=tuple(sorted(releases))), plan.release.major, catalog)[0]
-    usable, has_wheel = _installable({version: releases[version] for version in for_cuda}, named, indexes)
+    days = {version: min(file.uploaded for file in files) for version, files in releases.items()}
+
+    def wheel_of(version: Version) -> str | None:
+        return next((file.name for file in releases[version] if file.is_wheel and indexes.suits(file)), None)
+
     if named.name in catalog.frameworks["torch"].companions:
         # It follows torch, which may have had to move. What this Python can't have is no reason for another.
-        return {version: files for version, files in releases.items() if not usable or version <= usable[-1]}
-    if has_wheel and any(file.name.endswith("-none-any.whl") for file in releases[usable[0]]):
+        last = next(filter(wheel_of, reversed(for_cuda)), None)
+        return {version: files for version, files in releases.items() if last is None or version <= last}
+    by_day = sorted(for_cuda, key=lambda version: days[version])
+    in_time = [version for version in reversed(by_day) if days[version] <= day]
+    first = next(filter(wheel_of, (*in_time, *by_day[len(in_time) :])), None)
+    if first is None or str(wheel_of(first)).endswith("-none-any.whl") or named.must_compile:
         # Pure Python installs from source too, so a later release's wheel is no gain.
-        usable = [version for version in for_cuda if any(map(indexes.suits, releases[version]))]
-    days = {version: min(file.uploaded for file in files) for version, files in releases.items()}
-    last = max(day, min((days[version] for version in usable), default=day))
-    return {version: files for version, files in releases.items() if days[version] <= last} or releases
+        first = next((version for version in by_day if any(map(indexes.suits, releases[version]))), None)
+    until = max(day, days[first]) if first else day
+    return {version: files for version, files in releases.items() if days[version] <= until} or releases
 
 
 def _for_cuda(named: RequestedPackage, major: int, catalog: Catalog) -> tuple[list[Version], HeldBackReason | None]:
