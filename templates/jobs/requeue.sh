@@ -3,7 +3,7 @@
 # warning travels as WINCH, which harms none, and this turns it into USR1 for the processes that handle that.
 # shellcheck disable=SC2317,SC2329
 supervise() {
-    local child warned='' told='' pid caught
+    local child warned='' told='' members='' shells='' pid caught
     family() {
         echo "$1"
         grep -ls "^PPid:.$1$" /proc/[0-9]*/status | tr -dc '0-9\n' | while read -r pid; do family "$pid"; done
@@ -14,18 +14,30 @@ supervise() {
     child=$!
     while kill -0 "$child" 2> /dev/null; do
         if [ -n "$warned" ] && [ -z "$told" ]; then
-            for pid in $(family "$child"); do
+            members=$(family "$child")
+            for pid in $members; do
                 caught=$(sed -n 's/^SigCgt:.//p' "/proc/$pid/status" 2> /dev/null)
-                if ((16#${caught:-0} >> 9 & 1)); then kill -USR1 "$pid" && told=yes; fi
-                # A shell with a trap on its exit catches every signal, VTALRM too, only to end.
-                if (((16#${caught:-0} & (1 << 9 | 1 << 25)) == 1 << 9)); then touch -- "$CUDAKILN_HANDLED"; fi
+                if ((16#${caught:-0} >> 25 & 1)) && [[ $(readlink "/proc/$pid/exe") == *sh ]]; then
+                    # A shell with a trap on its exit catches every signal, VTALRM too, and most often only to end.
+                    shells+=" $pid"
+                elif ((16#${caught:-0} >> 9 & 1)); then
+                    kill -USR1 "$pid" && told=yes
+                fi
             done
-            # A command that does not handle it can only start again from its last checkpoint.
-            if [ -z "$told" ]; then for pid in $(family "$child"); do kill "$pid" 2> /dev/null; done; fi
+            if [ -n "$told" ]; then
+                touch -- "$CUDAKILN_HANDLED"
+                members=''
+            elif [ -n "$shells" ]; then
+                for pid in $shells; do kill -USR1 "$pid"; done
+            else
+                # A command that does not handle it can only start again from its last checkpoint.
+                for pid in $members; do kill "$pid" 2> /dev/null; done
+            fi
             told=yes
         fi
         wait "$child"
     done
+    for pid in $members; do kill "$pid" 2> /dev/null; done
     # After the warning, one rank's failure would end those that are still saving.
     if [ -z "$warned" ]; then wait "$child"; fi
 }

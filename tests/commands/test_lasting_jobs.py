@@ -76,7 +76,9 @@ def test_an_array_loads_its_modules_and_binds_a_made_up_udev_record(cluster, sma
 @pytest.mark.full
 def test_a_signalled_job_saves_its_state_is_requeued_and_resumes(cluster, small_build, tmp_path):
     (tmp_path / "count.py").write_text(COUNTER)
-    flags = ["--gpus-per-node=0", "--nodes=2", "--array=0-1", "--requeue", "--command=python count.py; echo ended"]
+    # The shell's trap must not make it a target of the signal, which would end it.
+    command = "trap : EXIT; python count.py; echo ended"
+    flags = ["--gpus-per-node=0", "--nodes=2", "--array=0-1", "--requeue", "--command", command]
     script = cluster.job_script(tmp_path, small_build, *flags)
     job = cluster.run("sbatch", "--parsable", script, cwd=tmp_path).stdout.strip()
     wait_for(lambda: len(list(tmp_path.glob("running-*"))) == 4, tmp_path)
