@@ -19,10 +19,14 @@ fi
 {%- endmacro %}
 
 {% macro load_modules(folders=(), of_site=()) -%}
-# Only a login shell is sure to have `module`.
+# Only a login shell is sure to have `module`. Its profile may set PATH anew.
 for file in "${MODULESHOME:-}/init/bash" /etc/profile; do
-    # shellcheck source=/dev/null
-    if ! type module > /dev/null 2>&1 && [ -r "$file" ]; then . "$file"; fi
+    if ! type module > /dev/null 2>&1 && [ -r "$file" ]; then
+        own_path=$PATH
+        # shellcheck source=/dev/null
+        . "$file"
+        if [[ $PATH != *"$own_path"* ]]; then PATH=$own_path:$PATH; fi
+    fi
 done
 {%- for folder in folders %}
 
