@@ -1,4 +1,7 @@
-"""What `cudakiln run` and `invoke run` add to the engine's own command line: python benchmarks/run_overhead.py IMAGE"""
+"""What `cudakiln run` and `invoke run` add to the engine's own command line: python benchmarks/run_overhead.py IMAGE
+
+In a project's folder, with its image's name, this includes the look at whether that image is stale.
+"""
 
 import json
 import os

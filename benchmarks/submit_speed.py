@@ -26,7 +26,7 @@ def main(folder: Path) -> None:
     files = {f"src/lab/part{number}.py": f"VALUE = {number}\n" * 500 for number in range(MODULES)}
     files |= {"cudakiln.yaml": SPEC, "pyproject.toml": pyproject("lab"), "src/lab/__init__.py": ""}
     lab = committed(write(folder / "lab", files))
-    write(folder, {"north.yaml": "version: 2\ndriver: 570.86.15\ngpus: [A100]\n", "settings.yaml": "keep_builds: 1\n"})
+    write(folder, {"north.yaml": "version: 2\ndriver: 570.86.15\ngpus: [A100]\n"})
     with start_slurm(isolated=True) as cluster, start_sshd(cluster) as far:
 
         def laptop(*words: object) -> str:
@@ -52,8 +52,12 @@ def main(folder: Path) -> None:
         print(f"| From an edit to the queue, through ssh | {spread} |", flush=True)
         rounds = []
         for package in SMALL_PACKAGES:
+            last = (lab / "images/lab").resolve()
             laptop("add", package, "--no-smoke")
+            # So that the disk never holds more than three images.
+            (last / "image.sif").unlink()
             seconds, job = submit()
+            (far.home / "cudakiln/lab/.cudakiln/images" / last.name / "image.sif").unlink()
             rounds.append((job["image_bytes_sent"], seconds))
         sent, seconds = (statistics.median(each) for each in zip(*rounds, strict=True))
         print(f"| Sent after adding a small package | {sent / 1e6:.1f} MB, {sent / size:.2%}, in {seconds:.0f} s |")

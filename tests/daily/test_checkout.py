@@ -193,6 +193,7 @@ def test_run_and_a_job_get_the_same_of_the_host(lab, tmp_path, request, way):
     assert {name for name in os.listdir(lab / "images/.builds") if name.startswith("lab")} <= set(builds)
 
 
+@pytest.mark.full
 def test_a_kernel_and_a_module_run_the_checkout(lab, tmp_path):
     only_sif(lab)
     files = json.loads(cudakiln("job", "--format=module", f"--prefix={tmp_path}", "--json", cwd=lab).stdout)["files"]
@@ -204,6 +205,7 @@ def test_a_kernel_and_a_module_run_the_checkout(lab, tmp_path):
     assert started.stdout == "2 2 2 2 2 2\n", started.stderr
 
 
+@pytest.mark.full
 def test_a_venv_never_hides_a_later_images_package_in_silence(lab, tmp_path):
     venv = tmp_path / "env"
     assert python(lab, VALUES, "--venv", venv) == "2 2 2 2 2 2"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from cudakiln.build.publish import history
 from cudakiln.build.publish.ignoring import keep_out_of_git
 from cudakiln.formats.spec_file import lock_text
 from cudakiln.host.files import noting_inputs
-from cudakiln.host.watched import read_watched
+from cudakiln.host.watched import accept_rewording, checksums_of, read_watched
 from cudakiln.model.lock import Asked, Lock, Package
 from cudakiln.workflows.planning import Order, plan_order
 from cudakiln.workflows.reading import QUIETLY
@@ -50,6 +51,7 @@ def publish(catalog, lock_of="1", asked=()):
         ({"lab/__init__.py": "import yaml", "lab/new.py": "", "README.md": "pip install x"}, [], {"lab", "tool"}),
         ({"runs/1/model.pt": "", "slurm-1.out": "", "csrc/notes/a.txt": "", "csrc/a.cu": ""}, [], {"lab", "tool"}),
         ({"pyproject.toml": PROJECT["pyproject.toml"] + "# why\n[tool.ruff]\nfix = true"}, [], {"lab", "tool"}),
+        ({"cudakiln.yaml": PROJECT["cudakiln.yaml"] + "# why\nbinds: [/scratch]"}, [], {"lab", "tool"}),
         ({"pyproject.toml": pyproject("lab")}, ["pyproject.toml"], {"tool"}),
         ({"tool/pyproject.toml": pyproject("tool", 'dependencies = ["a"]')}, ["tool/pyproject.toml"], {"lab"}),
         ({"requirements.txt": "tqdm"}, ["requirements.txt"], {"tool"}),
@@ -70,6 +72,9 @@ def test_only_what_the_environment_is_made_from_counts(kiln, catalog, tmp_path, 
         os.utime(folder, ns=(1, 1))
     assert watched.changes(tmp_path) == changes
     assert watched.untouched_packages(changes) == untouched
+    if not changes:
+        accept_rewording(Path("images/lab"), watched, tmp_path)
+        subprocess.run(["sha256sum", "--check", checksums_of(Path("images/lab"))], check=True)
 
 
 @pytest.mark.parametrize(("asked", "goes_back"), [((), True), (("six>1",), False)])

@@ -101,6 +101,7 @@ def test_a_failing_job_ends_with_its_cause_and_its_status(slurm, lab):
     assert len(list(lab.glob(".cudakiln/jobs/*"))) == 1
 
 
+@pytest.mark.full
 def test_ctrl_c_leaves_the_job_alone_and_a_cancelled_one_keeps_its_results(slurm, lab):
     words = [*slurm.enter, sys.executable, "-m", "cudakiln", "submit", *SMALL, "python", "train.py", "wait"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
@@ -238,3 +239,24 @@ def test_the_survey_goes_through_ssh(tmp_path):
         done = cudakiln(*words, cwd=tmp_path, CUDAKILN_CONFIG_DIR=tmp_path, **far.variables)
         assert json.loads(done.stdout)["driver"] == "535.104.05" and far.connections == 1
         assert f"folder: {far.home}/cudakiln" in (tmp_path / "logins.yaml").read_text()
+
+
+@pytest.mark.full
+def test_a_requeued_job_goes_on_from_its_checkpoint_with_the_same_code(slurm, lab):
+    resuming = """if True:
+        import os, signal, sys, lab
+        if os.path.exists("saved/state"):
+            sys.exit(print("resumed with", lab.LR))
+        signal.signal(signal.SIGUSR1, lambda *_: (os.mkdir("saved"), open("saved/state", "w"), sys.exit()))
+        open("data/started", "w")
+        signal.pause()"""
+    words = ["submit", *SMALL, "--requeue", "--time=10", "--detach", "python", "-c", resuming]
+    number = on_login_node(slurm, lab, *words).stdout.strip()
+    wait_until((lab / "data/started").exists)
+    edit(lab / "src/lab/__init__.py", "1", "2")
+    slurm.run("scancel", "--batch", "--signal=USR1", number)
+    wait_until(lambda: slurm.run("squeue", "-ho%T").stdout == "PENDING\n")
+    assert is_claimed((lab / "images/lab").resolve())
+    slurm.run("scontrol", "update", f"job={number}", "starttime=now")
+    followed = on_login_node(slurm, lab, "jobs", "--follow", number)
+    assert followed.returncode == 0 and followed.stdout.endswith("resumed with 1\n"), followed.stdout

@@ -17,13 +17,13 @@ from typing import NoReturn
 from cudakiln.engines.apptainer import Apptainer, has_gpus, limited_root
 from cudakiln.engines.docker_address import is_users_own, local_daemon_address
 from cudakiln.model.errors import Refusal
-from cudakiln.render.host_view import CACHE_VARIABLES, HostView, host_code
+from cudakiln.render.host_view import CACHE_VARIABLES, COMPILE_CACHES, HostView, host_code
 from cudakiln.render.mounts import GDS_BINDS, IMAGES_OWN, NODE_SCRATCH, Bind
 
 # Docker passes in only the variables that it is told to. These say how to run, never where a program or library is.
 _FOR_DOCKER = re.compile(
     r"CUDA_(VISIBLE_DEVICES|DEVICE_ORDER|LAUNCH_BLOCKING)|(HF|WANDB|MLFLOW|NCCL|OMP|PYTORCH|TORCH_NCCL|JAX|XLA_PYTHON|TF)_\w+"
-    rf"|TERM|TZ|USER|{'|'.join(CACHE_VARIABLES)}"
+    rf"|TERM|TZ|USER|{'|'.join(name for name in CACHE_VARIABLES if name not in COMPILE_CACHES)}"
 )
 
 

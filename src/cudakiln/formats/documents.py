@@ -4,14 +4,15 @@ import dataclasses
 import re
 import textwrap
 import typing
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import yaml
 
 from cudakiln.formats.text import UNREADABLE, not_text
-from cudakiln.formats.upgrades import Surroundings, upgraded
 from cudakiln.model.errors import Refusal, suggest
-from cudakiln.model.spec import ARCH_NAMES
+
+if TYPE_CHECKING:
+    from cudakiln.formats.upgrades import Surroundings
 
 MAX_DEPTH = 30
 # Counted with aliases expanded, so that a few lines can't stand for millions of values.
@@ -145,13 +146,15 @@ def dump_yaml(data: Any) -> str:
 
 
 def validate(
-    model: type[T], data: Any, source: str, *, secret: bool = False, surroundings: Surroundings | None = None
+    model: type[T], data: Any, source: str, *, secret: bool = False, surroundings: "Surroundings | None" = None
 ) -> T:
     """Turn a mapping of any version that we have written into a dataclass of ours.
 
     With `secret`, an error never quotes a value.
     """
     from pydantic import TypeAdapter, ValidationError
+
+    from cudakiln.formats.upgrades import Surroundings, upgraded
 
     if not isinstance(data, dict):
         raise Refusal("invalid-input", f"{source} holds no `key: value` lines.", "Check that it is the right file.")
@@ -177,6 +180,8 @@ def validate(
 
 def _tidy(value: Any, hint: str) -> Any:
     """Accept one item where a list is due, and a fixed choice in any letter case."""
+    from cudakiln.model.spec import ARCH_NAMES
+
     if hint.startswith("tuple[") and isinstance(value, str | dict):
         value = [value]
     if "Literal[" in hint and isinstance(value, str):

@@ -17,6 +17,7 @@ from cudakiln.model.errors import Refusal
 
 # The records' names start with this, and so do the folders that earlier copies are kept in.
 PREFIX = ".cudakiln-"
+OWN_SPEC = "cudakiln.yaml"
 FOLDER_IN_PROJECT = ".cudakiln"
 _FOLDER = "folder"
 

@@ -14,7 +14,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from cudakiln.formats.documents import load_yaml
+from cudakiln.formats.text import decode
 from cudakiln.host.files import sha256, write_text
+from cudakiln.host.own_files import OWN_SPEC
+from cudakiln.model.errors import Refusal
 
 # A new file of such a name, at the top of a project or a package, may change what it needs.
 REQUIREMENT_FILE = re.compile(
@@ -99,8 +103,23 @@ def read_watched(link: Path) -> Watched | None:
 
 def write_watched(link: Path, watched: Watched) -> None:
     write_text(record_of(link), json.dumps(asdict(watched)))
-    plain = {name: file for name, file in watched.files.items() if name.isprintable() and "\\" not in name}
-    write_text(checksums_of(link), "".join(f"{file.sha256}  {name}\n" for name, file in plain.items()))
+    write_text(checksums_of(link), _checksums(watched.files))
+
+
+def accept_rewording(link: Path, watched: Watched, project: Path) -> None:
+    """Where nothing has changed but comments and the like, a job must not call the image stale either."""
+    with contextlib.suppress(OSError):
+        touched = [name for name, file in watched.files.items() if _status(f"{project}/{name}") != file.status]
+        if touched:
+            text = _checksums(watched.files | {name: watch_file(project / name) for name in touched})
+            if text != checksums_of(link).read_text(encoding="utf-8"):
+                write_text(checksums_of(link), text)
+
+
+def _checksums(files: Mapping[str, WatchedFile]) -> str:
+    return "".join(
+        f"{file.sha256}  {name}\n" for name, file in files.items() if name.isprintable() and "\\" not in name
+    )
 
 
 def watch_files(paths: Iterable[Path], project: Path) -> dict[str, WatchedFile]:
@@ -131,18 +150,24 @@ def _has_changed(path: str, was: WatchedFile) -> bool:
 
 
 def _meaning(path: Path) -> str | None:
-    if path.name != "pyproject.toml":
-        return None
+    """A digest of all that the file says about an image."""
+    read = {"pyproject.toml": _said_in_pyproject, OWN_SPEC: _said_in_spec}.get(path.name)
+    with contextlib.suppress(ValueError, AttributeError, Refusal):
+        if read:
+            return hashlib.sha256(json.dumps(read(decode(path.read_bytes())), default=str).encode()).hexdigest()
+    return None
+
+
+def _said_in_pyproject(text: str) -> object:
     import tomllib
 
-    try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError:
-        return None
-    tools = document.get("tool", {})
-    if isinstance(tools, Mapping):
-        document["tool"] = {name: table for name, table in tools.items() if name not in _DEVELOPERS_TOOLS}
-    return hashlib.sha256(json.dumps(document, sort_keys=True, default=str).encode()).hexdigest()
+    document = tomllib.loads(text)
+    tools = {name: table for name, table in document.pop("tool", {}).items() if name not in _DEVELOPERS_TOOLS}
+    return [document, tools]
+
+
+def _said_in_spec(text: str) -> object:
+    return {key: value for key, value in load_yaml(text, OWN_SPEC).items() if key != "binds"}
 
 
 def _that_could_matter(path: Path, folder: WatchedFolder) -> Iterator[str]:

@@ -19,13 +19,13 @@ from cudakiln.render.venv_setup import venv_code
 # The checkout's path, for templates/checkout.py. For a process that has lost its variables, it is also bound here.
 CHECKOUT_VARIABLE, CHECKOUT_PLACE = "CUDAKILN_CHECKOUT", "/.cudakiln-checkout"
 # The image sets these to a folder on the node. See templates/startup.sh.
-_COMPILE_CACHES = ("TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
+COMPILE_CACHES = ("TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
 # Each names a folder that a library writes in.
 CACHE_VARIABLES = (
     *("HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE", "HUGGINGFACE_HUB_CACHE", "TRANSFORMERS_CACHE", "TORCH_HOME"),
     *("XDG_CACHE_HOME", "KERAS_HOME", "TFDS_DATA_DIR", "JAX_COMPILATION_CACHE_DIR", "VLLM_CACHE_ROOT"),
     *("CUPY_CACHE_DIR", "NUMBA_CACHE_DIR", "PIP_CACHE_DIR", "WANDB_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"),
-    *_COMPILE_CACHES,
+    *COMPILE_CACHES,
 )
 # What the image sets only as a default. Its other variables name its own programs, which the host's must not replace.
 _DEFAULTS = ("TORCH_CUDA_ARCH_LIST", "DS_SKIP_CUDA_CHECK", "OMPI_MCA_opal_cuda_support", "UCX_MEMTYPE_CACHE")
@@ -141,7 +141,7 @@ look_at_host() {{
     done
     scratch=${{scratch:-/tmp}}
 
-    for name in XLA_FLAGS {" ".join((*_DEFAULTS, *_COMPILE_CACHES))}; do
+    for name in XLA_FLAGS {" ".join((*_DEFAULTS, *COMPILE_CACHES))}; do
         if [ -n "${{!name:-}}" ]; then export "CUDAKILN_HOST_$name=${{!name}}"; fi
     done
     # Of PYTHONPATH, only the project's own code fits the image's Python.

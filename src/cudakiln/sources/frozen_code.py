@@ -83,26 +83,25 @@ class _Choice:
 
     def __init__(self, root: Path) -> None:
         self._root, self._ignored = root, GitIgnored(root)
-        self._tracked = {root / name for name in (git_output(root, "ls-files", "-z") or "").split("\0") if name}
+        self._tracked = {f"{root}/{name}" for name in (git_output(root, "ls-files", "-z") or "").split("\0") if name}
 
     def files(self, folder: Path, *, in_package: bool = False, in_settings: bool = False) -> Iterator[Path]:
-        with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
-        names = [entry.name for entry in entries]
-        in_package = in_package or (folder != self._root and "__init__.py" in names)
+        entries = list(os.scandir(folder))
+        in_package = in_package or (folder != self._root and os.path.exists(folder / "__init__.py"))
         in_data = not in_package and any(map(_DATA_FOLDER.fullmatch, folder.relative_to(self._root).parts[:1]))
-        is_beside_code = folder == self._root or any(map(_PROGRAM.fullmatch, names))
         is_all_settings = all(_SETTINGS.fullmatch(entry.name) or entry.is_dir() for entry in entries)
+        if not in_package:
+            entries = self._candidates(entries, in_data=in_data, in_settings=in_settings)
+        is_beside_code = folder == self._root or any(_PROGRAM.fullmatch(entry.name) for entry in entries)
         takes_settings = not in_data and (in_settings or is_beside_code or is_all_settings)
-        for entry in entries:
+        for entry in sorted(filter(_can_be_listed, entries), key=lambda entry: entry.name):
             is_program = _PROGRAM.fullmatch(entry.name) or NATIVE_SOURCE.fullmatch(entry.name)
-            # A data folder may have a million files, so its other names cost nothing more.
-            if (in_data and not is_program and not entry.is_dir()) or not _can_be_listed(entry.name):
-                continue
             path = Path(entry.path)
             if entry.is_dir():
                 if entry.is_symlink():
-                    yield from [path] if path in self._tracked and path.resolve().is_relative_to(self._root) else []
+                    yield from (
+                        [path] if entry.path in self._tracked and path.resolve().is_relative_to(self._root) else []
+                    )
                 elif self._may_hold_code(path, in_package=in_package):
                     is_settings = in_settings or bool(_SETTINGS_FOLDER.fullmatch(entry.name))
                     yield from self.files(path, in_package=in_package, in_settings=is_settings)
@@ -111,8 +110,25 @@ class _Choice:
             elif takes_settings and (_SETTINGS.fullmatch(entry.name) or (in_settings and entry.name.endswith(".json"))):
                 # One that git ignores, such as a local.yaml, is still what the job reads.
                 yield from [path] if _is_small(entry) else []
-            elif path in self._tracked or ((in_package or _is_script(entry)) and not self._ignored.has(path)):
+            elif entry.path in self._tracked or ((in_package or _is_script(entry)) and not self._ignored.has(path)):
                 yield from [path] if _is_small(entry) and not is_result(entry.name) else []
+
+    def _candidates(
+        self, entries: "list[os.DirEntry[str]]", *, in_data: bool, in_settings: bool
+    ) -> "list[os.DirEntry[str]]":
+        """A folder may have a million files of data, so each ending is judged once, and no path is made for them."""
+        endings = [entry.name.rpartition(".")[2] for entry in entries]
+        kinds = (_PROGRAM, NATIVE_SOURCE) if in_data else (_PROGRAM, NATIVE_SOURCE, _SETTINGS)
+        wanted = {each for each in set(endings) if any(kind.fullmatch(f"a.{each}") for kind in kinds)}
+
+        def is_other(entry: "os.DirEntry[str]", ending: str) -> bool:
+            is_json = ending == "json" and (in_settings or _SETTINGS.fullmatch(entry.name))
+            return bool(is_json) or ending == entry.name or entry.path in self._tracked
+
+        both = zip(entries, endings, strict=True)
+        return [
+            entry for entry, end in both if end in wanted or entry.is_dir() or (not in_data and is_other(entry, end))
+        ]
 
     def _may_hold_code(self, path: Path, *, in_package: bool) -> bool:
         name = path.relative_to(self._root).as_posix()
@@ -123,8 +139,8 @@ class _Choice:
         return not (self._ignored.has(path) or (is_result(path.name) and not in_package) or holds_credentials(path))
 
 
-def _can_be_listed(name: str) -> bool:
-    return name.isprintable() and "\\" not in name
+def _can_be_listed(entry: "os.DirEntry[str]") -> bool:
+    return entry.name.isprintable() and "\\" not in entry.name
 
 
 def _is_small(entry: "os.DirEntry[str]") -> bool:

@@ -11,8 +11,8 @@ from cudakiln.formats.documents import load_yaml
 from cudakiln.formats.text import decode
 from cudakiln.host.files import read_input
 from cudakiln.host.images import OUTPUT, build_link, built_names, locate
+from cudakiln.host.own_files import OWN_SPEC
 from cudakiln.model.errors import Refusal, suggest
-from cudakiln.workflows.specs import folder_spec
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Project:
 def find_project(output: str | None, folder: Path | None = None) -> Project:
     """The spec is that of `folder`, or else the working folder's or that of the nearest one above it."""
     if folder:
-        spec = folder_spec(folder)
+        spec = _spec_in(folder)
     else:
         folders = (Path(), *(each for each in Path.cwd().parents if os.access(each, os.R_OK)))
         spec = next(filter(None, map(_own_spec, folders)), None)
@@ -93,6 +93,17 @@ def _own_spec(folder: Path) -> Path | None:
     """Anyone can leave a file in a folder such as /tmp, and it must not choose the image that this user runs."""
     if folder != Path() and folder.stat().st_mode & stat.S_IWOTH:
         return None
+    return _spec_in(folder)
+
+
+def _spec_in(folder: Path) -> Path | None:
+    """The spec's model takes a quarter of `run`'s start to load, and only a file of the common name needs it."""
+    if (folder / OWN_SPEC).is_file():
+        return folder / OWN_SPEC
+    if not (folder / "spec.yaml").is_file():
+        return None
+    from cudakiln.workflows.specs import folder_spec
+
     return folder_spec(folder)
 
 

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from cudakiln.build.publish import history
-from cudakiln.host.watched import REQUIREMENT_FILE, Watched, checksums_of, read_watched
+from cudakiln.host.watched import REQUIREMENT_FILE, Watched, accept_rewording, checksums_of, read_watched
 from cudakiln.model.errors import Refusal
 from cudakiln.render import mounts
 from cudakiln.render.host_view import CACHE_VARIABLES, HostView
 from cudakiln.workflows.current import Found, Project, find_image, find_project
-from cudakiln.workflows.specs import Say
 
 if TYPE_CHECKING:
     from cudakiln.catalog import Catalog
     from cudakiln.render.job_options import JobOptions
+    from cudakiln.workflows.specs import Say
 
 # `environment` builds if the requirements have changed; `everything` also for the image's copy of the code.
 Update = Literal["nothing", "environment", "everything"]
@@ -75,7 +75,7 @@ def make_ready(
     output: str | None,
     update: Update,
     catalog: "Callable[[], Catalog]",
-    say: Say,
+    say: "Say",
     folder: Path | None = None,
 ) -> Ready:
     """`name` is the image, if the user named one. `folder` is where to look for the spec, if not here."""
@@ -89,7 +89,7 @@ def make_ready(
     return _ready(state, project, say)
 
 
-def refresh_code(name: str, output: str | None, catalog: "Catalog", say: Say) -> None:
+def refresh_code(name: str, output: str | None, catalog: "Catalog", say: "Say") -> None:
     """For an image that is about to leave this host, where its own copy of the project is all that there is."""
     project = find_project(output)
     state = _state(name, output, project, may_be_missing=False)
@@ -104,7 +104,7 @@ def is_in_a_job() -> bool:
 
 
 def _built(
-    name: str | None, output: str | None, project: Project, update: Update, catalog: "Catalog", say: Say
+    name: str | None, output: str | None, project: Project, update: Update, catalog: "Catalog", say: "Say"
 ) -> _State:
     from cudakiln.workflows.updating import build_again, one_at_a_time
 
@@ -120,7 +120,7 @@ def _built(
 
 
 def ready_for_job(
-    given: Mapping[str, Any], options: "JobOptions", catalog: "Catalog", say: Say
+    given: Mapping[str, Any], options: "JobOptions", catalog: "Catalog", say: "Say"
 ) -> "tuple[Ready, JobOptions]":
     """`given` has the command line's values by option name. The options come back with all that the project adds."""
     update: Update = "everything" if options.runs_image_code else "environment"
@@ -154,7 +154,10 @@ def _state(name: str | None, output: str | None, project: Project, *, may_be_mis
     else:
         return _State(found)
     if watched:
-        return _State(found, root, spec, watched, tuple(watched.changes(root)), watched.build != link.resolve().name)
+        changes = tuple(watched.changes(root))
+        if not changes:
+            accept_rewording(link, watched, root)
+        return _State(found, root, spec, watched, changes, watched.build != link.resolve().name)
     newest = max(history.builds(link.parent, link.name), key=lambda build: build.record["published"])
     return _State(found, root, spec, None, _changes_by_time(link, root, str(spec)), not newest.is_current)
 
@@ -191,7 +194,7 @@ def _why_it_builds(state: _State) -> str:
     return "The image's own copy of the project is brought up to date first."
 
 
-def _say_why_it_stays(state: _State, update: Update, say: Say) -> None:
+def _say_why_it_stays(state: _State, update: Update, say: "Say") -> None:
     name = state.found.link.name if state.found and state.found.link else ""
     if state.is_rolled_back:
         if update != "nothing":
@@ -203,7 +206,7 @@ def _say_why_it_stays(state: _State, update: Update, say: Say) -> None:
         say(f"The project's packages are as {name} was last built. `cudakiln build` takes in later edits.")
 
 
-def _ready(state: _State, project: Project, say: Say) -> Ready:
+def _ready(state: _State, project: Project, say: "Say") -> Ready:
     found = state.found
     if found is None:
         raise Refusal("file-missing", f"{state.spec} has no image yet.", "Run `cudakiln build`.")

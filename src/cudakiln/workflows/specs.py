@@ -12,11 +12,11 @@ from cudakiln.formats.spec_file import read_spec
 from cudakiln.formats.text import decode
 from cudakiln.formats.upgrades import Surroundings, is_found_unasked
 from cudakiln.host.files import read_input, replacing
+from cudakiln.host.own_files import OWN_SPEC
 from cudakiln.model.requirement import Requirement
 from cudakiln.model.spec import Copy, Entry, Spec, as_copy, as_files, text_of
 from cudakiln.project.setup_files import stated_name
 
-OWN_SPEC = "cudakiln.yaml"
 # Takes a remark for the user.
 Say = Callable[[str], object]
 

@@ -9,6 +9,7 @@ from typing import Any
 from cudakiln.catalog import Catalog
 from cudakiln.formats.documents import dump_yaml
 from cudakiln.host.files import missing, write_text
+from cudakiln.host.own_files import OWN_SPEC
 from cudakiln.model.errors import Refusal
 from cudakiln.model.plan import Plan
 from cudakiln.model.spec import Spec
@@ -19,7 +20,7 @@ from cudakiln.workflows.environments import load_environment
 from cudakiln.workflows.planning import plan_spec
 from cudakiln.workflows.project_code import own_date, project_folder
 from cudakiln.workflows.reading import EnvReading
-from cudakiln.workflows.specs import OWN_SPEC, Say, anchored, folder_spec
+from cudakiln.workflows.specs import Say, anchored, folder_spec
 
 _EXAMPLES = {
     "target": ("north", "a cluster that `cudakiln target FILE --save north` has saved"),
