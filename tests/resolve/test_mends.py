@@ -113,9 +113,10 @@ def test_a_name_that_came_after_the_date_moves_its_package_on(project, hub, sour
 
 def test_a_name_that_only_the_image_showed_to_be_missing_is_mended_once(project, hub, monkeypatch):
     report = [{"name": "packages", "detail": "import alpha: ImportError: cannot import name 'old' from 'hub' (/x.py)"}]
+    assert project({"requirements.txt": "hub"}).mends == []
     policy = LockPolicy(lacking=lacking_in(report))
     monkeypatch.setattr("cudakiln.commands.lock_command.policy_of", lambda _: policy)
-    assert project({"requirements.txt": "hub"}).mends == ["hub<=4.0"]
+    assert project({"train.py": "import yaml"}).mends == ["hub<=4.0"]
 
 
 def test_condas_library_of_a_modules_name_is_not_taken_for_it(project, sources):

@@ -306,7 +306,9 @@ class _Pipeline:
                 f"The step `smoke` failed, so the image was not published.{lines}",
                 failed[0].get("fix") or "",
             )
-            raise Mendable(error, lacking=lacking_in(failed))
+            # A lock that has given an image holds.
+            is_unproven = self.last is None and self.lock.chose.fits_code
+            raise Mendable(error, lacking=lacking_in(failed) if is_unproven else ())
         self.context.progress.say(
             summary(report) if self.options.smoke else "The image is untested: --no-smoke was given."
         )

@@ -28,11 +28,11 @@ class Mender:
         # For each module that is left out on purpose, the package that would have been compiled.
         self._too_slow: dict[str, str] = {}
 
-    def mended(self, settled: Settled, failed: Sequence[Use]) -> Settled:
-        """`failed` are the modules and names that an image of this request was seen to lack."""
+    def mended(self, settled: Settled, failed: Sequence[Use], *, is_first: bool) -> Settled:
+        """`failed` are the modules and names that an image was seen to lack. Only they move a lock that exists."""
         left: list[Need] = []
         for _ in range(_MOST_ROUNDS):
-            needs = self._new_needs(settled, failed)
+            needs = self._new_needs(settled, failed, is_first)
             if not needs:
                 break
             plain = [need for need in needs if need.ways and all(map(_is_plain, need.ways[0]))]
@@ -46,15 +46,16 @@ class Mender:
                 settled, left = better or settled, left if better else [*left, need]
         return self._with_what_is_left(settled, left)
 
-    def _new_needs(self, settled: Settled, failed: Sequence[Use]) -> list[Need]:
+    def _new_needs(self, settled: Settled, failed: Sequence[Use], is_first: bool) -> list[Need]:
         """Packages first, as they decide the versions in which the names are then looked for."""
         needs = Needs(settled.plan, settled.lock, self._indexes)
+        uses = (*needs.code.uses, *failed) if is_first else failed
+        unasked = (needs.of_mpi(), needs.of_failing_sources(settled.failing_sources)) if is_first else ()
         for found in (
-            needs.of_modules(failed),
-            needs.of_mpi(),
-            needs.of_failing_sources(settled.failing_sources),
-            needs.of_names(failed),
-            needs.of_old_packages(),
+            needs.of_modules(uses, failed),
+            *unasked,
+            needs.of_names(uses, failed),
+            needs.of_old_packages() if is_first else (),
         ):
             new = []
             for need in sorted(found, key=lambda each: not each.is_sure):

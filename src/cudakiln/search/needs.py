@@ -39,10 +39,10 @@ class Needs:
         self._installed = {key_of(each.name) for each in lock.installed} | self._versions.keys()
         self._from_pypi = {each.name: each for each in lock.of("stack", "extras") if each.kind == "pypi"}
 
-    def of_modules(self, failed: Sequence[Use]) -> Iterator[Need]:
+    def of_modules(self, uses: Sequence[Use], failed: Sequence[Use]) -> Iterator[Need]:
         """`failed` are those that an image was seen to lack."""
         by_module: dict[str, Use] = {}
-        for use in sorted(self._counting((*self.code.uses, *failed)), key=lambda each: not each.stops):
+        for use in sorted(self._counting(uses), key=lambda each: not each.stops):
             by_module.setdefault(self.table.known_as(str(use)), use)
         for module, use in by_module.items():
             is_kept_out = self.code.keeps_frameworks and module in self.catalog.frameworks
@@ -51,20 +51,20 @@ class Needs:
                 share = len(stopped) / len(self.code.commands) if self.code.commands and use not in failed else 1
                 yield Need(f"{use.place} imports {module}", ways, module=use.top, share=share)
 
-    def of_names(self, failed: Sequence[Use]) -> Iterator[Need]:
+    def of_names(self, uses: Sequence[Use], failed: Sequence[Use]) -> Iterator[Need]:
         by_package: dict[str, list[Use]] = {}
-        for use in self._counting((*self.code.uses, *failed)):
+        for use in self._counting(uses):
             bound = self.table.bound_for(str(use))
             package = Requirement.parse(bound).key if bound else self._package_of(use.module)
             if bound and package in self._versions and not Requirement.parse(bound).admits(self._versions[package]):
                 yield self._bound(bound, f"{use.place} uses {use}", is_sure=bool(use.stops))
             elif package in self._from_pypi and not self._is_pinned(package):
                 by_package.setdefault(package, []).append(use)
-        for name, uses in by_package.items():
+        for name, own in by_package.items():
             locked = self._from_pypi[name]
-            missing = [*(each for each in uses if each in failed), *missing_names(locked, uses, self.indexes)]
+            missing = [*(each for each in own if each in failed), *missing_names(locked, own, self.indexes)]
             for use in dict.fromkeys(missing):
-                if bound := nearest_with(use, locked, [each for each in uses if each not in missing], self.indexes):
+                if bound := nearest_with(use, locked, [each for each in own if each not in missing], self.indexes):
                     yield self._bound(bound, f"{use.place} uses {use}", is_sure=bool(use.stops))
                     break
 

@@ -40,9 +40,9 @@ def settle_request(plan: Plan, context: Context, previous: Lock | None, policy: 
         fresh = newest_plan(fresh, catalog)
     session, asked = Session(fresh, context, previous, policy), asked_of(fresh)
     settled = _unchanged(fresh, asked, session, plan) or _followed(fresh, session, plan)
-    if fresh.brief.code and session.previous is None and not context.web.offline:
+    if fresh.brief.code and (session.previous is None or policy.lacking) and not context.web.offline:
         mender = Mender(fresh, lambda mended: _followed(mended, session, plan, with_advice=False), session.indexes)
-        settled = mender.mended(settled, policy.lacking)
+        settled = mender.mended(settled, policy.lacking, is_first=session.previous is None)
     lock = dataclasses.replace(settled.lock, asked=asked, base=base).without_code()
     if policy.locked and previous:
         lock = previous.without_code()
