@@ -30,6 +30,8 @@ def every_key(base):
         toolkit="minimal",
         toolkit_source="nvidia",
         devtools=True,
+        on_cpu=("jax",),
+        as_of="2025-01-01",
         python="3.12",
         frameworks=("torch", "deepspeed", "openmm"),
         target="cluster",
