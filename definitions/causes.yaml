@@ -155,6 +155,7 @@ no-driver-visible:
     - '(?:importerror|oserror|shared libraries): lib<driver-name>\.so[.\d]{0,4}\W{1,3}<cannot-open>'
     - {match: 'found no nvidia driver', unless: <only-a-warning>}
     - no cuda gpus are available
+    - a gpu is required, but there is no nvidia gpu or driver here
     - {match: '<no-device>', unless: '<only-a-warning>|failed call to cuinit'}
     - nvidia driver was not detected
     - nvidia-smi has failed because it couldn\W{0,2}t communicate

@@ -195,6 +195,15 @@ def test_through_ssh_to_a_user_with_no_cudakiln(slurm, lab, tmp_path):
                 ["cmp", build / "image.sif", there / ".cudakiln/images" / build.name / "image.sif"], check=True
             )
 
+        # The last two images stay, and one that a job waits for. A day on, a broken transfer holds none.
+        for file in there.glob(".cudakiln/jobs/*/needs-image"):
+            os.utime(file, (1, 1))
+        for package in ("roman", "inflection", "semver"):
+            laptop("add", package, "--no-smoke")
+            submit("--detach", "--directive=hold", "true")
+        held = {each["image"] for each in json.loads(laptop("jobs", "--json").stdout)["jobs"][-3:]}
+        assert {each.name for each in there.glob(".cudakiln/images/*")} == held
+
         assert {name: (there / name).read_text() for name in theirs} == theirs
         assert subprocess.run(["grep", "-rqE", "=private|data-1", there / ".cudakiln/jobs"]).returncode == 1
         for file in (lab / "cudakiln.yaml", lab / "cudakiln.lock.yaml", tmp_path / "config/targets/north.yaml"):

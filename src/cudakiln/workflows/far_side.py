@@ -71,21 +71,30 @@ def _send_image(node: LoginNode, image: Path, place: Path, last: str | None, say
     """Each build has its own file there, so nothing is ever replaced. The last one is what rsync compares with."""
     size, flags = image.stat().st_size, ["--partial-dir=.partial", "--ignore-times"]
     say(f"Sending {place.parent.name} to {node.host}{', less what the last image there holds' if last else ''}.")
-    if last:
-        flags.append(f"--copy-dest=../{Path(last).parent}")
-        # After a break, rsync compares with the part that arrived, and with nothing else. So that gets the rest.
-        node.must(
-            f"""cd -- {quote(str(place.parent))} && part=.partial/image.sif || exit
-            [ -f $part ] && had=$(stat -c %s $part) && [ "$had" -lt {size} ] || exit 0
-            tail -c +$((had > {_MARGIN_BYTES} ? had - {_MARGIN_BYTES} : 1)) -- ../{quote(last)} >> $part""",
-            "resume the transfer",
-        )
+    flags += [f"--copy-dest=../{Path(last).parent}"] if last else []
+    # After a break, rsync compares with the part that arrived alone. So that gets the last image's rest.
+    node.must(
+        f"""cd -- {quote(str(place.parent))} && part=.partial/image.sif || exit
+        # It may be of a build that another has followed since.
+        for old in ../*/$part; do
+            [ -f "$old" ] && [ ! "$old" -ef $part ] || continue
+            mkdir -p .partial && mv -- "$old" $part && rmdir -- "${{old%/*}}" "${{old%/*/*}}"
+        done
+        {"" if last else "exit 0"}
+        [ -f $part ] && had=$(stat -c %s $part) && [ "$had" -lt {size} ] || exit 0
+        tail -c +$((had > {_MARGIN_BYTES} ? had - {_MARGIN_BYTES} : 1)) -- ../{quote(last or "")} >> $part""",
+        "resume the transfer",
+    )
     travelled = node.send(str(image), str(place), flags, shows_progress=sys.stderr.isatty())
     say(f"{travelled / 1e6:.1f} MB travelled, {100 * travelled / size:.1f}% of the image.")
     node.run(
         f"""cd -- {quote(str(place.parent.parent))} || exit
+        needed=$(for file in ../jobs/*/needs-image; do
+            # One whose transfer broke off never became a job.
+            if [ -e "${{file%/*}}/submitted.sh" ] || [ -n "$(find "$file" -mtime -1)" ]; then cat "$file"; fi
+        done)
         for old in $(ls -td -- *@*/image.sif | tail -n +{_IMAGES_KEPT + 1}); do
-            cat ../jobs/*/needs-image | grep -qxF -- "${{old%/*}}" && continue
+            grep -qxF -- "${{old%/*}}" <<< "$needed" && continue
             rm -f -- "$old" "${{old%/*}}"/.cudakiln-*.sqsh && rmdir -- "${{old%/*}}"
         done"""
     )

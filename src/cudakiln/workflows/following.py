@@ -18,6 +18,7 @@ from cudakiln.workflows.specs import Say
 
 # Seconds between two questions to the scheduler, and between two looks at a quiet log: at first, and at most.
 _ASKING, _LOOKING = (10, 60), (0.5, 3)
+_FAILED_CHECK = re.compile(r"(?m)^FAIL +\S+ +\S+ +(.*)\n +cause: (\S+)\n +fix: (.*)")
 _CHUNK_BYTES, _EXPLAINED_BYTES = 2**22, 2**23
 
 
@@ -118,7 +119,10 @@ class Logs:
     def findings(self, catalog: Catalog) -> list[Finding]:
         from cudakiln.diagnose.logs.explain import explain
 
-        return list(explain(io.BytesIO(self.tail), catalog))
+        # The preflight knows its own cause. What the other ranks say as they are killed would only mislead.
+        failed = _FAILED_CHECK.findall(self.tail.decode(errors="replace"))
+        own = {cause: Finding(cause=cause, evidence=detail, fix=fix) for detail, cause, fix in failed}
+        return list(own.values() or explain(io.BytesIO(self.tail), catalog))
 
 
 def follow(project: Path, record: JobRecord, node: LoginNode, logs: Logs, catalog: Catalog, say: Say) -> JobRecord:
