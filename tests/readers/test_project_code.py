@@ -25,12 +25,14 @@ if TYPE_CHECKING:
 class Model(sure.Base):
     import in_class
     def forward(self):
-        import late
+        import in_method
         if self.fast:
             import late_and_guarded
             short.in_branch
         second.deep.name = sure.value
         return sure.old if hasattr(sure, "old") else None
+def main():
+    import late
 if __name__ == "__main__":
     import as_script
 """
@@ -42,7 +44,7 @@ def test_each_import_is_told_by_when_it_runs():
         **dict.fromkeys(
             ("sure", "also.inner", "source one", "source two", ". sibling", "in_class", "as_script"), "sure"
         ),
-        **dict.fromkeys(("tried", "fallback", "typed", "late_and_guarded"), "guarded"),
+        **dict.fromkeys(("tried", "fallback", "typed", "in_method", "late_and_guarded"), "guarded"),
         "late": "late",
     }
     assert scan(CODE).attributes == (("sure", "Base"), ("also.inner", "in_branch"), ("sure", "value"))
@@ -153,3 +155,5 @@ def test_an_install_script_or_a_file_one_folder_down_will_do(kiln, tmp_path):
     checkout(tmp_path, {"a/requirements.txt": "tqdm", "b/requirements.txt": "yacs", "README.md": "`cd b`"})
     outcome = kiln("import", ".", "--json")
     assert outcome.json["pip"] == ["yacs"] and "Did not use a/requirements.txt" in outcome.stderr
+    checkout(tmp_path, {"train.py": ""})
+    assert kiln("import", ".", "--json").json["pip"] == ["einops"]

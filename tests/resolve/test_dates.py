@@ -140,3 +140,10 @@ def test_init_writes_the_date_down(kiln):
     checkout(".", {"requirements.txt": "torch"}, DAY)
     assert kiln("init").code == 0
     assert f"as_of: '{DAY}'" in Path("cudakiln.yaml").read_text()
+
+
+def test_two_newest_that_do_not_fit_each_other_do_not_pass_the_date(dated, sources):
+    sources.wheel("strict", "1.0", "helper<2", day="2023-01-01")
+    sources.wheel("strict", "2.0", "helper", day="2025-01-01")
+    versions = dated("helper\nstrict").versions
+    assert (versions["helper"], versions["strict"]) == ("1.0", "1.0")

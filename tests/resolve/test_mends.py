@@ -63,6 +63,16 @@ def test_a_framework_is_added_in_a_build_for_the_target_unless_the_spec_chose(pr
     assert "torch" not in project({}, frameworks=["none"]).versions
 
 
+def test_a_side_script_gets_its_package_and_not_a_whole_extra(project):
+    files = {"pyproject.toml": PYPROJECT, "toy/__init__.py": "", "train.py": "", "export.py": "import rare_tool"}
+    assert project(files | {"README.md": fenced("python train.py")}).mends == ["rare-tool"]
+
+
+def test_a_framework_that_only_the_readmes_extra_brings_is_taken(project):
+    files = {"pyproject.toml": PYPROJECT.replace("rare-tool", "torch"), "toy/__init__.py": ""}
+    assert project(files | {"README.md": fenced("pip install 'toy[work]'")}).mends == ["torch", "its-helper"]
+
+
 def test_only_a_first_lock_is_mended_and_it_keeps_its_mends(project):
     first = project({"requirements.txt": "alpha", "train.py": "import yaml"})
     assert "Took pyyaml: the code imports yaml; from our table" in first.stderr
@@ -158,7 +168,12 @@ def test_a_source_that_only_tries_torch_is_compiled_against_it_if_it_has_kernels
     setup = "try:\n    from torch.utils.cpp_extension import CUDAExtension\nexcept ImportError: pass\n"
     setup += "from setuptools import setup\nsetup()"
     sources.sdist("fused", "1.0", setup=setup, files={"csrc/step.cu": ""})
-    outcome = project({"requirements.txt": "fused"})
+    asked = setup.replace("try:", "if 'WITH_KERNELS' in __import__('os').environ:").replace(
+        "except ImportError: pass", ""
+    )
+    sources.sdist("modest", "1.0", setup=asked, files={"csrc/step.cu": ""})
+    outcome = project({"requirements.txt": "fused\nmodest"})
+    assert outcome.packages["modest"]["layer"] == "extras"
     assert outcome.packages["fused"]["layer"] == "compiled" and "torch" in outcome.versions
 
 

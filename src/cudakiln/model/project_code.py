@@ -40,6 +40,8 @@ class Offer:
     # For a folder of the project that is built: the modules that its set-up names.
     modules: frozenset[str] = frozenset()
     is_compiled: bool = False
+    # For an extra: whether the README installs it.
+    is_advised: bool = False
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,9 @@ def one_folder_down(files: ProjectFiles) -> list[str]:
     folders = (name for name in (files.names(".") or ())[:200] if not _NOT_SOURCES.fullmatch(name))
     paths = [f"{folder}/{name}" for folder in folders for name in names if files.exists(f"{folder}/{name}")]
     readme = "".join(map(files.read_any, readmes(files)))
+    if any(path != "setup.py" for path in files.matching(".", "*.py")):
+        # Beside scripts at the top, a folder with its own list is likely to be another project's copy.
+        paths = [path for path in paths if path in readme]
     return sorted(paths, key=lambda path: (path not in readme, f"cd {posixpath.dirname(path)}" not in readme))
 
 

@@ -55,6 +55,21 @@ def compiles_against_torch(setup_py: str, *, surely: bool = False) -> bool:
     return bool(_IMPORTS_TORCH.search(setup_py) or (not surely and _NAMES_EXTENSION.search(setup_py)))
 
 
+def tries_torch(setup_py: str) -> bool:
+    """Such a set-up leaves its kernels out in silence where there is no torch. One under `if` waits to be asked."""
+    with (
+        contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        pending: list[ast.AST] = [ast.parse(setup_py)]
+        for node in pending:
+            if isinstance(node, ast.ImportFrom) and "cpp_extension" in ast.unparse(node):
+                return True
+            if not isinstance(node, ast.If) or "__name__" in ast.unparse(node.test):
+                pending += ast.iter_child_nodes(node)
+    return False
+
+
 def build_tools(stated: list[str] | None, setup_py: str) -> list[str]:
     """What a source tree is built with. `stated` is its build-system.requires."""
     tools = ["setuptools", "wheel"] if stated is None else list(stated)

@@ -9,14 +9,12 @@ from cudakiln.model.lock import Mend
 from cudakiln.model.plan import Plan, PlanWarning
 from cudakiln.model.project_code import Use
 from cudakiln.plan.mends import with_mends
-from cudakiln.search.needs import Need, Needs
+from cudakiln.search.needs import MAIN_SHARE, Need, Needs
 from cudakiln.solve.report import Settled
 from cudakiln.sources.indexes import Indexes
 
 # Counts, not times, so that a slow machine makes the same lock.
 _MOST_ROUNDS, _MOST_LOCKS = 8, 20
-# A compile of an hour or more is worth it for a module that stops this share of the project's commands.
-_MAIN_SHARE = 0.5
 
 
 class Mender:
@@ -50,7 +48,11 @@ class Mender:
         """Packages first, as they decide the versions in which the names are then looked for."""
         needs = Needs(settled.plan, settled.lock, self._indexes)
         uses = (*needs.code.uses, *failed) if is_first else failed
-        unasked = (needs.of_mpi(), needs.of_failing_sources(settled.failing_sources)) if is_first else ()
+        unasked = (
+            (needs.of_framework(), needs.of_mpi(), needs.of_failing_sources(settled.failing_sources))
+            if is_first
+            else ()
+        )
         for found in (
             needs.of_modules(uses, failed),
             *unasked,
@@ -92,7 +94,7 @@ class Mender:
         new = {each.name for each in other.lock.of("compiled")} - {each.name for each in settled.lock.of("compiled")}
         for name in sorted(new):
             entry = self._catalog.packages.find(name)
-            if need.share == 0 or (entry and entry.slow and need.share < _MAIN_SHARE):
+            if need.share == 0 or (entry and entry.slow and need.share < MAIN_SHARE):
                 self._too_slow[need.module] = name
                 return False
         return True

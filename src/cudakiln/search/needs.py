@@ -17,6 +17,9 @@ from cudakiln.solve.freshness import python_versions
 from cudakiln.solve.requested import base_requirements
 from cudakiln.sources.indexes import Indexes
 
+# A module that stops this share of a project's commands is worth a whole extra, or a compile of an hour.
+MAIN_SHARE = 0.5
+
 
 @dataclass(frozen=True)
 class Need:
@@ -46,10 +49,20 @@ class Needs:
             by_module.setdefault(self.table.known_as(str(use)), use)
         for module, use in by_module.items():
             is_kept_out = self.code.keeps_frameworks and module in self.catalog.frameworks
-            if not (is_kept_out or self._package_of(module)) and (ways := tuple(self._ways_to_get(module))):
-                stopped = {command for each in self.code.uses if each.top == use.top for command in each.stops}
-                share = len(stopped) / len(self.code.commands) if self.code.commands and use not in failed else 1
+            if is_kept_out or self._package_of(module):
+                continue
+            stopped = {command for each in self.code.uses if each.top == use.top for command in each.stops}
+            share = len(stopped) / len(self.code.commands) if self.code.commands and use not in failed else 1
+            if ways := tuple(self._ways_to_get(module, share)):
                 yield Need(f"{use.place} imports {module}", ways, module=use.top, share=share)
+
+    def of_framework(self) -> Iterator[Need]:
+        """A project may import its framework only once it runs, and leave the choice of one to its extras."""
+        for offer in () if self.plan.builds or self.code.keeps_frameworks else self.code.offers:
+            if offer.is_advised and any(self.catalog.framework_of(each.key) for each in offer.packages):
+                why = f"the README installs {offer.origin}, and without it there is no framework"
+                yield Need(why, (tuple(Mend("pip", each.in_full, why) for each in offer.packages),))
+                return
 
     def of_names(self, uses: Sequence[Use], failed: Sequence[Use]) -> Iterator[Need]:
         by_package: dict[str, list[Use]] = {}
@@ -69,15 +82,14 @@ class Needs:
                     break
 
     def of_old_packages(self) -> Iterator[Need]:
-        """One that is named only by another old one is as old, and is found through that one."""
-        named = {*(each.key for each in self.plan.packages.pip), *self.plan.builds}
+        """Compiled code is sure to break. Of the rest, only a pin is likely to be older than the other packages."""
         for known in self.table.breaks.values():
             bound = Requirement.parse(known.bound)
             if bound.admits(self._versions.get(bound.key, "0")) or self._is_pinned(bound.key):
                 continue
             old = (each for each in self._from_pypi.values() if self._is_before(each, known.released_before))
             old = (each for each in old if _is_compiled(each) or not known.compiled_only)
-            old = (each for each in old if known.compiled_only or each.name in named)
+            old = (each for each in old if known.compiled_only or self._is_pinned(each.name))
             if package := next((each for each in old if self._depends(each, bound.key)), None):
                 yield self._bound(
                     known.bound, f"{package.name} {package.version} is older, and {known.why}", is_sure=False
@@ -103,14 +115,16 @@ class Needs:
         listed = self._installed.intersection(self.table.packages.get(self.table.known_as(module), ()))
         return next((name for name in sorted({*self._versions, *listed}) if self.table.is_in(module, name)), None)
 
-    def _ways_to_get(self, module: str) -> Iterator[tuple[Mend, ...]]:
+    def _ways_to_get(self, module: str, share: float) -> Iterator[tuple[Mend, ...]]:
         offer = next((each for each in self.code.offers if self._holds(each, module)), None)
         known = [Requirement("pip", name) for name in self.table.packages.get(module, ())[:1]]
-        ways = []
+        ways: list[tuple[Sequence[Requirement], Offer]] = []
         if offer:
             own = [each for each in offer.packages if offer.modules or self.table.is_in(module, each.key)]
             unpinned = [Requirement(each.kind, each.name) for each in own if not each.url]
-            ways += [(offer.packages, offer), (own, offer), (unpinned, offer)]
+            # An extra is made to be installed whole, but may hold much that a side script can do without.
+            ways += [(offer.packages, offer)] if offer.is_advised or share >= MAIN_SHARE else []
+            ways += [(own, offer), (unpinned, offer)]
         ways.append((known, Offer("our table of modules", ())))
         if module == "tensorflow" and self.plan.builds and not offer:
             # Beside another framework, and named nowhere, it reads data or writes logs.

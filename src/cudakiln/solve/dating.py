@@ -45,7 +45,7 @@ class DatedSolver:
             try:
                 solution = uv_solver.solve(dated, self.indexes)
             except Conflict as conflict:
-                if not self._free(conflict.requirements):
+                if not (self._learn_without_wishes(problem) if problem.wishes else self._free(conflict.requirements)):
                     raise
             else:
                 if not self._move_back(solution, problem):
@@ -53,6 +53,12 @@ class DatedSolver:
         return uv_solver.solve(
             dataclasses.replace(problem, preferred={**problem.preferred, **self._nearest}), self.indexes
         )
+
+    def _learn_without_wishes(self, problem: Problem) -> bool:
+        """Returns whether that has freed any package."""
+        before, constraints = len(self._freed), [line for line in problem.constraints if line not in problem.wishes]
+        self.solve(dataclasses.replace(problem, constraints=constraints, wishes=()))
+        return len(self._freed) > before
 
     def _free_what_is_asked(self, problem: Problem) -> None:
         """Those that are known to be later, and what they need, which uv would name one at a time."""

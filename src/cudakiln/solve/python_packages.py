@@ -168,6 +168,7 @@ class PythonSolver:
         family = {"torch", *self._companions()} & set(map(name_of, requirements))
         self._homes = dict.fromkeys(family - set(installed) - set(self.sources.directs), index) if index else {}
         locked = {each.name: each.version for each in self.prefer if each.kind == "pypi" and "build" not in each.layer}
+        unbound = plan.brief.date.unbound if plan.brief.date else ()
         return Problem(
             requirements=list(dict.fromkeys(requirements)),
             constraints=self._constraints(release, probe),
@@ -178,6 +179,7 @@ class PythonSolver:
             stated=self.sources.stated(),
             wheels_only=self.sources.wheels_only(),
             framework_ranges=probe.ranges if probe else {},
+            wishes=[f"{name}>={floor.public}" for name, floor in self.limits.floors.items() if name not in unbound],
             needed_by={} if probe else self._needed_by(),
         )
 

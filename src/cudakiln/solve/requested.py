@@ -217,7 +217,9 @@ def _installable(
         return sources, False
     if wheels and sources and sources[-1] > wheels[-1]:
         has_other_wheels = any("linux" in file.name and file.is_wheel for file in files[sources[-1]])
-        if not has_other_wheels and is_far_behind(wheels[-1], newer_than(wheels[-1], sources)):
+        # A project's authors got the newest with pip, and pure Python needs no compiler.
+        is_as_then = indexes.plan.brief.date and any(file.name.endswith("-none-any.whl") for file in files[wheels[-1]])
+        if not has_other_wheels and (is_as_then or is_far_behind(wheels[-1], newer_than(wheels[-1], sources))):
             return sorted({*sources, *wheels}), False
     return (wheels, True) if wheels else (sources, False)
 

@@ -75,6 +75,8 @@ class Problem:
     # A day, after which an index's files don't count; and the packages for which they do.
     hides_after: str | None = None
     unhidden: Collection[str] = ()
+    # Those of the constraints that only ask for the newest releases, and so are no reason to pass that day.
+    wishes: Collection[str] = ()
     # The next two are among the constraints, and are ours. A conflict that cites one says so.
     # By framework, the versions that have builds for the target.
     framework_ranges: Mapping[str, str] = field(default_factory=dict)

@@ -15,7 +15,14 @@ from packaging.metadata import parse_email
 from cudakiln.formats.text import decode
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.requirement import Requirement
-from cudakiln.project.setup_files import build_tools, compiles_against_torch, read_setup_py, stated_name, stated_version
+from cudakiln.project.setup_files import (
+    build_tools,
+    compiles_against_torch,
+    read_setup_py,
+    stated_name,
+    stated_version,
+    tries_torch,
+)
 from cudakiln.project.toml_files import items_at, name_in, table_at
 from cudakiln.sources import git_version
 
@@ -84,8 +91,9 @@ def facts_of(archive: Path) -> ArchiveFacts:
         version=version or stated_version(setup_py, texts.get("setup.cfg", "")),
         requirements=tuple(filter(_is_valid, requirements)),
         build_requirements=tuple(filter(_is_valid, tools)),
-        # One that only tries to import torch would leave its kernels out in silence.
-        needs_torch=compiles_against_torch(setup_py, surely=not has_kernels) or "torch" in map(name_in, tools),
+        needs_torch=compiles_against_torch(setup_py, surely=True)
+        or (has_kernels and tries_torch(setup_py))
+        or "torch" in map(name_in, tools),
         sources=tuple(
             each for each in (*requirements, *read_setup_py(setup_py).requires) if "://" in each and _is_valid(each)
         ),

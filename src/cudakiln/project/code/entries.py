@@ -19,6 +19,7 @@ _RUNS_PYTHON = re.compile(
 )
 _SHELL_SCRIPT = re.compile(r"\S+\.(?:sh|sbatch|slurm)")
 _NO_ENTRY = re.compile(r"(?:.*/)?(?:setup|conftest|noxfile|tasks|versioneer|hubconf|__init__)\.py|(?:.*/)?tests/.*")
+_EXAMPLE = re.compile(r"(?m)^[> \t]*(?:from|import) +([\w.]+)(?: +import +(\w+))?")
 _MOST_COMMANDS = 60
 
 
@@ -37,6 +38,8 @@ def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str])
     for home in homes:
         for command in (each for path in readmes(files, home) for each in commands_in(path, files, home)):
             (others if command.is_optional else commands).extend(_run_by(command, files, modules))
+    for module, name in _EXAMPLE.findall("\n".join(map(files.read_any, readmes(files)))):
+        others += [EntryPoint(path, ".") for path in (modules.find(f"{module}.{name}", ".") or ())[-1:]]
     others = [dataclasses.replace(each, command="") for each in others if not _NO_ENTRY.fullmatch(each.path)]
     commands = list(
         {each.path: each for each in commands if not _NO_ENTRY.fullmatch(each.path) or ":" in each.command}.values()

@@ -28,6 +28,8 @@ class InstallLine:
     file: str
     packages: tuple[Requirement, ...]
     is_optional: bool
+    # The extras that it names, of any package or folder.
+    extras: tuple[str, ...] = ()
 
 
 def install_lines(files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
@@ -39,7 +41,8 @@ def install_lines(files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
                 named = [given.value.text for given in arguments(words) if given.option in ("", "-e")]
                 packages = _from_pip(named) if call["pip"] else _from_conda(named, rules)
                 kept = tuple(each for each in packages if not rules.why_dropped(each, beside=rules.frameworks))
-                yield InstallLine(path, kept, command.is_optional)
+                extras = re.findall(r"[\w.-]+", " ".join(re.findall(r"\[([^]]*)\]", text)))
+                yield InstallLine(path, kept, command.is_optional, tuple(map(key_of, extras)))
             elif re.fullmatch(r"[\w.-]+ ?== ?[0-9][\w.]*", text):
                 # A version that the text mentions, which is only ever taken for a module that is missing.
                 yield InstallLine(path, tuple(_from_pip([text])), is_optional=True)
@@ -57,10 +60,13 @@ def offers_of(
     for line in lines:
         yield from (Offer(line.file, (each,)) for each in line.packages if each.key != "python")
     sets = {name: tuple(_from_pip(members)) for name, members in extras.items()}
-    for name in sorted(sets, key=lambda name: (bool(_FOR_DEVELOPERS.search(name)), len(sets[name]))):
-        # An extra is made to be installed whole, unless it is everything.
-        groups = [(each,) for each in sets[name]] if _FOR_DEVELOPERS.search(name) else [sets[name]]
-        yield from (Offer(f"the extra {name}", group) for group in groups)
+    advised = [name for line in lines if not line.is_optional for name in line.extras if name in sets]
+    others = sorted(sets, key=lambda name: (bool(_FOR_DEVELOPERS.search(name)), len(sets[name])))
+    for name in dict.fromkeys((*(each for each in advised if not _FOR_DEVELOPERS.search(each)), *others)):
+        if _FOR_DEVELOPERS.search(name):
+            yield from (Offer(f"the extra {name}", (each,)) for each in sets[name])
+        else:
+            yield Offer(f"the extra {name}", sets[name], is_advised=name in advised)
     for path in [path for path in paths if path.endswith(".txt")][:_MOST_FILES]:
         listed = (re.sub(r"(?:^|\s)#.*", "", line).strip() for line in files.read_any(path).split("\n"))
         yield from (Offer(path, (each,)) for each in _from_pip([line.removeprefix("-e ") for line in listed]))

@@ -51,7 +51,7 @@ class Reach:
         importers: set[tuple[str, str]] = set()
         for start in dict.fromkeys(each.start for each in entries):
             own = [each for each in entries if each.start == start]
-            # An entry point's own functions are there to be called. Those of other files may never be.
+            # An entry point's main() is there to be called. That of another file may never be.
             late = {each.path: self._links(each.path, start, "late") for each in own}
             firsts = [*late, *(path for each in own for path in (*self._packages_of(each), *late[each.path].files))]
             for path in self._reached(firsts, start):

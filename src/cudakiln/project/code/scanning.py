@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-# `sure` runs with its module, `late` when a function is called, and `guarded` under a condition or a `try`.
+# `sure` runs with its module, `late` in a function such as main(), and `guarded` in any other, or under `if` or `try`.
 When = Literal["sure", "late", "guarded"]
 
 _STRING_OR_COMMENT = re.compile(
@@ -26,6 +26,7 @@ _STATEMENT = re.compile(
 )
 _NAME = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")
 _DOTTED = re.compile(r"(?<![\w.])([A-Za-z_]\w*+)\.([A-Za-z_][\w.]*+)(?![ \t]*+=[^=])")
+_STARTS_THE_WORK = re.compile(r"\s+(?:def\s+)?(?:\w*main\w*|cli\w*|run|train|app)\(")
 _ASKS_WHAT_THERE_IS = re.compile(r"version|hasattr|_available", re.I)
 
 
@@ -84,9 +85,9 @@ def _around(block: _Block, indent: int) -> _Block:
 
 def _opened(outer: _Block, indent: int, keyword: str, head: str) -> _Block:
     when = outer.when
-    if keyword in ("def", "async") and when == "sure":
-        when = "late"
-    elif keyword not in ("def", "async", "class") and "__name__" not in head:
+    if keyword in ("def", "async"):
+        when = "late" if when == "sure" and outer is _MODULE and _STARTS_THE_WORK.match(head) else "guarded"
+    elif keyword != "class" and "__name__" not in head:
         when = "guarded"
     # What `else` stands for is not kept, and is often a version.
     is_wary = keyword in ("try", "except", "else") or (keyword in ("if", "elif") and _ASKS_WHAT_THERE_IS.search(head))
