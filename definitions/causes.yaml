@@ -1058,7 +1058,7 @@ cache-shared-by-ranks:
   examples:
     - 'ImportError: /home/user/.triton/cache/K4/launcher.so: cannot read file data: Stale file handle'
   patterns:
-    - {match: '(?:triton|torchinductor|torch_extensions|torch_compile_cache)[^\n]{0,300}?stale file handle', strength: symptom, unless: <only-a-warning>}
+    - {match: '(?:triton|torchinductor|torch_extensions|torch_compile_cache)[^\n]{0,300}?(?: cannot read file data: )?stale file handle', strength: symptom, unless: <only-a-warning>}
     - {match: 'stale file handle\W{1,4}[^\s"'']{0,200}?(?:triton|torchinductor|torch_extensions|torch_compile_cache)', strength: symptom, unless: <only-a-warning>}
   sources:
     - https://github.com/pytorch/pytorch/issues/173679
@@ -1239,7 +1239,7 @@ fabric-unavailable:
   examples:
     - 'NCCL WARN Error: network AWS Libfabric not found.'
   patterns:
-    - match: 'error: network (?P<network>[\w -]{1,30}?) not found'
+    - match: 'error: network (?P<network>[\w\s-]{1,30}?) not found'
       fix: NCCL_NET asks for {network}, which NCCL could not load in the container. A module of the host may have set it. Bring in the host's plug-in, as `cudakiln job --site NAME --fabric on` does, or unset NCCL_NET to let NCCL choose.
     - nccl warn failed to initialize any net plugin
     - match: 'net/ofi couldn\W{0,2}t open a fabric access domain[^\n]{0,40}?function not implemented|cxil_alloc_lni[^\n]{0,80}?(?:fail|not permitted)|failed to find valid default rgroup and vni'
@@ -1575,7 +1575,7 @@ node-failed:
   patterns:
     - 'error: node failure on (?P<node>[\w.-]{1,60}(?:\[[\d,-]{1,60}\])?)'
     - 'due to node failure|(?:state\W{1,3}|[ |,] ?)node_fail(?:[ |,]|\n|$)|killing jobid=\d{1,12} on failed node|(?:requeued|killed) due to (?:failure of node|node fail)'
-    - 'job killed: node \d{1,5} \((?P<node>[\w.-]{1,60})\) requested job (?:die|terminate)[^\n]{0,80}?(?:code 1099|code 15009|eof|internal or network failure)'
+    - 'job killed: node \d{1,5} \((?P<node>[\w.-]{1,60})\) requested job (?:die|terminate).{0,80}?(?:code 1099|code 15009|eof|internal or network failure)'
     - 'job (?:deleted|requeued), execution node (?P<node>[\w.-]{1,60}) down|lost (?:communication|contact) with (?:sister|mother superior|ms\b)|sister \S{1,80} (?:could not communicate|timed out)|node_fail_requeue\W{1,3}job'
     - 'term_(?:remove_hung_job|zombie|host_fail\w{0,4}|rc_recall)\b|unable to reach the execution host|job requeued because (?:the |its )?execution host (?:is |became )?unavail|host \S{1,80} (?:is|became) unavailable[^\n]{0,60}?(?:job|task)s? (?:is |will be )?(?:killed|terminated|requeued)'
   sources:

@@ -286,7 +286,7 @@ signs:
   import-failed:
     - 'importerror: |binary incompatibility|versionconflict'
   pulls-image:
-    - '(?:docker|podman|apptainer|singularity|skopeo|nerdctl) (?:pull|push|login|copy)|enroot import|docker://|querying registry|importing docker image|unable to find image|load metadata for'
+    - '(?:docker|podman|apptainer|singularity|skopeo|nerdctl) (?:pull|push|login|copy)|enroot import|docker://|pinging container registry|querying registry|importing docker image|unable to find image|load metadata for'
   install-failed:
     - no matching distribution|could not find a version|could not install packages|unable to locate package|returned a non-zero code|did not complete successfully|while performing build
   carried-on:

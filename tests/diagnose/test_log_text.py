@@ -47,8 +47,9 @@ def test_the_form_of_a_log_does_not_change_its_cause(example, width, prefix, col
 @given(example=st.sampled_from(EXAMPLES), width=st.integers(40, 100), lead=st.integers(0, 100))
 def test_a_terminal_may_break_a_line_anywhere(example, width, lead):
     cause, message = example
-    line = f"{'*' * lead} {message}"
-    assert named("\n".join(line[at : at + width] for at in range(0, len(line), width)).encode()) == [cause]
+    lines = f"{'*' * lead} {message}".splitlines()
+    rows = [line[at : at + width] for line in lines for at in range(0, len(line), width)]
+    assert named("\n".join(rows).encode()) == [cause]
 
 
 @given(

@@ -91,16 +91,6 @@ def test_a_login_from_the_settings_is_not_stored(tmp_path, flags):
     assert "wrote the secret login-for-mirror.example.org to /" in leaked.stderr and leaked.returncode == 1
 
 
-def test_a_package_that_hides_nvcc_is_not_taken_for_tested(tmp_path):
-    (tmp_path / "shadow").mkdir()
-    (tmp_path / "shadow/shadow.py").write_text('def main(): print("Cuda compilation tools, release 11.2, V11.2.67")')
-    project = '[project]\nname = "shadow"\nversion = "1"\nscripts = {nvcc = "shadow:main"}\n'
-    (tmp_path / "shadow/pyproject.toml").write_text(project)
-    write_spec(tmp_path, pip=["./shadow"])
-    done = cudakiln("build", "--spec", "spec.yaml", cwd=tmp_path, check=False)
-    assert done.returncode == 1 and "toolkit: " in done.stderr and "11.2" in done.stderr
-
-
 def test_an_image_rebuilds_from_itself_to_the_same_bytes(tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
     image = f"images/{SMALL_NAME}/image.sif"

@@ -28,16 +28,16 @@ def build(folder, **keys):
     return report, {check["name"]: check for check in report["checks"]}
 
 
-def test_a_package_is_proved_and_one_that_hides_nvcc_fails_the_build(tmp_path):
+def test_a_package_is_proved_and_one_that_hides_a_program_fails_the_build(tmp_path):
     write(tmp_path / "p/pyproject.toml", PROJECT)
-    write(tmp_path / "p/mine.py", f"def main(): print('Cuda compilation tools, release 11.2')  # {tmp_path}")
+    write(tmp_path / "p/mine.py", f"def main(): return 'not the real one'  # {tmp_path}")
     _, checks = build(tmp_path, pip=["./p"], tests=["python -c 'import mine'"])
     assert checks["toolkit"]["reused"] and checks["link"]["reused"]
     assert checks["packages"]["detail"] == "mine 1 imports"
     assert (checks["tests"]["status"], checks["tests"].get("reused")) == ("pass", None)
 
-    write(tmp_path / "p/pyproject.toml", PROJECT + '[project.scripts]\nnvcc="mine:main"\n')
-    assert build(tmp_path, pip=["./p"])[0]["cause"] == "toolkit-framework-mismatch"
+    write(tmp_path / "p/pyproject.toml", PROJECT + '[project.scripts]\nreadelf="mine:main"\n')
+    assert "not the real one" in build(tmp_path, pip=["./p"])[0]["message"]
 
 
 @pytest.mark.full

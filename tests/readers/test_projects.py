@@ -432,17 +432,19 @@ SETUP_PY = "from setuptools import setup\nsetup(name='my-lab', install_requires=
 @pytest.mark.parametrize(
     ("files", "paths", "installed"),
     [
-        (built_with(SETUPTOOLS), "models/a.py data/a.yaml", False),
+        (built_with(SETUPTOOLS), "models/a.py layers/a.py", False),
+        # A folder with no code is not packed, so setuptools sees one folder.
+        (built_with(SETUPTOOLS), "models/a.py data/a.csv", True),
         (built_with(SETUPTOOLS), "train.py detect.py tests/a.py", False),
         (built_with(SETUPTOOLS), "models/a.py utils/a.py my-data/a train.py detect.py", True),
-        (built_with(SETUPTOOLS), "src/a/b.py models/a.py data/a", True),
-        (built_with(SETUPTOOLS, "[tool.setuptools.packages.find]"), "models/a.py data/a", True),
-        (built_with(SETUPTOOLS) | {"setup.cfg": "[options]\npackages = find:"}, "models/a.py data/a", True),
+        (built_with(SETUPTOOLS), "src/a/b.py models/a.py layers/a.py", True),
+        (built_with(SETUPTOOLS, "[tool.setuptools.packages.find]"), "models/a.py layers/a.py", True),
+        (built_with(SETUPTOOLS) | {"setup.cfg": "[options]\npackages = find:"}, "models/a.py layers/a.py", True),
         (built_with(SETUPTOOLS, "[tool.uv]\npackage = false"), "my_lab/__init__.py", False),
         (built_with(SETUPTOOLS, "[tool.setuptools]\npy-modules = ['run']"), "run.py my_lab/__init__.py", False),
-        (built_with(SETUPTOOLS, "[tool.setuptools]\npy-modules = ['run']"), "run.py models/a.py data/a", True),
-        ({"setup.py": SETUP_PY % ""}, "models/a.py data/a", False),
-        ({"setup.py": SETUP_PY % ", packages=['models']"}, "models/a.py data/a", True),
+        (built_with(SETUPTOOLS, "[tool.setuptools]\npy-modules = ['run']"), "run.py models/a.py layers/a.py", True),
+        ({"setup.py": SETUP_PY % ""}, "models/a.py layers/a.py", False),
+        ({"setup.py": SETUP_PY % ", packages=['models']"}, "models/a.py layers/a.py", True),
         ({"pyproject.toml": '[project]\nname = "my-lab"\ndependencies = ["rich"]'}, "my_lab/__init__.py", False),
         (built_with(HATCH), "models/__init__.py", False),
         (built_with(HATCH), "space/my_lab/__init__.py", True),
@@ -454,7 +456,7 @@ SETUP_PY = "from setuptools import setup\nsetup(name='my-lab', install_requires=
         (built_with(POETRY, "[tool.poetry]\npackage-mode = false"), "my_lab/a.py", False),
         (built_with("uv_build"), "my_lab/__init__.py", False),
         (built_with("uv_build"), "src/my_lab/__init__.py", True),
-        (built_with("mesonpy"), "models/a.py data/a", True),
+        (built_with("mesonpy"), "models/a.py layers/a.py", True),
     ],
 )
 def test_a_project_that_cannot_be_built_gives_only_its_requirements(read, files, paths, installed):
