@@ -211,7 +211,15 @@ def install(root):
             raise ImportError("not a folder of the project's packages")
         return Finder(path, known)
 
-    sys.path_hooks.insert(0, finder_for)
+    # Each is the image's copy of a source folder that is on the path as a whole.
+    in_place = {joined(each.site, each.record["in_place"]): each.folder for each in packages if each.record["in_place"]}
+
+    def finder_in_place(path):
+        if path not in in_place:
+            raise ImportError("not a copy of a source folder")
+        return machinery.FileFinder(in_place[path], *LOADERS)
+
+    sys.path_hooks[:0] = [finder_in_place, finder_for]
     sys.path_importer_cache.clear()
     sys.meta_path.append(NewModules(packages))
 

@@ -6,6 +6,7 @@ import glob
 import hashlib
 import json
 import os
+import pathlib
 import posixpath
 import re
 import sys
@@ -30,7 +31,8 @@ with tarfile.open(archive) as tar:
         if LOADS_BY_PATH.search(data):
             loaders.add(name)
 
-with open(max(glob.glob(site + "/*.dist-info/RECORD"), key=lambda file: os.stat(file).st_ctime_ns)) as stream:
+record_file = max(glob.glob(site + "/*.dist-info/RECORD"), key=lambda file: os.stat(file).st_ctime_ns)
+with open(record_file) as stream:
     installed = {row[0]: row[1] for row in csv.reader(stream) if not re.match(r"\.\./|[^/]*\.dist-info/", row[0])}
 
 # Each Python file votes, for itself and for each folder above it, for the places where the source has the same file.
@@ -68,7 +70,27 @@ extensions = {re.sub(r"(\.[^./]+)?\.so$", "", name): name for name in built if n
 loads_by_path = any(source_of(name) in loaders for name in copied)
 imported = (".py", ".pyc", ".pyi")
 tops = {name: place for name, place in places.items() if "/" not in name}
+
+# Some set-ups work only with `pip install -e`, which puts the source folder itself on the path: they install no code,
+# or list a folder as a module. Their code gets a folder on the path too.
+top_level = os.path.join(os.path.dirname(record_file), "top_level.txt")
+declared = set(pathlib.Path(top_level).read_text().split()) if os.path.exists(top_level) else set()
+with_code = {name.partition("/")[0] for name in sources if name.endswith(".py")} - {"setup.py"}
+lost = (declared & with_code) - {name.partition("/")[0] for name in installed}
+in_place = ""
+if with_code and (lost or not any(name.endswith((".py", ".so")) for name in installed)):
+    in_place = os.path.basename(archive) + ".in-place"
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            name = member.name.partition("/")[2]
+            if member.isfile() and name.partition("/")[0] in with_code and ".." not in name.split("/"):
+                copy = pathlib.Path(site, in_place, name)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(tar.extractfile(member).read())
+    pathlib.Path(site, in_place + ".pth").write_text(in_place + "\n")
+
 record = {
+    "in_place": in_place,
     "places": places,
     "roots": sorted({posixpath.dirname(place) for name, place in tops.items() if posixpath.basename(place) == name}),
     "copied": [name for name in copied if name.endswith(".py")],

@@ -1,5 +1,7 @@
 """`init`, and the commands that then find the folder's spec."""
 
+from pathlib import Path
+
 import pytest
 
 from cudakiln.model.spec import Spec
@@ -128,3 +130,20 @@ def test_an_export_from_another_channel_is_a_preference(tmp_path, catalog, chann
     (tmp_path / "e.yml").write_text(f"channels: [{channel}]\ndependencies: [tk=8.6.12, aiohttp=3.8.5]")
     spec = plan_spec(Spec(version=2, env=str(tmp_path / "e.yml")), catalog).spec
     assert spec.conda == (conda,) and "aiohttp=3.8.5" in (*spec.conda, *spec.prefer_conda)
+
+
+OLD_EXPORT = "dependencies: [python=3.6.13, pytorch=1.7.1, torchvision=0.8.2, cudatoolkit=11.0.221]\n"
+
+
+def test_pins_that_are_too_old_for_the_target_get_a_spec_that_plans(kiln):
+    Path("environment.yml").write_text(OLD_EXPORT)
+    started = kiln("init", "--driver", "550.54.15", "--gpu", "A100")
+    assert "so the spec has `nearest: true`" in started.stderr and "for torch==1.7.1" in started.stderr
+    assert "\nnearest: true\n" in Path("cudakiln.yaml").read_text()
+    assert kiln("plan", "--json").json["frameworks"]["torch"].startswith("1.")
+
+
+def test_a_version_that_the_user_gives_init_is_not_moved(kiln):
+    Path("requirements.txt").write_text("torch\n")
+    started = kiln("init", "--gpu", "H100", "--frameworks", "torch==1.12.1")
+    assert "Pass --nearest" in started.stderr and "\nnearest" not in Path("cudakiln.yaml").read_text()

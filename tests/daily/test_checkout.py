@@ -27,7 +27,7 @@ VALUE = 1
 def answer():
     return ctypes.CDLL(next(pathlib.Path(__file__).resolve().parent.glob("_fast*.so"))).answer()
 """
-MEMBERS = """dependencies = ["flat", "native", "space-a", "space-b"]
+MEMBERS = """dependencies = ["flat", "native", "space-a", "space-b", "loose"]
 [project.scripts]
 lab-rate = "lab.cli:main"
 [tool.uv.workspace]
@@ -37,6 +37,7 @@ flat = {workspace = true}
 native = {workspace = true}
 space-a = {workspace = true}
 space-b = {workspace = true}
+loose = {path = "loose"}
 """
 SPACE = '[tool.hatch.build.targets.wheel]\npackages = ["src/space"]\n'
 FILES = {
@@ -54,6 +55,9 @@ FILES = {
     "members/native/setup.py": NATIVE_SETUP,
     "members/native/fast.c": MODULE,
     "members/native/code/__init__.py": BY_PATH,
+    # As installed, it has no code. Its makers only ever ran `pip install -e`.
+    "loose/setup.py": "from setuptools import setup\nsetup(name='loose', py_modules=['in_place'])\n",
+    "loose/in_place/model.py": "RATE = 1\n",
     "members/a/pyproject.toml": pyproject("space-a", SPACE, "hatchling"),
     "members/a/src/space/a.py": "VALUE = 1\n",
     "members/b/pyproject.toml": pyproject("space-b", SPACE, "hatchling"),
@@ -105,6 +109,12 @@ def test_new_modules_are_there_and_deleted_ones_are_not(lab):
     code = f"from importlib.util import find_spec; print([name for name in {names} if find_spec(name)])"
     assert python(lab / "src/lab/parts", code) == "['lab.parts.new', 'fresh']"
     assert python(lab / "src/lab/parts", code, "--image-code") == "['lab.old', 'gone']"
+
+
+def test_a_package_that_works_only_in_place_runs_from_the_checkout_and_from_the_image(lab):
+    edit(lab / "loose/in_place/model.py", "1", "2")
+    code = "from in_place.model import RATE; print(RATE)"
+    assert (python(lab, code), python(lab, code, "--image-code")) == ("2", "1")
 
 
 def test_what_was_built_comes_from_the_image(lab):

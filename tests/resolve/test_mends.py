@@ -73,6 +73,20 @@ def test_a_framework_that_only_the_readmes_extra_brings_is_taken(project):
     assert project(files | {"README.md": fenced("pip install 'toy[work]'")}).mends == ["torch", "its-helper"]
 
 
+@pytest.mark.parametrize(
+    ("lines", "mends"),
+    [
+        (["pip install 'toy[web]'", "pip install -e '.[work]'"], ["flask"]),
+        (["pip install alpha", "pip install -e .[web,work]"], ["flask", "rare-tool", "its-helper"]),
+        (["pip install toy", "pip install toy[web]"], []),
+        (["pip install other[web]"], []),
+    ],
+)
+def test_the_extras_of_the_readmes_first_line_for_the_project_are_taken(project, lines, mends):
+    files = {"pyproject.toml": PYPROJECT, "toy/__init__.py": "", "README.md": fenced(*lines)}
+    assert project(files).mends == mends
+
+
 def test_only_a_first_lock_is_mended_and_it_keeps_its_mends(project):
     first = project({"requirements.txt": "alpha", "train.py": "import yaml"})
     assert "Took pyyaml: the code imports yaml; from our table" in first.stderr

@@ -42,6 +42,8 @@ class Offer:
     is_compiled: bool = False
     # For an extra: whether the README installs it.
     is_advised: bool = False
+    # Whether the README's first line that installs the project does.
+    is_usual: bool = False
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,9 @@ def read_project_folder(name: str, catalog: Catalog, files: ProjectFiles, option
 
 def _environment(contents: Contents, rules: Rules, catalog: Catalog) -> Environment:
     python, python_range = _python(contents)
+    if python and re.fullmatch(r"3\.[0-6]", python):
+        contents.note(f"Python {python} becomes 3.7, the oldest that cudakiln builds.")
+        python = "3.7"
     tested_python = _tested_python(contents, python, python_range)
     pythons = _pythons(contents, python, python_range, tested_python)
     packages = _for_linux([package for package in contents.packages if package.key != "python"], pythons, contents)

@@ -27,7 +27,8 @@ def conda_files(files: ProjectFiles) -> list[str]:
         text = files.read(path) or ""
         # A Helm chart and a Dart package have dependencies too.
         return bool(
-            re.search(r"(?im)^dependencies *:", text) and re.search(r"(?im)^channels *:|- *(?:python|pip)\b", text)
+            re.search(r"(?im)^dependencies *:", text)
+            and re.search(r"(?im)^channels *:|[-\[,] *(?:python|pip|pytorch)\b", text)
         )
 
     return [path for path in _ranked(files, r"(?!\.|conda-lock).*\.ya?ml") if is_environment(path)]

@@ -64,6 +64,19 @@ class Needs:
                 yield Need(why, (tuple(Mend("pip", each.in_full, why) for each in offer.packages),))
                 return
 
+    def of_usual_extras(self) -> Iterator[Need]:
+        """Nearly all who run the project have these, so its code may need them in ways that no import shows."""
+        for offer in (each for each in self.code.offers if each.is_usual):
+            why = f"the README installs {offer.origin}"
+            new = [each for each in offer.packages if each.key not in self._installed and self._is_light(each)]
+            if new:
+                yield Need(why, (tuple(Mend("pip", each.in_full, why) for each in new),), is_sure=False, share=0)
+
+    def _is_light(self, package: Requirement) -> bool:
+        entry = self.catalog.packages.find(package.key)
+        is_heavy = self.catalog.framework_of(package.key) or package.url or (entry and entry.compiles)
+        return not is_heavy and self.plan.platform.holds(package.marker)
+
     def of_names(self, uses: Sequence[Use], failed: Sequence[Use]) -> Iterator[Need]:
         by_package: dict[str, list[Use]] = {}
         for use in self._counting(uses):

@@ -1,5 +1,7 @@
 """`init`: write a short spec that points at a project's own files."""
 
+import contextlib
+import dataclasses
 import os
 import re
 from dataclasses import dataclass
@@ -59,7 +61,10 @@ def start_project(folder: Path, flags: dict[str, Any], catalog: Catalog, say: Sa
         keys["as_of"] = date.day
     if environment.base:
         keys.setdefault("base", environment.base)
-    plan = _tried_plan(anchored(Spec(**keys), Path.cwd()), catalog, say)
+    plan = _tried_plan(keys, catalog, say)
+    if plan and plan.spec.nearest and not spec.nearest:
+        say("The project's own versions can't run on the target, so the spec has `nearest: true`.")
+        keys["nearest"] = True
     write_text(path, _spec_text(_relative_to(folder, keys), environment))
     return Started(path, environment, plan)
 
@@ -78,20 +83,31 @@ def _read(keys: dict[str, Any], spec: Spec, catalog: Catalog, say: Say) -> Envir
         return Environment()
 
 
-def _tried_plan(spec: Spec, catalog: Catalog, say: Say) -> Plan | None:
+def _tried_plan(keys: dict[str, Any], catalog: Catalog, say: Say) -> Plan | None:
     """Where the project does not fit the target, the spec is still the place to start from, so that is only said."""
+    spec = anchored(Spec(**keys), Path.cwd())
     try:
         plan = plan_spec(spec, catalog, EnvReading(say))
     except Refusal as refusal:
         if refusal.cause in ("invalid-input", "file-missing"):
             raise
-        say(f"warning ({refusal.cause}): {refusal.message} {refusal.fix}")
-        return None
+        # What the user has just typed is not ours to move.
+        nearest = None if keys.keys() & {"frameworks", "cuda", "python"} else _nearest_plan(spec, catalog)
+        if nearest is None:
+            say(f"warning ({refusal.cause}): {refusal.message} {refusal.fix}")
+            return None
+        plan = nearest
     for warning in plan.warnings:
         say(str(warning))
     frameworks = "".join(f", {name} {version}" for name, version in plan.frameworks.items())
     say(f"Planned: CUDA {plan.cuda}, Python {plan.python}{frameworks}.")
     return plan
+
+
+def _nearest_plan(spec: Spec, catalog: Catalog) -> Plan | None:
+    with contextlib.suppress(Refusal):
+        return plan_spec(dataclasses.replace(spec, nearest=True), catalog, EnvReading(lambda _: None))
+    return None
 
 
 def _name_of(folder: Path) -> str:

@@ -30,6 +30,8 @@ class InstallLine:
     is_optional: bool
     # The extras that it names, of any package or folder.
     extras: tuple[str, ...] = ()
+    # What it installs, by name or as ".", without extras and versions.
+    subjects: tuple[str, ...] = ()
 
 
 def install_lines(files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
@@ -42,7 +44,8 @@ def install_lines(files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
                 packages = _from_pip(named) if call["pip"] else _from_conda(named, rules)
                 kept = tuple(each for each in packages if not rules.why_dropped(each, beside=rules.frameworks))
                 extras = re.findall(r"[\w.-]+", " ".join(re.findall(r"\[([^]]*)\]", text)))
-                yield InstallLine(path, kept, command.is_optional, tuple(map(key_of, extras)))
+                subjects = tuple(re.split(r"[\[=<>~ ]", word)[0].rstrip("/") for word in named)
+                yield InstallLine(path, kept, command.is_optional, tuple(map(key_of, extras)), subjects)
             elif re.fullmatch(r"[\w.-]+ ?== ?[0-9][\w.]*", text):
                 # A version that the text mentions, which is only ever taken for a module that is missing.
                 yield InstallLine(path, tuple(_from_pip([text])), is_optional=True)
@@ -61,12 +64,15 @@ def offers_of(
         yield from (Offer(line.file, (each,)) for each in line.packages if each.key != "python")
     sets = {name: tuple(_from_pip(members)) for name, members in extras.items()}
     advised = [name for line in lines if not line.is_optional for name in line.extras if name in sets]
+    own_names = {key_of("."), key_of(stated_name(files.read_any) or ".")}
+    of_project = (line for line in lines if not line.is_optional and own_names & set(map(key_of, line.subjects)))
+    usual = next((line.extras for line in of_project), ())
     others = sorted(sets, key=lambda name: (bool(_FOR_DEVELOPERS.search(name)), len(sets[name])))
     for name in dict.fromkeys((*(each for each in advised if not _FOR_DEVELOPERS.search(each)), *others)):
         if _FOR_DEVELOPERS.search(name):
             yield from (Offer(f"the extra {name}", (each,)) for each in sets[name])
         else:
-            yield Offer(f"the extra {name}", sets[name], is_advised=name in advised)
+            yield Offer(f"the extra {name}", sets[name], is_advised=name in advised, is_usual=name in usual)
     for path in [path for path in paths if path.endswith(".txt")][:_MOST_FILES]:
         listed = (re.sub(r"(?:^|\s)#.*", "", line).strip() for line in files.read_any(path).split("\n"))
         yield from (Offer(path, (each,)) for each in _from_pip([line.removeprefix("-e ") for line in listed]))
