@@ -161,6 +161,9 @@ run_in() {
 {% endif %}
     {{ find_mounts(gpus) | indent }}
     for mount in ${mounts[@]+"${mounts[@]}"}; do flags+=(--bind "$mount"); done
+{% if job.shares_mount %}
+    {% filter indent %}{% include "jobs/node_container.sh" %}{% endfilter +%}
+{% endif %}
     {{ enter() | indent }}
     exec "$engine" --quiet exec ${flags[@]+"${flags[@]}"} "$image" "$@"
 }

@@ -1,10 +1,14 @@
 """Generated jobs, run for real: by Slurm, a Jupyter client and Lmod, in a real image."""
 
+import getpass
 import json
 import os
 import shutil
+import signal
 import subprocess
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import htcondor2
@@ -94,6 +98,36 @@ def test_a_cpu_job_gives_each_node_its_rank_and_keeps_to_one_image(cluster, awkw
     assert job.output.count(" 0 failed") == 2
     for rank in (0, 1):
         assert f"rank {rank}/2, 0 on {rank}, 127.0.0.1, bound" in job.output
+
+
+@pytest.mark.image
+@pytest.mark.parametrize(
+    ("flags", "spy", "containers"),
+    [((), "", 2), (("--own-mounts",), "", 4), ((), 'if [ "$2" = instance ]; then exit 255; fi', 4)],
+    ids=["shared", "asked not to", "an engine with no instances"],
+)
+def test_a_nodes_ranks_share_one_container_where_they_can(cluster, small_build, tmp_path, flags, spy, containers):
+    command = """readlink /proc/self/ns/mnt > seen-$RANK
+    until [ -e go ]; do sleep 0.1; done
+    python -c "print('rank $RANK has', open('/data/note').read())"
+    """
+    (tmp_path / "note").write_text("its bind")
+    shape = ["--nodes=2", "--gpus-per-node=0", "--ranks-per-node=2", "--bind", f"{tmp_path}:/data"]
+    script = write_job(tmp_path, small_build, *shape, *flags, "--command", command)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(cluster.batch, script, env=with_engine_spy(tmp_path, spy))
+        while len(list(tmp_path.glob("seen-*"))) < 4 and not running.done():
+            time.sleep(0.1)
+        # As when Slurm resumes a job that it had suspended.
+        for name in ("CONT", "WINCH"):
+            cluster.run("scancel", f"--signal={int(signal.Signals[f'SIG{name}'])}", f"--user={getpass.getuser()}")
+        time.sleep(0.5)
+        (tmp_path / "go").touch()
+        job = running.result()
+    assert job.code == 0 and "error" not in job.output.lower(), job.output
+    assert all(f"rank {rank} has its bind" in job.output for rank in range(4))
+    assert len({path.read_text() for path in tmp_path.glob("seen-*")}) == containers
+    assert not list(Path("/tmp").glob(f"cudakiln-{job.id}-*-node?"))
 
 
 @pytest.mark.image

@@ -260,6 +260,7 @@ def test_the_scripts_pass_shellcheck(catalog, tmp_path):
     common = {"bind": ["/$(x)"], "venv": "env"}
     scripts = {
         "ranks": jobs.slurm_script(target, options(nodes="2", command="echo $RANK", **common), catalog),
+        "one mount": jobs.slurm_script(target, options(gpus_per_node="4", **common), catalog),
         "launcher": jobs.slurm_script(image(), options(command="torchrun a.py", gpus_per_node="0"), catalog),
         "lasting": jobs.slurm_script(
             image(mpi="mpich"),

@@ -64,6 +64,7 @@ COMMAND = Command(
         Option("engine", "default: the site's, or apptainer", choices=ENGINES),
         Option("pushed", "for podman-hpc and shifter, the image's name in a registry", metavar="REFERENCE"),
         Option("fabric", "bring in the host's NCCL plug-in, or accept TCP; default: the site's", choices=("on", "off")),
+        Option("own-mounts", "give each rank a container of its own, in place of one for each node", "switch"),
         Option("no-preflight", "start the command without test_cuda's checks", "switch"),
         Option("constraint", "Slurm's node features"),
         Option("gpu-type", "Slurm's name for the kind of GPU, such as a100", metavar="TYPE"),

@@ -17,7 +17,8 @@ _SIZE = ("nodes", "gpus-per-node", "ranks-per-node", "cpus-per-rank", "memory")
 _BATCH = ("command", "launch", "site", "target", "no-preflight", *_SIZE)
 _ALWAYS = ("name", "bind", "venv", "env")
 _QUEUED = ("time", "partition", "account", "array", "log", "directive", "module", "fabric", "engine", "pushed")
-_SLURMS_OWN = ("qos", "constraint", "gpu-type", "gpu-request", "mpi", "requeue", "warning", "idle-starts")
+_REQUEUEING = ("requeue", "warning", "idle-starts")
+_SLURMS_OWN = ("qos", "constraint", "gpu-type", "gpu-request", "mpi", "own-mounts", *_REQUEUEING)
 # Each format, and the options that it takes.
 FORMATS = {
     "slurm": (*_ALWAYS, *_BATCH, *_QUEUED, *_SLURMS_OWN, "make-udev-record"),
@@ -98,6 +99,7 @@ class JobOptions:
     # on, off, or None for what the site documents.
     fabric: str | None = None
     preflight: bool = True
+    own_mounts: bool = False
     log: str | None = None
     raw_directives: tuple[str, ...] = ()
     # A requeued job stops after so many starts in a row with no progress. 0 is never.
@@ -107,6 +109,12 @@ class JobOptions:
     @property
     def engine(self) -> Engine:
         return self.site.engine
+
+    @property
+    def shares_mount(self) -> bool:
+        """Whether a node's ranks enter one container. A job that is requeued runs too long to gain by that."""
+        is_possible = self.format == "slurm" and self.engine == "apptainer" and not self.own_mounts
+        return is_possible and self.ranks > 1 and not self.warning_seconds
 
     @property
     def runs_image_code(self) -> bool:
@@ -156,6 +164,7 @@ def read_options(
         site=site,
         pushed=given.get("pushed"),
         fabric=given.get("fabric"),
+        own_mounts=bool(given.get("own-mounts")),
         preflight=not given.get("no-preflight"),
         log=_log(given.get("log"), home),
         raw_directives=tuple(_raw_directive(text, kind) for text in given.get("directive") or ()),
