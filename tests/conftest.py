@@ -36,6 +36,7 @@ def kiln(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CUDAKILN_CONFIG_DIR", str(tmp_path / "config"))
     monkeypatch.setenv("CUDAKILN_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home-cache"))
 
     def run(*words):
         code = main([str(word) for word in words])

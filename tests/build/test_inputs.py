@@ -76,7 +76,7 @@ def test_a_copy_follows_the_images_links_and_keeps_its_folders_modes():
 def test_too_little_room_is_found_before_the_work(tmp_path):
     huge = Package("torch", "1", "stack", "pypi", "pypi", "torch.whl", "0" * 64, size=10**15)
     (tmp_path / "images/.builds").mkdir(parents=True)
-    context = SimpleNamespace(store=SimpleNamespace(root=tmp_path))
+    context = SimpleNamespace(store=SimpleNamespace(main=SimpleNamespace(root=tmp_path)), scratch=tmp_path)
     job = SimpleNamespace(steps=[], lock=Lock(packages=(huge,)), context=context, folder=tmp_path / "images/.builds/a")
     with pytest.raises(KilnError, match=r"needs at least 1000000\.1 GB") as error:
         room.require_room(job, None)

@@ -13,7 +13,7 @@ import pytest
 from cudakiln.engines import host_tools
 from cudakiln.engines.session import open_context
 from cudakiln.host import upkeep
-from cudakiln.host.cache_access import write_in_cache
+from cudakiln.host.cache_access import private_cache, write_in_cache
 from cudakiln.host.own_files import fingerprints, write_record
 from cudakiln.host.store import open_store
 from cudakiln.host.tool_folders import RECORD
@@ -199,7 +199,7 @@ def fill(root):
     with open_store(root) as store, store.turn(KEY):
         put(store, "layers", KEY, b"piece")
         put(store, "downloads", "", b"the user's project").write_bytes(b"damaged")
-    write_in_cache(root / "project-metadata/a.json", "{}")
+    write_in_cache(private_cache(root) / "project-metadata/a.json", "{}")
     upkeep.verify(root)
 
 

@@ -63,7 +63,7 @@ def test_a_bad_download_never_enters_the_cache(serve, context, ways, data, cause
     with pytest.raises(KilnError) as caught:
         download(serve(*ways)[0], package(data), context)
     assert caught.value.cause == cause
-    assert not entries(context.store.root, "downloads")
+    assert not entries(context.store.main.root, "downloads")
 
 
 @pytest.mark.parametrize("stalls", ["before the headers", "in the body"])

@@ -15,7 +15,11 @@ _LARGEST_COPY = 3 * 10**8
 def borrow(cache, steps, copy=False):
     """`copy` is for a cache that is then given to another user."""
     (cache / "layers").mkdir(parents=True)
+    (cache / "locks").mkdir(exist_ok=True)
     for step in steps:
+        for receipt in (SHARED_CACHE / "locks").glob(f"{step}-*.written"):
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copy2(receipt, cache / "locks")
         for entry in (SHARED_CACHE / "layers").glob(f"{step}-*"):
             # Another build may prune it meanwhile.
             with contextlib.suppress(FileNotFoundError):

@@ -26,7 +26,7 @@ from cudakiln.build.publish.ignoring import keep_out_of_git
 from cudakiln.build.publish.old_builds import FAILURE_FILES, clear_failure, drop_old
 from cudakiln.build.reasons import why_steps_run
 from cudakiln.build.recipes import output_folder, write_recipes
-from cudakiln.build.room import scratch_needed
+from cudakiln.build.room import limit_cache, scratch_needed
 from cudakiln.build.sif.builder import SifBuilder
 from cudakiln.build.verify.checking import check_build, failures, lacking_in, summary
 from cudakiln.build.verify.library_audit import audit_build
@@ -35,7 +35,6 @@ from cudakiln.engines import preflight
 from cudakiln.engines.apptainer import find_apptainer
 from cudakiln.engines.session import open_context, open_scratch
 from cudakiln.formats.spec_file import read_lock
-from cudakiln.host import upkeep
 from cudakiln.host.context import Context
 from cudakiln.host.files import write_files
 from cudakiln.host.leftovers import clear_leftovers, open_trash, owned_folder
@@ -250,7 +249,7 @@ class _Pipeline:
             keep = context.settings.keep_builds
             for dropped in drop_old(output_folder(plan), plan.link_name, keep, context.progress.say):
                 self.builder.forget(dropped)
-        self._limit_cache()
+        limit_cache(context, self.started)
         return outcome
 
     def _assemble(self, job: Job, is_same: bool) -> Built:
@@ -350,12 +349,3 @@ class _Pipeline:
             save_lock(self.lock, file)
         else:
             self.context.progress.say("You can't write beside the spec, so only the build's folder has its lock.")
-
-    def _limit_cache(self) -> None:
-        if not (limit := self.context.settings.cache_limit_gb):
-            return
-        # In a cache that several users share, another's entries may not be ours to remove.
-        with contextlib.suppress(PermissionError):
-            if removed := upkeep.prune(self.context.store.root, None, limit * 10**9, spare_since=self.started):
-                size = sum(entry.size for entry in removed) / 1e9
-                self.context.progress.say(f"The cache was over its {limit} GB, so {size:.1f} GB of it were pruned.")

@@ -25,14 +25,14 @@ def cached_wheels(job: Job, step: Step) -> Iterator[None]:
                             shutil.copyfileobj(contents, wheel)
             job.context.progress.say(f"The wheel of {package.name} is in the cache, and is not compiled again.")
         else:
-            wanted[key] = folder
+            wanted[key] = (folder, package.is_public)
     try:
         yield
     finally:
-        for key, folder in wanted.items():
+        for key, (folder, is_public) in wanted.items():
             if folder.is_dir():
-                file = store.temporary()
+                file = store.temporary(is_public)
                 with tarfile.open(file, "w") as archive:
                     for path in folder.iterdir():
                         archive.add(path, path.name)
-                store.put("layers", key, file)
+                store.put("layers", key, file, is_public=is_public)

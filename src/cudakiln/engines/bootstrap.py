@@ -60,7 +60,7 @@ def bootstrap(base: BaseImage, context: Context, output: Output, force: bool = F
                 f"Debian's {base.reference} does not have the locked digest. A point release changes it.",
                 "Take the current one with --upgrade-system, which leaves the frameworks alone.",
             )
-        folder, tar = Path(tempfile.mkdtemp(dir=context.scratch)), context.store.temporary()
+        folder, tar = Path(tempfile.mkdtemp(dir=context.scratch)), context.store.temporary(is_public=True)
         variables = _configure(folder, archive, base.reference, context)
         command = [
             *root_if_possible(),
@@ -76,7 +76,7 @@ def bootstrap(base: BaseImage, context: Context, output: Output, force: bool = F
         ]
         context.children.stream(command, output, env=variables, cwd=folder, label="mmdebstrap")
         remove_tree(folder)
-        return context.store.put("layers", key, tar)
+        return context.store.put("layers", key, tar, is_public=True)
 
 
 def _configure(folder: Path, archive: str, suite: str, context: Context) -> dict[str, str]:

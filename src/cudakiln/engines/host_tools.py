@@ -52,15 +52,15 @@ def _fetch(final: Path, spec: str, context: "Context") -> None:
     with context.progress.step(final.name):
         records = _solve(spec, context)
         # Its files are written for the final place, and moved there when all are ready.
-        partial, packages = context.store.temporary(), context.scratch / "tool-packages"
+        partial, packages = context.store.main.temporary(), context.scratch / "tool-packages"
         options: dict[str, Any] = {"client": context.web.conda_client(), "alternative_target_prefix": final}
         install = rattler.install(records, partial, packages, show_progress=False, **options)
         context.children.wait_for(lambda: asyncio.run(install))
         for unused in ("include", "share/man", "share/doc", "conda-meta"):
             remove_tree(partial / unused)
         write_record(partial / RECORD, fingerprints(partial))
-        context.store.access.apply_to_tree(partial)
-        context.store.access.make_folder(final.parent)
+        context.store.main.access.apply_to_tree(partial)
+        context.store.main.access.make_folder(final.parent)
         if damaged and (kept := damaged.remove()):
             context.progress.say(f"The files that were changed or added there are now in {kept}.")
         try:

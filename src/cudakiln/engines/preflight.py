@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cudakiln.engines import namespace
 from cudakiln.engines.apptainer import Apptainer, find_apptainer, limited_root
+from cudakiln.host.disks import mount_of
 from cudakiln.host.folders import cache_folder, scratch_folder
 from cudakiln.model.errors import Refusal
 from cudakiln.model.finding import Finding
@@ -101,19 +102,13 @@ def scratch_problem(folder: Path, needed: int, mounts: str | None = None) -> str
         return "is not a writable folder"
     if re.search(r"[:,]", str(folder)):
         return "has a colon or a comma in its path, which the engines' mount options can't hold"
-    kind, options = _mount_of(folder.resolve(), mounts or _setting("/proc/mounts"))
-    if _UNFIT.fullmatch(kind):
-        return f"is on {kind}"
-    if "noexec" in options:
+    mount = mount_of(folder, mounts)
+    if _UNFIT.fullmatch(mount.kind):
+        return f"is on {mount.kind}"
+    if "noexec" in mount.options:
         return "is mounted noexec"
     free = shutil.disk_usage(folder).free
     return f"has {free / 1e9:.1f} GB free" if free < needed else None
-
-
-def _mount_of(folder: Path, mounts: str) -> tuple[str, list[str]]:
-    rows = [row for row in map(str.split, mounts.splitlines()) if folder.is_relative_to(row[1].replace("\\040", " "))]
-    row = max(reversed(rows), key=lambda row: len(row[1]), default=["", "", "", ""])
-    return row[2], row[3].split(",")
 
 
 def _setting(path: str) -> str:

@@ -12,13 +12,13 @@ from cudakiln.engines.preflight import choose_scratch
 from cudakiln.formats.documents import load_yaml, validate
 from cudakiln.formats.text import decode
 from cudakiln.host import site
+from cudakiln.host.caches import open_caches
 from cudakiln.host.context import Context
 from cudakiln.host.files import read_input
 from cudakiln.host.folders import cache_folder, config_folder
 from cudakiln.host.leftovers import owned_folder
 from cudakiln.host.process import Children
 from cudakiln.host.progress import Progress
-from cudakiln.host.store import open_store
 from cudakiln.host.web import Web
 from cudakiln.model.settings import Settings
 
@@ -34,7 +34,8 @@ def load_settings(other_urls: Iterable[str] = ()) -> Settings:
         settings = validate(Settings, load_yaml(decode(read_input(path)), str(path)) or {}, str(path), secret=True)
     if settings.ca_bundle:
         settings = dataclasses.replace(settings, ca_bundle=str(path.parent / os.path.expanduser(settings.ca_bundle)))
-    return site.complete(settings, other_urls)
+    caches = tuple(str(path.parent / os.path.expanduser(folder)) for folder in settings.caches)
+    return site.complete(dataclasses.replace(settings, caches=caches), other_urls)
 
 
 def open_scratch(parent: Path) -> AbstractContextManager[Path]:
@@ -55,7 +56,7 @@ def open_context(
     children = Children(site.site_variables(settings))
     with (
         Progress(log, settings.redact, verbose=verbose) as progress,
-        open_store(cache_folder(), children.check, progress.say) as store,
+        open_caches(cache_folder(), settings.caches, children.check, progress.say) as store,
         open_scratch(choose_scratch(_SOLVER_SPACE)) as scratch,
     ):
         yield Context(catalog, Web(settings, offline, children), store, progress, scratch)

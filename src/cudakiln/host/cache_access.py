@@ -8,11 +8,13 @@ from pathlib import Path
 
 from cudakiln.host.cache_marks import is_own_note, seal
 from cudakiln.host.files import replacing
-from cudakiln.host.folders import cache_folder
+from cudakiln.host.folders import cache_folder, usual_cache_folder
 from cudakiln.model.errors import Refusal
 
 # The folder's own mode is no sign of that choice: many a scratch or project folder comes open to a group.
 SHARED_MARK = "cudakiln-shared"
+# The mark's first word, where the owner shares their own work too.
+EVERYTHING = "Everything"
 _PRIVATE = 0o700
 
 
@@ -71,24 +73,21 @@ def access_of(root: Path) -> Access:
     return Access(root, _PRIVATE)
 
 
-def share(root: Path) -> None:
-    access_of(root).make_folder(root)
-    status = root.stat()
-    if status.st_uid != os.geteuid():
-        fix = "Ask its owner, or set CUDAKILN_CACHE_DIR to a folder of your own."
-        raise Refusal("invalid-input", f"Only the owner of {root} can share it.", fix)
-    if not status.st_mode & (stat.S_IXGRP | stat.S_IXOTH):
-        fix = f"Open it first, such as to its group with `chmod -R g+rwX {root} && chmod g+s {root}`."
-        raise Refusal("invalid-input", f"Nobody else may enter {root}.", fix)
-    if not os.path.lexists(root / SHARED_MARK):
-        (root / SHARED_MARK).write_text("Written by `cudakiln cache share`. Delete it, and new files are private.\n")
+def private_cache(root: Path) -> Path:
+    """Where this user's own work is kept while `root` is the cache: in it, unless that would share it unasked."""
+    if not access_of(root).is_shared:
+        return root
+    if root.stat().st_uid == os.geteuid() and (root / SHARED_MARK).read_text().startswith(EVERYTHING):
+        return root
+    usual = usual_cache_folder()
+    return usual.with_name(f"{usual.name}-private")
 
 
 def write_in_cache(path: Path, text: str) -> None:
-    """Write a small file under `cache_folder()`, private unless the cache is shared. A user's file there stays."""
+    """Write a small file under `private_cache`. A user's file there stays."""
     if os.path.lexists(path) and not is_own_note(path):
         return
-    access = access_of(cache_folder())
+    access = access_of(private_cache(cache_folder()))
     access.make_folder(path.parent)
     with replacing(path) as partial:
         partial.touch(0o600)

@@ -19,7 +19,7 @@ DAMAGED, LOCKS = "damaged", "locks"
 
 _SEAL = 1_000_000_000
 _HASH = "[0-9a-f]{64}"
-_RECEIPT = re.compile(rf"(?:({_HASH}) (\S*)\n)?")
+_RECEIPT = re.compile(rf"(?:({_HASH}) (\S*)( public)?\n)?")
 # Each of our keys holds a digest.
 _LOCK_NAME = re.compile(r".+-[0-9a-f]{32}(-gzip|-zstd)?")
 _LARGEST_NOTE = 2**22
@@ -43,6 +43,12 @@ class Receipt:
     # Either may be empty: the first release wrote nothing in a receipt.
     sha256: str
     checksum: str
+    # Whether the entry holds nothing of the user's own, and so may be shared.
+    is_public: bool
+
+    @property
+    def text(self) -> str:
+        return f"{self.sha256} {self.checksum}{' public' if self.is_public else ''}\n"
 
 
 def seal(path: Path) -> None:
@@ -63,7 +69,7 @@ def read_receipt(path: Path) -> Receipt | None:
     text = _small_text(path)
     found = None if text is None else _RECEIPT.fullmatch(text)
     with contextlib.suppress(FileNotFoundError):
-        return Receipt(path.stat().st_mtime, found[1] or "", found[2] or "") if found else None
+        return Receipt(path.stat().st_mtime, found[1] or "", found[2] or "", bool(found[3])) if found else None
     return None
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cudakiln.catalog import Catalog
+from cudakiln.host.caches import Caches
 from cudakiln.host.process import Children
 from cudakiln.host.progress import Progress
-from cudakiln.host.store import Store
 from cudakiln.host.web import Web
 from cudakiln.model.settings import Settings
 
@@ -15,7 +15,7 @@ from cudakiln.model.settings import Settings
 class Context:
     catalog: Catalog
     web: Web
-    store: Store
+    store: Caches
     progress: Progress
     # A private folder that is gone after the run. The solvers' caches are here: they are thousands of small files.
     scratch: Path

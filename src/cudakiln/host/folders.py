@@ -10,8 +10,10 @@ def config_folder() -> Path:
 
 
 def cache_folder() -> Path:
-    if chosen := _chosen("CUDAKILN_CACHE_DIR"):
-        return chosen
+    return _chosen("CUDAKILN_CACHE_DIR") or usual_cache_folder()
+
+
+def usual_cache_folder() -> Path:
     return cache_link().resolve() if cache_link().is_symlink() else _platform_folder("user_cache_path")
 
 

@@ -17,7 +17,7 @@ from urllib.parse import unquote, urlsplit
 
 from cudakiln.formats.text import decode
 from cudakiln.host import process
-from cudakiln.host.cache_access import write_in_cache
+from cudakiln.host.cache_access import private_cache, write_in_cache
 from cudakiln.host.cache_marks import certificates_name
 from cudakiln.host.files import read_input
 from cudakiln.host.folders import cache_folder
@@ -58,7 +58,7 @@ def site_variables(settings: Settings) -> dict[str, str]:
     if settings.ca_bundle:
         variables["SSL_CERT_FILE"] = settings.ca_bundle
         # git's own configuration stands, unless we have an authority to add to the host's.
-        if Path(settings.ca_bundle).is_relative_to(cache_folder()):
+        if Path(settings.ca_bundle).is_relative_to(private_cache(cache_folder())):
             variables["GIT_SSL_CAINFO"] = settings.ca_bundle
     return variables
 
@@ -149,7 +149,7 @@ def certificates(private: str | None) -> str | None:
     if not extra:
         return host
     text = "\n".join([public, *extra])
-    joined = cache_folder() / certificates_name(text)
+    joined = private_cache(cache_folder()) / certificates_name(text)
     if not os.access(joined, os.R_OK):
         write_in_cache(joined, text)
     return str(joined)

@@ -8,13 +8,15 @@ import contextlib
 import errno
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from cudakiln.host.cache_access import access_of
 from cudakiln.host.cache_marks import (
     DAMAGED,
     LOCKS,
+    Receipt,
     is_own_entry,
     is_plain_file,
     key_of,
@@ -27,32 +29,59 @@ from cudakiln.host.leftovers import owned_folder
 from cudakiln.host.process import Output
 
 
-class Store:
-    def __init__(self, root: Path, pins: Path, check: Callable[[], None] | None, say: Output | None) -> None:
-        self.root, self.access = root, access_of(root)
-        # Raises if the run has been stopped.
-        self._check = check
-        self._pins, self._say = pins, say
-        # By kind and key, the entries that last for this run alone, as another's file has their name.
-        self._unplaced: dict[tuple[str, str], Path] = {}
+class Shelf:
+    """A cache as one who only reads it sees it. Nothing in it is changed."""
+
+    def __init__(self, root: Path, say: Output | None) -> None:
+        self.root, self._say = root, say
 
     def get(self, kind: str, key: str, written_after: float = 0) -> Path | None:
-        """An undamaged entry, as a link that lasts for this run even if the cache is pruned meanwhile."""
+        """An undamaged entry."""
         for path in self._paths(kind, key):
             # It may be pruned under us, or be another user's private one.
             with contextlib.suppress(FileNotFoundError, PermissionError):
                 receipt = read_receipt(receipt_path(path))
-                if written_after > (receipt.time if receipt else 0):
-                    continue
-                pinned = self._pin(path)
-                if self._is_intact(path, pinned):
-                    self._mark_used(path)
-                    return pinned
-                self._discard_damaged(path)
-        return self._unplaced.get((kind, key))
+                if written_after <= (receipt.time if receipt else 0) and (taken := self._take(path, receipt)):
+                    return taken
+        return None
 
     def has(self, kind: str, key: str) -> bool:
-        return bool(self._paths(kind, key))
+        return any(os.access(path, os.R_OK) for path in self._paths(kind, key))
+
+    def found_damaged(self, digests: Collection[str], since: float) -> bool:
+        """Whether an entry with one of these hashes has been found damaged after that time."""
+        return any(note.name in digests and note.stat().st_mtime >= since for note in (self.root / DAMAGED).glob("*"))
+
+    def _take(self, path: Path, receipt: Receipt | None) -> Path | None:
+        if _checksum_if_intact(path, receipt):
+            return path
+        if self._say:
+            self._say(f"The entry {key_of(path)} in {self.root} is damaged, and is not used. Tell that cache's owner.")
+        return None
+
+    def _paths(self, kind: str, key: str) -> list[Path]:
+        """Also a file that we can't tell to be ours. It may be read, if it has the hash that its name says."""
+        folder = self.root / kind
+        try:
+            names = [key] if kind == "downloads" else [name for name in os.listdir(folder) if name[:-65] == key]
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return []
+        return sorted(folder / name for name in names if is_plain_file(folder / name))
+
+
+class Store(Shelf):
+    """A cache that we write to. It hands out links, which last for this run even if it is pruned meanwhile."""
+
+    def __init__(self, root: Path, pins: Path, check: Callable[[], None] | None, say: Output | None) -> None:
+        super().__init__(root, say)
+        self.access, self._pins = access_of(root), pins
+        # Raises if the run has been stopped.
+        self._check = check
+        # By kind and key, the entries that last for this run alone, as another's file has their name.
+        self._unplaced: dict[tuple[str, str], Path] = {}
+
+    def get(self, kind: str, key: str, written_after: float = 0) -> Path | None:
+        return super().get(kind, key, written_after) or self._unplaced.get((kind, key))
 
     def drop(self, kind: str, key: str) -> None:
         """Give its room back now. Another run that is using it keeps its own link."""
@@ -62,16 +91,11 @@ class Store:
             (self._pins / path.name).unlink(missing_ok=True)
         self._unplaced.pop((kind, key), None)
 
-    def found_damaged(self, digests: Iterable[str], since: float) -> bool:
-        """Whether an entry with one of these hashes has been found damaged after that time."""
-        wanted = set(digests)
-        return any(note.name in wanted and note.stat().st_mtime >= since for note in (self.root / DAMAGED).glob("*"))
-
     def temporary(self) -> Path:
         """A name on the cache's file system, for `put`."""
         return self._pins / owner_tag()
 
-    def put(self, kind: str, key: str, file: Path, digest: str | None = None) -> Path:
+    def put(self, kind: str, key: str, file: Path, digest: str | None = None, is_public: bool = False) -> Path:
         """Take a file from `temporary` in, and return its pinned name. A download's key is its hash."""
         digest = digest or sha256(file)
         path = self.root / kind / (digest if kind == "downloads" else f"{key}.{digest}")
@@ -89,7 +113,7 @@ class Store:
         for older in set(self._paths(kind, key_of(path))) - {path}:
             with contextlib.suppress(PermissionError):
                 remove_entry(older)
-        self._write_receipt(path, quick_sum, time.time())
+        self._write_receipt(path, Receipt(time.time(), digest, quick_sum, is_public))
         return pinned if pinned.exists() else path
 
     @contextlib.contextmanager
@@ -111,31 +135,17 @@ class Store:
         finally:
             lock.release()
 
-    def _paths(self, kind: str, key: str) -> list[Path]:
-        """Also a file that we can't tell to be ours. It may be read, if it has the hash that its name says."""
-        folder = self.root / kind
-        try:
-            names = [key] if kind == "downloads" else [name for name in os.listdir(folder) if name[:-65] == key]
-        except (FileNotFoundError, NotADirectoryError):
-            return []
-        return sorted(folder / name for name in names if is_plain_file(folder / name))
-
-    def _is_intact(self, path: Path, pinned: Path) -> bool:
-        """The receipt's checksum is five times as quick as the hash. The hash has the last word."""
-        receipt = read_receipt(receipt_path(path))
-        try:
-            quick_sum = checksum(pinned)
-            if receipt and (receipt.sha256, receipt.checksum) == (path.name[-64:], quick_sum):
-                return True
-            if sha256(pinned) != path.name[-64:]:
-                return False
-        except OSError as error:
-            if error.errno == errno.EIO:
-                return False
-            raise
-        if is_own_entry(path):
-            self._write_receipt(path, quick_sum, receipt.time if receipt else 0)
-        return True
+    def _take(self, path: Path, receipt: Receipt | None) -> Path | None:
+        pinned = self._pin(path)
+        quick_sum = _checksum_if_intact(pinned, receipt)
+        if not quick_sum:
+            self._discard_damaged(path)
+            return None
+        if is_own_entry(path) and not (receipt and (receipt.sha256, receipt.checksum) == (path.name[-64:], quick_sum)):
+            known = receipt or Receipt(0, "", "", is_public=False)
+            self._write_receipt(path, replace(known, sha256=path.name[-64:], checksum=quick_sum))
+        self._mark_used(path)
+        return pinned
 
     def _discard_damaged(self, path: Path) -> None:
         (self._pins / path.name).unlink(missing_ok=True)
@@ -154,11 +164,11 @@ class Store:
             return False
         return True
 
-    def _write_receipt(self, entry: Path, quick_sum: str, made: float) -> None:
+    def _write_receipt(self, entry: Path, receipt: Receipt) -> None:
         partial = self.temporary()
-        partial.write_text(f"{entry.name[-64:]} {quick_sum}\n")
+        partial.write_text(receipt.text)
         self.access.apply_to(partial)
-        os.utime(partial, (made, made))
+        os.utime(partial, (receipt.time, receipt.time))
         # In a cache that several users share, it may be another's.
         with contextlib.suppress(PermissionError):
             self.access.make_folder(self.root / LOCKS)
@@ -182,6 +192,18 @@ class Store:
         except OSError:
             return path
         return pinned
+
+
+def _checksum_if_intact(entry: Path, receipt: Receipt | None) -> str | None:
+    """The receipt's checksum is five times as quick as the hash. The hash has the last word."""
+    try:
+        quick_sum = checksum(entry)
+        is_known = receipt and (receipt.sha256, receipt.checksum) == (entry.name[-64:], quick_sum)
+        return quick_sum if is_known or sha256(entry) == entry.name[-64:] else None
+    except OSError as error:
+        if error.errno == errno.EIO:
+            return None
+        raise
 
 
 @contextlib.contextmanager

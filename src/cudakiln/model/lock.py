@@ -21,6 +21,7 @@ LAYERS = (
 FOLDER = "folder"
 # Among the frameworks that were asked for, it stands for the default selection.
 DEFAULT = "default"
+_PUBLIC_SOURCES = ("pypi", "conda-forge", "nvidia", "nvidia-pypi", "debian", "github", "pyg")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class Package:
     @property
     def file_name(self) -> str:
         return self.file.rpartition("/")[2]
+
+    @property
+    def is_public(self) -> bool:
+        """Whether anyone can download it. A source that the spec names itself may be closed to others."""
+        return self.kind != "direct" and (self.source in _PUBLIC_SOURCES or self.source.startswith("pytorch-"))
 
     @property
     def build(self) -> str:

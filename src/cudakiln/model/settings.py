@@ -37,7 +37,9 @@ class Settings:
     credentials: dict[str, Login] = field(default_factory=dict)
     keep_builds: int = 3
     # A build ends by pruning the cache to this many gigabytes, less what it used itself. 0 is no limit.
-    cache_limit_gb: int = 30
+    cache_limit_gb: int | None = None
+    # Further caches, which are trusted, and only read.
+    caches: tuple[str, ...] = ()
     # Whether an archive stays in the cache once its files are there as a piece.
     keep_downloads: bool = False
 

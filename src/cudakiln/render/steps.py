@@ -93,6 +93,17 @@ def steps_of(plan: Plan, lock: Lock | None = None) -> list[Step]:
     return steps
 
 
+def public_steps(plan: Plan, lock: Lock, steps: list[Step]) -> set[str]:
+    """Those whose results anyone could make: nothing of the user's own goes into them, or into what they see."""
+    public = set() if plan.spec.from_image else {BASE}
+    for step in steps:
+        is_own = step.copies or step.name == "user" or (step.name == "packages" and plan.spec.repositories)
+        has_public_inputs = all(package.is_public for package in packages_in(lock, *step.inputs))
+        if not is_own and has_public_inputs and public.issuperset(step.beneath):
+            public.add(step.name)
+    return public
+
+
 def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
     spec, site_packages = plan.spec, f"/stack/lib/python{plan.python}/site-packages"
 

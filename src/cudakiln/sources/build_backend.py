@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from packaging.metadata import parse_email
 
 from cudakiln.formats.text import decode
-from cudakiln.host.cache_access import write_in_cache
+from cudakiln.host.cache_access import private_cache, write_in_cache
 from cudakiln.host.files import sha256
 from cudakiln.host.folders import cache_folder
 from cudakiln.model.errors import Refusal
@@ -86,7 +86,8 @@ def ask(folder: Path, context: "Context") -> Metadata:
 
 
 def _entry(folder: Path) -> Path:
-    return cache_folder() / "project-metadata" / f"{digest_of([_text(folder / name) for name in _BUILD_FILES])}.json"
+    digest = digest_of([_text(folder / name) for name in _BUILD_FILES])
+    return private_cache(cache_folder()) / "project-metadata" / f"{digest}.json"
 
 
 def _text(path: Path) -> str:

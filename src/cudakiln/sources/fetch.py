@@ -86,17 +86,17 @@ def with_code(lock: Lock, indexes: Indexes, code_from: tuple[Lock, frozenset[str
 def _headers_from_wheel(package: Package, indexes: Indexes) -> Path:
     wheel, store = package.file.partition("/")[0], indexes.context.store
     project = package.name.removesuffix("-headers")
-    file = store.temporary()
+    file = store.temporary(package.is_public)
     save_headers(indexes.place_of(package.source, project, wheel), file, indexes.context.web)
     _check_hash(package, sha256(file))
-    return store.put("downloads", package.sha256, file, package.sha256)
+    return store.put("downloads", package.sha256, file, package.sha256, package.is_public)
 
 
 def download(url: str, package: Package, context: Context) -> Path:
-    file = context.store.temporary()
+    file = context.store.temporary(package.is_public)
     digest = context.web.download(url, file)
     _check_hash(package, digest)
-    return context.store.put("downloads", digest, file, digest)
+    return context.store.put("downloads", digest, file, digest, package.is_public)
 
 
 def _check_hash(package: Package, digest: str) -> None:

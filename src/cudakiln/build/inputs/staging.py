@@ -119,7 +119,7 @@ class Staging:
         store, key = self.context.store, f"{package.name}-{package.sha256}"
         if cached := store.get("layers", key):
             return cached
-        file = store.temporary()
+        file = store.temporary(package.is_public)
         if package.kind == "conda":
             unpacked = Path(tempfile.mkdtemp(dir=self.context.scratch)) / "package"
             conda.extract(archive, package.file_name, unpacked)
@@ -128,4 +128,4 @@ class Staging:
             with zipfile.ZipFile(archive) as wheel, file.open("wb") as copy:
                 member = next(name for name in wheel.namelist() if name.endswith(f"/scripts/{package.name}"))
                 shutil.copyfileobj(wheel.open(member), copy)
-        return store.put("layers", key, file)
+        return store.put("layers", key, file, is_public=package.is_public)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from packaging.utils import canonicalize_name
 
 from cudakiln.build.inputs.build_files import is_source
+from cudakiln.build.sif.piece_cache import PieceName
 from cudakiln.build.sif.sandboxes import Sandbox
 from cudakiln.host.process import Output
 from cudakiln.model.lock import Package
@@ -71,7 +72,7 @@ class ArchivePieces:
         with job.context.store.turn(f"{step.name}-{job.keys.of_step(step, None)}"):
             # Each piece is read to be checked. In this order the next is checked while the last is copied.
             for package in self._in_copying_order():
-                if piece := self._results.pieces.get(step.name, self._key(package), job.freshness.of(step)):
+                if piece := self._results.pieces.get(self._name(package), job.freshness.of(step)):
                     self._trees[package].set_result(piece.tree)
             if missing := [package for package in self._packages if not self._trees[package].done()]:
                 self._install_all(missing)
@@ -83,9 +84,9 @@ class ArchivePieces:
         beneath = self._results.joined(step.beneath)
         return join([removing(self._replaced_files(installed, beneath), beneath), installed])
 
-    def _key(self, package: Package) -> str:
+    def _name(self, package: Package) -> PieceName:
         system = digest_of_tree(self._results.system()) if self._needs_system(package) else None
-        return self._job.keys.of_archive(self._step, package, system)
+        return PieceName(self._step.name, self._job.keys.of_archive(self._step, package, system), package.is_public)
 
     def _needs_system(self, package: Package) -> bool:
         return is_source(package) and not self._step.is_portable
@@ -137,7 +138,7 @@ class ArchivePieces:
         job.staging.release(package for package in batch if not self._needs_system(package))
         job.throw_away(archives)
         for package in batch:
-            piece = self._results.pieces.put(self._step.name, self._key(package), pieces / package.file_name, FILE_TIME)
+            piece = self._results.pieces.put(self._name(package), pieces / package.file_name, FILE_TIME)
             self._trees[package].set_result(piece.tree)
         job.throw_away(folder)
 

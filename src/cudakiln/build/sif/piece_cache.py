@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,17 @@ from cudakiln.packing.piece import VERSION, Piece
 from cudakiln.packing.unpack import Unpacked
 
 
+@dataclass(frozen=True)
+class PieceName:
+    step: str
+    key: str
+    # Whether it may be kept in a cache that others read.
+    is_public: bool = False
+
+    def entry(self, compression: str) -> str:
+        return f"{self.step}-{digest_of(self.key, VERSION, FACTS_VERSION)}-{compression}"
+
+
 class PieceCache:
     def __init__(self, context: Context, compression: str, pool: Executor) -> None:
         self._store = context.store
@@ -25,44 +37,42 @@ class PieceCache:
         # The hashes of all that it has handed out.
         self.used: set[str] = set()
 
-    def has(self, name: str, key: str) -> bool:
-        return any(self._store.has("layers", _entry(name, key, compression)) for compression in CODECS)
+    def has(self, wanted: PieceName) -> bool:
+        return any(self._store.has("layers", wanted.entry(compression)) for compression in CODECS)
 
-    def get(self, name: str, key: str, written_after: float = 0) -> Piece | None:
+    def get(self, wanted: PieceName, written_after: float = 0) -> Piece | None:
         """One in the other compression is packed again, as its archive may no longer be in the cache."""
-        if path := self._store.get("layers", _entry(name, key, self.packer.codec.name), written_after):
+        if path := self._store.get("layers", wanted.entry(self.packer.codec.name), written_after):
             return self._opened(path)
         for compression in CODECS:
-            if path := self._store.get("layers", _entry(name, key, compression), written_after):
+            if compression != self.packer.codec.name and (
+                path := self._store.get("layers", wanted.entry(compression), written_after)
+            ):
                 other = Piece(path, codec_named(compression))
-                return self._keep(name, key, self.packer.repack(other, self._store.temporary()))
+                return self._keep(wanted, self.packer.repack(other, self._store.temporary(wanted.is_public)))
         return None
 
-    def put(self, name: str, key: str, folder: Path, time: int | None = None, before: Unpacked | None = None) -> Piece:
+    def put(self, name: PieceName, folder: Path, time: int | None = None, before: Unpacked | None = None) -> Piece:
         """The folder is of no use afterwards."""
-        piece = self.packer.pack(folder, self._store.temporary(), time=time, before=before, consume=True)
+        piece = self.packer.pack(folder, self._store.temporary(name.is_public), time=time, before=before, consume=True)
         for compression in CODECS:
             # It would be older than this one, and be taken for the same.
-            self._store.drop("layers", _entry(name, key, compression))
-        return self._keep(name, key, piece)
+            self._store.drop("layers", name.entry(compression))
+        return self._keep(name, piece)
 
-    def get_or_make(self, name: str, key: str, written_after: float, make: Callable[[], Piece]) -> tuple[Piece, bool]:
+    def get_or_make(self, wanted: PieceName, written_after: float, make: Callable[[], Piece]) -> tuple[Piece, bool]:
         """Waits for another build that is making it. Also says whether it was in the cache."""
-        with self._store.turn(_entry(name, key, self.packer.codec.name)):
-            piece = self.get(name, key, written_after)
+        with self._store.turn(wanted.entry(self.packer.codec.name)):
+            piece = self.get(wanted, written_after)
             return (piece, True) if piece else (make(), False)
 
-    def _keep(self, name: str, key: str, piece: Piece) -> Piece:
-        entry = _entry(name, key, piece.codec.name)
-        return self._opened(self._store.put("layers", entry, piece.path, piece.sha256))
+    def _keep(self, name: PieceName, piece: Piece) -> Piece:
+        entry = name.entry(piece.codec.name)
+        return self._opened(self._store.put("layers", entry, piece.path, piece.sha256, name.is_public))
 
     def _opened(self, path: Path) -> Piece:
         self.used.add(path.name[-64:])
         return Piece(path, self.packer.codec)
-
-
-def _entry(name: str, key: str, compression: str) -> str:
-    return f"{name}-{digest_of(key, VERSION, FACTS_VERSION)}-{compression}"
 
 
 def _facts_of(path: str, mode: int) -> Any:

@@ -13,7 +13,7 @@ from functools import partial
 from cudakiln.build.job import Job
 from cudakiln.build.sif.archive_pieces import ArchivePieces
 from cudakiln.build.sif.parallel import Tasks
-from cudakiln.build.sif.piece_cache import PieceCache
+from cudakiln.build.sif.piece_cache import PieceCache, PieceName
 from cudakiln.build.sif.sandboxes import Sandboxes
 from cudakiln.build.wheels import cached_wheels
 from cudakiln.engines.apptainer import Apptainer
@@ -23,7 +23,7 @@ from cudakiln.model.lock import digest_of
 from cudakiln.packing.piece import Piece
 from cudakiln.packing.tree import File, Folder, digest_of_tree, find, join, only, placed, real_path, without
 from cudakiln.render.recipes import FILE_TIME
-from cudakiln.render.steps import BASE, Step, packages_in
+from cudakiln.render.steps import BASE, Step, packages_in, public_steps
 
 
 class StepResults:
@@ -31,6 +31,7 @@ class StepResults:
         self.job, self.pieces, self.tasks, self._engine = job, pieces, tasks, engine
         self.sandboxes = Sandboxes(job, engine, tasks, pool, self.system)
         self._steps = {step.name: step for step in job.steps}
+        self._public = public_steps(job.plan, job.lock, job.steps)
         self._archives = {step.name: ArchivePieces(self, step) for step in job.steps if step.installs}
 
     def of(self, name: str) -> Future[Folder]:
@@ -54,17 +55,17 @@ class StepResults:
     def _base(self) -> Folder:
         job, base = self.job, self.job.lock.base
         assert base
-        key = digest_of(base.digest, job.plan.target.arch)
+        name = PieceName(BASE, digest_of(base.digest, job.plan.target.arch), BASE in self._public)
 
         def make() -> Piece:
             with job.context.progress.step(BASE) as output:
                 sandbox, force = self.sandboxes.new_name(), bool(job.freshness.everything)
                 make_sandbox(base, job.plan.spec.from_image, sandbox, self._engine, job.context, output, force)
-                piece = self.pieces.put(BASE, key, sandbox)
+                piece = self.pieces.put(name, sandbox)
                 job.throw_away(sandbox)
             return piece
 
-        tree = self.pieces.get_or_make(BASE, key, job.freshness.everything, make)[0].tree
+        tree = self.pieces.get_or_make(name, job.freshness.everything, make)[0].tree
         for step in job.steps:
             if step.owns and find(tree, step.owns):
                 fix = "Start from an image that cudakiln did not build."
@@ -79,9 +80,9 @@ class StepResults:
         job = self.job
         # What is compiled has a key of its own, and one in the cache need not wait for the steps beneath.
         seen = None if step.compiles else self._seen_by(step)
-        key = job.keys.of_step(step, seen and digest_of_tree(seen))
+        name = PieceName(step.name, job.keys.of_step(step, seen and digest_of_tree(seen)), step.name in self._public)
         piece, was_cached = self.pieces.get_or_make(
-            step.name, key, job.freshness.of(step), lambda: self._run(step, key, seen or self._seen_by(step))
+            name, job.freshness.of(step), lambda: self._run(step, name, seen or self._seen_by(step))
         )
         if was_cached:
             job.context.progress.done(step.name, "cached")
@@ -94,7 +95,7 @@ class StepResults:
         beneath = without(beneath, step.ignores)
         return join([_emptied(only(beneath, step.lists)), only(beneath, step.reads)])
 
-    def _run(self, step: Step, key: str, seen: Folder) -> Piece:
+    def _run(self, step: Step, name: PieceName, seen: Folder) -> Piece:
         job = self.job
         job.require_network(step)
         job.staging.download(step.name, step.inputs)
@@ -103,7 +104,7 @@ class StepResults:
             with cached_wheels(job, step) if step.compiles else contextlib.nullcontext():
                 self.sandboxes.run(step, sandbox, output)
             output("packing")
-            piece = self.pieces.put(step.name, key, sandbox.folder, FILE_TIME if step.owns else None, sandbox.unpacked)
+            piece = self.pieces.put(name, sandbox.folder, FILE_TIME if step.owns else None, sandbox.unpacked)
             job.throw_away(sandbox.folder)
         if not step.beneath:
             # Nothing but its own archives can make it run again. The installers serve other steps too.

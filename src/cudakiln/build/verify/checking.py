@@ -12,6 +12,7 @@ from cudakiln.build.verify.smoke_files import smoke_code
 from cudakiln.catalog import Catalog
 from cudakiln.engines.apptainer import has_gpus
 from cudakiln.engines.runner import Runner
+from cudakiln.host.caches import Caches
 from cudakiln.host.process import CommandFailed, Output
 from cudakiln.host.udev import udev_folder
 from cudakiln.model.errors import KilnError, Refusal
@@ -23,6 +24,8 @@ from cudakiln.model.spec import Spec
 from cudakiln.render.environment import variables
 
 Report = dict[str, Any]
+# By check, the newest first.
+Passes = dict[str, list[dict[str, Any]]]
 
 _PASSES = "passes.json"
 # What no CPU check reads of image.json, or gets as its arguments. Any other key counts.
@@ -108,8 +111,7 @@ def ground_key(plan: Plan, lock: Lock, catalog: Catalog, results: Mapping[str, s
 def check_build(job: Job, assembled: Assembled) -> Report:
     plan, store, scratch = job.plan, job.context.store, job.work / "smoke-tmp"
     key = ground_key(plan, job.lock, job.context.catalog, assembled.results, json.loads(assembled.read(IMAGE_RECORD)))
-    kept = None if job.freshness.everything else store.get("checks", key)
-    earlier = json.loads(kept.read_text()) if kept else {}
+    earlier = {} if job.freshness.everything else _known_passes(store, key)
     _open_to_all(scratch)
     passes = scratch / _PASSES
     passes.write_text(json.dumps({"copied": [os.path.normpath(path) for path in plan.spec.files], "passes": earlier}))
@@ -118,12 +120,37 @@ def check_build(job: Job, assembled: Assembled) -> Report:
     # The node's own checks always run. They also show that this very image starts.
     with assembled.open() as (runner, remark), job.context.progress.step("smoke") as output:
         report = run_test_cuda(runner, ["--builder", "--reuse", f"/tmp/{_PASSES}"], scratch, output)
-    if (latest := json.loads(passes.read_text())["passes"]) != earlier:
-        file = store.temporary()
-        file.write_text(json.dumps(latest))
-        store.put("checks", key, file)
+    _keep_passes(job, key, earlier, json.loads(passes.read_text())["passes"])
     report["remark"] = " ".join(filter(None, [remark, report.get("remark")])) or None
     return report | {"skip_checks": list(plan.spec.skip_checks)} if plan.spec.skip_checks else report
+
+
+def _known_passes(store: Caches, key: str) -> Passes:
+    known: Passes = {}
+    for file in (*store.get_all("checks", f"own-{key}"), *store.get_all("checks", key)):
+        for check, passes in json.loads(file.read_text()).items():
+            known[check] = [*known.get(check, []), *(each for each in passes if each not in known.get(check, []))]
+    return known
+
+
+def _keep_passes(job: Job, key: str, earlier: Passes, latest: Passes) -> None:
+    """Those that name the user's own packages, modules or files are kept apart."""
+    public_labels = {f"packages:{package.name}" for package in job.lock.packages if package.is_public}
+
+    def is_public(check: str, kept: dict[str, Any]) -> bool:
+        label = check.partition(" ")[0]
+        is_of_own = label in ("project", "compiled") or (":" in label and label not in public_labels)
+        return not is_of_own and not any(use.startswith("file:") for use in kept["uses"])
+
+    def part(passes: Passes, public: bool) -> Passes:
+        found = {check: [each for each in kept if is_public(check, each) == public] for check, kept in passes.items()}
+        return {check: kept for check, kept in found.items() if kept}
+
+    for name, public in ((key, True), (f"own-{key}", False)):
+        if part(latest, public) != part(earlier, public):
+            file = job.context.store.temporary(public)
+            file.write_text(json.dumps(part(latest, public)))
+            job.context.store.put("checks", name, file, is_public=public)
 
 
 def failures(report: Report) -> list[dict[str, Any]]:
