@@ -145,3 +145,7 @@ breaks:
     why: numpy 1.24 removed aliases such as np.object, which were usual until then
     bound: numpy<1.24
     released_before: 2021-01-30
+
+# Programs that a source package may run as it is built, each with the package of conda-forge that has it.
+build_tools: {swig: swig, cmake: cmake, ninja: ninja, pkg-config: pkg-config, autoreconf: autoconf, m4: m4, bison: bison,
+              flex: flex, nasm: nasm}

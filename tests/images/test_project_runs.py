@@ -5,6 +5,7 @@ import zipfile
 import pytest
 from support.building import cudakiln, write_spec
 from support.checkouts import checkout
+from support.projects import write
 
 pytestmark = pytest.mark.image
 
@@ -36,3 +37,14 @@ def test_a_first_build_mends_the_lock_and_a_later_one_names_what_is_missing(smal
     assert failed.returncode == 1 and "train.py can't start" in failed.stderr
     write_spec(project, "cudakiln.yaml", **keys, skip_checks=["project:rare_simulator"])
     assert "project" in cudakiln("build", cwd=project).stderr.partition("Passed:")[2].splitlines()[0]
+
+
+@pytest.mark.full
+def test_a_source_package_gets_the_program_that_its_build_runs(small_build, tmp_path):
+    setup = """from setuptools import Extension, setup
+setup(name="twice", version="1", ext_modules=[Extension("_twice", ["twice.i"])])"""
+    interface = "%module twice\n%inline %{\nint twice(int number) { return 2 * number; }\n%}\n"
+    write(tmp_path / "twice", {"setup.py": setup, "twice.i": interface, "unused.c": ""})
+    write_spec(tmp_path, "cudakiln.yaml", version=3, pip=["./twice"])
+    assert "Took swig" in cudakiln("build", cwd=tmp_path).stderr
+    assert cudakiln("run", "python", "-c", "import _twice; print(_twice.twice(21))", cwd=tmp_path).stdout == "42\n"

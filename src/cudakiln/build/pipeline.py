@@ -20,6 +20,7 @@ from cudakiln.build.inputs.staging import Staging
 from cudakiln.build.job import Assembled, Builder, Freshness, Job, build_time, source_date
 from cudakiln.build.keys import Keys
 from cudakiln.build.lock_files import save_lock, settle
+from cudakiln.build.missing_tools import missing_tools
 from cudakiln.build.publish import history
 from cudakiln.build.publish.changes import describe, lock_changes, system_changes
 from cudakiln.build.publish.ignoring import keep_out_of_git
@@ -254,7 +255,12 @@ class _Pipeline:
 
     def _assemble(self, job: Job, is_same: bool) -> Built:
         with contextlib.ExitStack() as unless_published:
-            assembled = self.builder.assemble(job)
+            try:
+                assembled = self.builder.assemble(job)
+            except KilnError as error:
+                if mends := missing_tools(error, self.lock, self.context.catalog):
+                    raise Mendable(error, mends=mends) from error
+                raise
             if assembled.discard:
                 unless_published.callback(assembled.discard)
             packages = assembled.read("/cudakiln/packages.txt")

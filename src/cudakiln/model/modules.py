@@ -23,6 +23,7 @@ class Modules:
     other_name: dict[Word, tuple[Word, ...]]
     removed: dict[Word, tuple[Word, ...]]
     breaks: dict[str, Break]
+    build_tools: dict[Word, Word]
 
     @cached_property
     def packages(self) -> dict[str, tuple[str, ...]]:

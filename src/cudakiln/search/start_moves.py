@@ -50,7 +50,8 @@ def python_with_wheels(search: Search) -> Iterator[Trial]:
         return
     sources = [each for each in outcome.source_archives if each.layer != "compiled" and each.name != "deepspeed"]
     if sources:
-        others = _other_pythons(search, root, f"{sources[0].name} has a wheel for it")
+        which = sources[0].name if len(sources) == 1 else "one more of the packages"
+        others = _other_pythons(search, root, f"{which} has a wheel for it")
         better = (other for other in others if any(search.inquiry.has_wheel(each, other.plan) for each in sources))
         yield from map(_first_trial, search.once(("wheels", root.key), lambda: list(itertools.islice(better, 1))))
 
