@@ -6,6 +6,7 @@
 # removed     for a bound, names that only the releases within it have. Those of pure Python are found in its wheels too
 # breaks      releases that break the packages which need them and were `released_before` a day, whatever their metadata
 #             allows. With `compiled_only`, only those that have compiled code
+# build_tools programs that a source package may run as it is built, each with the package of conda-forge that has it
 #
 # The names are from each package's page on PyPI and its wheels, and the bounds from each project's release notes.
 
@@ -146,6 +147,5 @@ breaks:
     bound: numpy<1.24
     released_before: 2021-01-30
 
-# Programs that a source package may run as it is built, each with the package of conda-forge that has it.
 build_tools: {swig: swig, cmake: cmake, ninja: ninja, pkg-config: pkg-config, autoreconf: autoconf, m4: m4, bison: bison,
               flex: flex, nasm: nasm}

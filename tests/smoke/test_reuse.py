@@ -1,6 +1,8 @@
 """A pass is reused while all that the check used is unchanged, and never after."""
 
 import json
+import os
+import subprocess
 import sys
 
 import pytest
@@ -8,6 +10,7 @@ from tiny_libraries import library, write
 
 from cudakiln.build.verify.checking import untraced_steps
 from cudakiln.model.spec import Spec
+from cudakiln.smoke import reuse
 from cudakiln.smoke.registry import Check
 from cudakiln.smoke.reuse import Passes
 
@@ -111,3 +114,9 @@ def test_a_step_counts_as_a_whole_where_a_check_could_use_it_unseen(keys, counte
     always = {"system", "conda", "user", "a-later-step"}
     steps = [*always, "stack", "extras", "compiled", "files", "smoke"]
     assert set(untraced_steps(Spec(**keys), steps)) == always | counted
+
+
+def test_the_tracer_answers_a_search_for_distributions_with_an_iterator(tmp_path):
+    code = "import sys; print(next(sys.meta_path[0].find_distributions(), 'nothing'))"
+    variables = os.environ | reuse.tracing_variables(tmp_path / "trace")
+    assert subprocess.check_output([sys.executable, "-c", code], env=variables, text=True) == "nothing\n"

@@ -14,6 +14,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 _LOG = os.environ.get("CUDAKILN_TRACE")
@@ -37,10 +38,11 @@ class _Watcher:
         _note(f"module:{name.partition('.')[0]}")
 
     @staticmethod
-    def find_distributions(context: Any = None) -> tuple[()]:
+    def find_distributions(context: Any = None) -> Iterator[Any]:
         if getattr(context, "name", None):
             _note(f"distribution:{re.sub(r'[-_.]+', '-', context.name).lower()}")
-        return ()
+        # Python 3.8 calls `next` on it.
+        return iter(())
 
 
 def _note_programs(command: Any) -> None:
