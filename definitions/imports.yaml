@@ -42,7 +42,7 @@ dropped:
     why: it belongs to conda's own installation
     pip: [conda, "conda-build", "conda-content-trust", "conda-libmamba-solver", "conda-package-*", libmambapy, mamba,
           menuinst, "anaconda-*", navigator-updater, mkl-fft, mkl-random, mkl-service]
-    conda: [anaconda, "anaconda-*", navigator-updater, numpy-base]
+    conda: [anaconda, "anaconda-*", navigator-updater, numpy-base, ninja-base]
   distribution:
     why: it belongs to the distribution's Python, and is not on PyPI in that form
     pip: [pkg-resources, python-apt, apturl, command-not-found, distro-info, language-selector, "ubuntu-*", ufw,

@@ -70,7 +70,7 @@ class Needs:
             why = f"the README installs {offer.origin}"
             new = [each for each in offer.packages if each.key not in self._installed and self._is_light(each)]
             if new:
-                yield Need(why, (tuple(Mend("pip", each.in_full, why) for each in new),), is_sure=False, share=0)
+                yield Need(why, (tuple(Mend("pip", each.in_full, why) for each in new),), share=0)
 
     def _is_light(self, package: Requirement) -> bool:
         entry = self.catalog.packages.find(package.key)
