@@ -3,6 +3,8 @@
 #
 # same_name   in groups, modules whose package on PyPI has their name. An overlay adds a group of its own
 # other_name  for a module, the packages that have it. The first is installed, unless the lock has any of them
+# only_on_conda  modules that conda-forge has under their own name, and of which PyPI has no wheel
+# on_demand   for a package, what it loads only as it runs, by the word that a README would have for that
 # removed     for a bound, names that only the releases within it have. Those of pure Python are found in its wheels too
 # breaks      releases that break the packages which need them and were `released_before` a day, whatever their metadata
 #             allows. With `compiled_only`, only those that have compiled code
@@ -111,6 +113,16 @@ other_name:
   whisper: openai-whisper
   yaml: pyyaml
   zmq: pyzmq
+
+only_on_conda: [ruamel_yaml, pdbfixer, openbabel]
+
+on_demand:
+  gym: {mujoco: [mujoco, imageio]}
+  gymnasium: {mujoco: [mujoco, imageio]}
+  transformers: {accelerate: [accelerate], sentencepiece: [sentencepiece], protobuf: [protobuf]}
+  diffusers: {accelerate: [accelerate], transformers: [transformers]}
+  torchaudio: {soundfile: [soundfile]}
+  pandas: {openpyxl: [openpyxl]}
 
 removed:
   numpy<1.24: [numpy.int, numpy.float, numpy.complex, numpy.object, numpy.str, numpy.unicode, numpy.warnings]

@@ -376,6 +376,13 @@ def test_which_sources_should_give_kernels(tmp_path, files, expected):
     assert read_build_files(archive).has_kernels == expected
 
 
+@pytest.mark.parametrize(("lead", "waits"), [("", False), ("if os.getenv('EXT'): ", True)])
+def test_a_set_up_may_build_its_kernels_only_on_request(tmp_path, lead, waits):
+    write(tmp_path / "tree/ops-1.0/setup.py", f"{lead}from torch.utils.cpp_extension import CUDAExtension")
+    archive = shutil.make_archive(tmp_path / "ops", "gztar", tmp_path / "tree")
+    assert read_build_files(archive).waits_to_be_asked == waits
+
+
 def test_a_fatbin_without_kernels_is_no_code(image):
     kernels(image / "base/opt/libhost.so", "sm_52", size=900)
     assert audit(image, gpu="9.0") == []

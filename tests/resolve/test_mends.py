@@ -97,6 +97,37 @@ def test_only_a_first_lock_is_mended_and_it_keeps_its_mends(project):
     assert project({}, "--upgrade").mends == ["tqdm"]
 
 
+def test_a_module_that_only_conda_has_comes_from_there(project, sources):
+    sources.conda("ruamel_yaml", "0.15.80", "h0")
+    outcome = project({"requirements.txt": "alpha", "train.py": "import ruamel_yaml"})
+    assert outcome.mends == ["ruamel_yaml"] and "project-unmet" not in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "mends"),
+    [
+        ({"README.md": "Tested with MuJoCo 2.3.3."}, ["gym", "mujoco", "imageio"]),
+        ({"README.md": "For CartPole."}, ["gym"]),
+        ({"README.md": "Unlike MuJoCo, it is simple.", "requirements.txt": "gym"}, []),
+    ],
+)
+def test_what_a_package_loads_on_demand_is_taken_if_only_the_readme_says_what_is_needed(project, sources, files, mends):
+    for name in ("gym", "mujoco", "imageio"):
+        sources.wheel(name, "1.0")
+    assert project({"main.py": "import gym", **files}).mends == mends
+
+
+def test_a_project_with_no_script_at_its_top_is_read_one_folder_down(project):
+    files = {"large/run.py": "import yaml", "small/run.py": "import tqdm", "tests/test_it.py": "import flask"}
+    assert sorted(project(files).mends) == ["pyyaml", "tqdm"]
+
+
+@pytest.mark.parametrize("form", ["<pre>{}</pre> ", "Run <code>{}</code>.", "<pre><code class='sh'>{}\n</code></pre>"])
+def test_a_readmes_command_may_be_in_html(project, form):
+    files = {"requirements.txt": "alpha", "top.py": "", "tools/run.py": "import yaml"}
+    assert project(files | {"README.md": form.format("python tools/run.py")}).mends == ["pyyaml"]
+
+
 def test_an_excused_module_is_not_installed(project):
     assert project({"train.py": "import yaml, tqdm"}, skip_checks=["project:yaml"]).mends == ["tqdm"]
 
@@ -141,6 +172,16 @@ def test_a_name_that_only_the_image_showed_to_be_missing_is_mended_once(project,
     policy = LockPolicy(lacking=lacking_in(report))
     monkeypatch.setattr("cudakiln.commands.lock_command.policy_of", lambda _: policy)
     assert project({"train.py": "import yaml"}).mends == ["hub<=4.0"]
+
+
+def test_a_name_that_no_release_has_does_not_keep_a_compiled_package_from_moving(project, sources, monkeypatch):
+    for version, text in (("1.0", "def old(): ..."), ("2.0", "")):
+        sources.wheel("fast", version, files={"fast/__init__.py": text}, tag="py3-none-manylinux2014_x86_64")
+    report = [{"name": "project", "detail": "AttributeError: module 'fast' has no attribute 'old'"}]
+    policy = LockPolicy(lacking=lacking_in(report))
+    monkeypatch.setattr("cudakiln.commands.lock_command.policy_of", lambda _: policy)
+    files = {"requirements.txt": "fast", "train.py": "from fast import old\nimport fast\nfast.never()"}
+    assert project(files).mends == ["fast<=1.0"]
 
 
 def test_condas_library_of_a_modules_name_is_not_taken_for_it(project, sources):

@@ -22,13 +22,16 @@ class Modules:
     same_name: dict[str, tuple[Word, ...]]
     other_name: dict[Word, tuple[Word, ...]]
     removed: dict[Word, tuple[Word, ...]]
+    only_on_conda: tuple[Word, ...]
+    on_demand: dict[Word, dict[Word, tuple[Word, ...]]]
     breaks: dict[str, Break]
     build_tools: dict[Word, Word]
 
     @cached_property
     def packages(self) -> dict[str, tuple[str, ...]]:
         """For each well-known module the packages that have it, of which the first is the one to install."""
-        return {name: (key_of(name),) for names in self.same_name.values() for name in names} | self.other_name
+        groups = (*self.same_name.values(), self.only_on_conda)
+        return {name: (key_of(name),) for names in groups for name in names} | self.other_name
 
     def known_as(self, module: str) -> str:
         """The longest start of a dotted name that the table has, such as google.protobuf; or else its first part."""

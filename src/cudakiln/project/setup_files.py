@@ -63,7 +63,7 @@ def tries_torch(setup_py: str) -> bool:
     ):
         pending: list[ast.AST] = [ast.parse(setup_py)]
         for node in pending:
-            if isinstance(node, ast.ImportFrom) and "cpp_extension" in ast.unparse(node):
+            if isinstance(node, ast.Import | ast.ImportFrom) and "cpp_extension" in ast.unparse(node):
                 return True
             if not isinstance(node, ast.If) or "__name__" in ast.unparse(node.test):
                 pending += ast.iter_child_nodes(node)

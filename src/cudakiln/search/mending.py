@@ -48,7 +48,7 @@ class Mender:
         """Packages first, as they decide the versions in which the names are then looked for."""
         needs = Needs(settled.plan, settled.lock, self._indexes)
         uses = (*needs.code.uses, *failed) if is_first else failed
-        unasked = (needs.of_framework(), needs.of_usual_extras(), needs.of_mpi())
+        unasked = (needs.of_framework(), needs.of_usual_extras(), needs.of_mentioned(), needs.of_mpi())
         for found in (
             needs.of_modules(uses, failed),
             *(unasked if is_first else ()),

@@ -72,6 +72,15 @@ class Needs:
             if new:
                 yield Need(why, (tuple(Mend("pip", each.in_full, why) for each in new),), share=0)
 
+    def of_mentioned(self) -> Iterator[Need]:
+        """No import shows these. If the project's own files list the package that loads them, they are not needed."""
+        listed = {each.key for each in (self.plan.brief.unmended or self.plan.brief).packages.installed}
+        for name in sorted(self.table.on_demand.keys() & self._installed - listed):
+            for word in sorted(self.table.on_demand[name].keys() & self.code.mentions):
+                why = f"the README names {word}, which {name} loads as it runs"
+                if new := [each for each in self.table.on_demand[name][word] if each not in self._installed]:
+                    yield Need(why, (tuple(Mend("pip", each, why) for each in new),), share=0)
+
     def _is_light(self, package: Requirement) -> bool:
         entry = self.catalog.packages.find(package.key)
         is_heavy = self.catalog.framework_of(package.key) or package.url or (entry and entry.compiles)
@@ -131,6 +140,7 @@ class Needs:
     def _ways_to_get(self, module: str, share: float) -> Iterator[tuple[Mend, ...]]:
         offer = next((each for each in self.code.offers if self._holds(each, module)), None)
         known = [Requirement("pip", name) for name in self.table.packages.get(module, ())[:1]]
+        known = [Requirement("conda", module)] if module in self.table.only_on_conda else known
         ways: list[tuple[Sequence[Requirement], Offer]] = []
         if offer:
             own = [each for each in offer.packages if offer.modules or self.table.is_in(module, each.key)]

@@ -55,8 +55,12 @@ def nearest_with(use: Use, package: Package, others: Sequence[Use], indexes: Ind
         with _names_in(next(filter(is_usable, releases[version])), package.name, indexes) as names:
             return [names.has(str(each)) if names else None for each in uses]
 
-    if locked in usable and verdicts(locked, [use])[0]:
-        return None
+    if locked in usable:
+        has_it, *has_others = verdicts(locked, [use, *others])
+        if has_it:
+            return None
+        # What the locked release lacks too, such as a name in dead code, can't be lost.
+        others = [each for each, is_there in zip(others, has_others, strict=True) if is_there is not False]
     earlier, later = [each for each in reversed(usable) if each < locked], [each for each in usable if each > locked]
     for operator, versions in (("<=", earlier), (">=", later)):
         # In steps that double, and then by halves.

@@ -18,6 +18,7 @@ from cudakiln.project.code.entries import entry_points
 from cudakiln.project.code.modules import OwnModules
 from cudakiln.project.code.offers import install_lines, offers_of, python_named
 from cudakiln.project.code.reach import Reach
+from cudakiln.project.code.readme import instructions, readmes
 from cudakiln.project.environment import Environment
 from cudakiln.project.folders import SUBFOLDERS
 from cudakiln.project.import_rules import Rules
@@ -54,7 +55,13 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
     files, paths = files_in(folder), list(_telling_paths(folder))
     modules = OwnModules([path for path in paths if not path.endswith(".txt")], catalog.read(MODULES).packages)
     inner = (posixpath.dirname(path) for path in environment.used if not os.path.isabs(path))
-    entries = entry_points(files, modules, list(dict.fromkeys([".", *filter(None, inner)])))
+    homes = list(dict.fromkeys([".", *filter(None, inner)]))
+    entries = entry_points(files, modules, homes)
+    if not entries:
+        homes += _folders_of_scripts(modules)
+        entries = entry_points(files, modules, homes)
+    pages = {*instructions(files), *(page for home in homes for page in readmes(files, home))}
+    words = set(re.findall(r"\w+", " ".join(map(files.read_any, pages)).lower()))
     uses, importers = Reach(files, modules).uses(entries)
     lines = list(install_lines(files, Rules(catalog)))
     code = ProjectCode(
@@ -63,9 +70,16 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         commands=tuple(each.command for each in entries if each.command),
         offers=tuple(offers_of(lines, environment.extras, paths, files)),
         importers=importers,
+        mentions=frozenset(word for each in catalog.read(MODULES).on_demand.values() for word in words & each.keys()),
         python=python_named(lines),
     )
     return dataclasses.replace(code, keeps_frameworks=spec.frameworks is not None)
+
+
+def _folders_of_scripts(modules: OwnModules) -> list[str]:
+    """For a project whose top only leads to its parts, such as one folder for each experiment."""
+    folders = {posixpath.dirname(path) for path in modules.paths if path.count("/") == 1}
+    return sorted(folder for folder in folders if not re.fullmatch(r"tests?|docs?|third.?party", folder))
 
 
 def _telling_paths(top: Path) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cudakiln.model.lock import Lock, Package
+from cudakiln.project.setup_files import tries_torch
 from cudakiln.sources.archives import members
 
 _BUILD_FILE = re.compile(r"(?i)(build|setup|cmake|makefile|configure|pyproject\.toml$|cargo\.toml$|\.mk$)")
@@ -33,6 +34,8 @@ class BuildFiles:
     has_native_code: bool
     # Whether it has kernels, and its own build names a way to compile them.
     has_kernels: bool = False
+    # Whether its setup.py loads torch's extension builder only under an `if`, as for kernels that few users want.
+    waits_to_be_asked: bool = False
 
     def reads_variable(self, name: str) -> bool:
         """A build file may put a name together, as in f"USE_{feature}"."""
@@ -63,7 +66,7 @@ def is_source(package: Package) -> bool:
 
 def read_build_files(archive: Path) -> BuildFiles:
     words: set[str] = set()
-    has_native_code = has_kernel = compiles_kernels = False
+    has_native_code = has_kernel = compiles_kernels = waits = False
     for name, size, read in members(archive):
         has_native_code = has_native_code or bool(_NATIVE_SOURCE.search(name))
         # The top folder is named after the package, which may have "build" in its name.
@@ -75,6 +78,8 @@ def read_build_files(archive: Path) -> BuildFiles:
             words.update(re.findall(r"[A-Za-z_]\w*", text.decode(errors="replace")))
         has_kernel |= bool(may_be_kernel and _KERNEL.search(text))
         compiles_kernels |= inside in ("setup.py", "CMakeLists.txt") and bool(_COMPILES_KERNELS.search(text))
+        if inside == "setup.py" and b"cpp_extension" in text:
+            waits = not tries_torch(text.decode(errors="replace"))
     # A build may also write its native code itself.
     generates = {"Extension", "CUDAExtension", "CppExtension", "cffi_modules", "mypycify"} & words
-    return BuildFiles(frozenset(words), has_native_code or bool(generates), has_kernel and compiles_kernels)
+    return BuildFiles(frozenset(words), has_native_code or bool(generates), has_kernel and compiles_kernels, waits)

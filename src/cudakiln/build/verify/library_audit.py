@@ -44,7 +44,12 @@ class AuditFailed(KilnError):
 def audit_build(job: Job, contents: ImageContents, *, may_step_back: bool) -> Audit:
     # DeepSpeed builds only the ops that the spec names.
     compiled = [each for each in job.lock.of("compiled") if each.name != "deepspeed" and is_source(each)]
-    with_kernels = [each.name for each in compiled if job.keys.source_of(each).has_kernels]
+    sources, asked = {each.name: job.keys.source_of(each) for each in compiled}, job.plan.packages.compiled
+    with_kernels = [
+        name
+        for name, source in sources.items()
+        if source.has_kernels and (not source.waits_to_be_asked or any(each.key == name for each in asked))
+    ]
     try:
         return audit_image(contents, job.plan, with_kernels)
     except AuditFailed as failure:

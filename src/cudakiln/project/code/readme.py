@@ -21,6 +21,7 @@ _OPTIONAL = re.compile(
     r"optional|develop(?:ment|ers?)|contribut|documentation|\bmac|apple|windows|rocm|\bamd\b|\b[tnx]pu|cpu.only",
     re.I,
 )
+_SPAN = re.compile(r"(?:`|<code>)([^`]+?)(?:`|</code>)")
 _LONGEST_LINE = 4000
 
 
@@ -68,16 +69,17 @@ def _code_lines(text: str) -> Iterator[tuple[str, bool]]:
     """Those that are fenced, indented, quoted or after a prompt; and whether each is optional."""
     heading = lead = ""
     is_fenced = False
-    for line in _joined(text):
+    # HTML's blocks often start and end in the middle of a line.
+    for line in _joined(re.sub(r"<pre[^>\n]*>(?:<code[^>\n]*>)?|(?:</code>)?</pre>", "\n```\n", text)):
         bare = line.strip().removeprefix("> ")
-        if (bare.startswith(("```", "~~~")) and bare.count("```") < 2) or re.fullmatch(r"</?pre>(?:</?code>)?", bare):
+        if bare.startswith(("```", "~~~")) and bare.count("```") < 2:
             is_fenced = not is_fenced
         elif is_fenced or (line.startswith(("  ", "\t", "$ ")) and "`" not in line):
             lead = bare if bare.startswith("#") else lead
             yield bare, bool(_OPTIONAL.search(f"{heading} {lead}"))
         elif bare:
             heading, lead = (bare, "") if bare.startswith("#") else (heading, bare)
-            yield from ((span, bool(_OPTIONAL.search(f"{heading} {lead}"))) for span in re.findall(r"`([^`]+)`", bare))
+            yield from ((span, bool(_OPTIONAL.search(f"{heading} {lead}"))) for span in _SPAN.findall(bare))
 
 
 def _calls(line: str) -> Iterator[tuple[str, ...]]:
