@@ -1,5 +1,6 @@
 """From a clone with a poor requirements file to its script running."""
 
+import json
 import zipfile
 
 import pytest
@@ -48,3 +49,12 @@ setup(name="twice", version="1", ext_modules=[Extension("_twice", ["twice.i"])])
     write_spec(tmp_path, "cudakiln.yaml", version=3, pip=["./twice"])
     assert "Took swig" in cudakiln("build", cwd=tmp_path).stderr
     assert cudakiln("run", "python", "-c", "import _twice; print(_twice.twice(21))", cwd=tmp_path).stdout == "42\n"
+
+
+def test_a_git_source_whose_set_up_imports_pkg_resources_locks(tmp_path):
+    setup = """import pkg_resources, setuptools
+needs = [str(each) for each in pkg_resources.parse_requirements(open("needs.txt"))]
+setuptools.setup(name="old-style", version="1", py_modules=[], install_requires=needs)"""
+    source = checkout(tmp_path / "old-style", {"setup.py": setup, "needs.txt": "six"}, "2022-01-15")
+    write_spec(tmp_path, "cudakiln.yaml", version=3, pip=[f"old-style @ git+file://{source}"])
+    assert "six" in {each["name"] for each in json.loads(cudakiln("lock", "--json", cwd=tmp_path).stdout)["packages"]}

@@ -142,6 +142,9 @@ def _cites(account: str, name: str, versions: str) -> bool:
 
 def solve(problem: Problem, indexes: Indexes) -> Solution:
     result = _run(problem, indexes)
+    if result.code and "No module named 'pkg_resources'" in result.stderr:
+        # Many a setup.py imports it, and setuptools has dropped it.
+        result = _run(problem, indexes, "setuptools<81")
     if result.code:
         raise _failure(indexes.context.settings.redact(result.stderr), problem, indexes)
     versions: dict[str, str | None] = {}
@@ -156,7 +159,7 @@ def solve(problem: Problem, indexes: Indexes) -> Solution:
     return Solution(versions, required_by, "does not have an extra" in result.stderr, urls)
 
 
-def _run(problem: Problem, indexes: Indexes) -> Result:
+def _run(problem: Problem, indexes: Indexes, build_constraint: str = "") -> Result:
     """From what this run has fetched, if that is enough: behind most mirrors uv would fetch it all again."""
     plan, context = indexes.plan, indexes.context
     folder, cache = Path(tempfile.mkdtemp(dir=context.scratch)), context.scratch / "uv"
@@ -164,7 +167,7 @@ def _run(problem: Problem, indexes: Indexes) -> Result:
     (folder / "constraints.txt").write_text("\n".join([*problem.constraints, *pins]) + "\n")
     (folder / "overrides.txt").write_text("\n".join(problem.overrides) + "\n")
     # A source archive that needs torch for its metadata fails at once, rather than after installing gigabytes.
-    (folder / "build.txt").write_text("torch<0\n")
+    (folder / "build.txt").write_text(f"torch<0\n{build_constraint}\n")
     (folder / "pyproject.toml").write_text(_project(problem, indexes))
     (folder / "uv.toml").write_text(_settings(problem, indexes))
     glibc = min(number(plan.base.glibc).minor, _NEWEST_MANYLINUX)
