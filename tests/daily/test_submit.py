@@ -105,6 +105,8 @@ def test_a_failing_job_ends_with_its_cause_and_its_status(slurm, lab):
 def test_ctrl_c_leaves_the_job_alone_and_a_cancelled_one_keeps_its_results(slurm, lab):
     words = [*slurm.enter, sys.executable, "-m", "cudakiln", "submit", *SMALL, "python", "train.py", "wait"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    # A shell that starts the tests in the background hands on an ignored SIGINT.
+    words = ["env", "--default-signal=INT", *words]
     with subprocess.Popen(words, cwd=lab, env=cudakiln_environment(**slurm.variables), **pipes) as child:
         assert child.stdout.readline().startswith("result 1 ")
         os.killpg(child.pid, signal.SIGINT)

@@ -29,11 +29,11 @@ def test_a_released_build_runs_and_is_built_again_with_the_same_versions(tmp_pat
 
     assert version_of_six() == "1.16.0\n"
     assert "debian12-cuda12.8" in cudakiln("list", cwd=work).stdout
-    assert "#SBATCH" in cudakiln("job", "--", "python", "train.py", cwd=work).stdout
+    assert "#SBATCH" in cudakiln("job", "--command", "python train.py", cwd=work).stdout
     assert json.loads(cudakiln("smoke", image, "--json", cwd=work).stdout)["checks"]
     for spec in (first.parent / "spec.yaml", "lab.yaml"):
         cudakiln("build", "--spec", spec, "--locked", "--no-smoke", cwd=work)
         assert json.loads(cudakiln("diff", first, image, "--json", cwd=work).stdout)["changes"]["packages"] == []
-    cudakiln("rollback", first.parent.name, cwd=work)
+    cudakiln("rollback", "debian12-cuda12.8", "--to", first.parent.name, cwd=work)
     assert (work / image).resolve() == first
     assert version_of_six() == "1.16.0\n"
