@@ -8,7 +8,7 @@ from cudakiln.build.inputs.build_files import is_source
 from cudakiln.build.job import Job
 from cudakiln.build.sif.piece_cache import PieceCache, PieceName
 from cudakiln.host import upkeep
-from cudakiln.host.cache_access import private_cache
+from cudakiln.host.cache_access import own_caches
 from cudakiln.host.context import Context
 from cudakiln.host.disks import room_in
 from cudakiln.model.errors import KilnError
@@ -59,14 +59,18 @@ def limit_cache(context: Context, spare_since: float) -> None:
     root, chosen = context.store.main.root, context.settings.cache_limit_gb
     if chosen == 0:
         return
-    for folder in dict.fromkeys([root, private_cache(root)]):
-        size = sum(entry.size for entry in upkeep.all_entries(folder))
-        limit = chosen * 10**9 if chosen else min(_USUAL_LIMIT, (size + room_in(folder)) // 2)
+    for folder in own_caches(root):
+        limit = chosen * 10**9 if chosen else _usual_limit(folder)
         # In a cache that several users share, another's entries may not be ours to remove.
         with contextlib.suppress(PermissionError):
             if removed := upkeep.prune(folder, None, limit, spare_since):
                 pruned = sum(entry.size for entry in removed) / 1e9
                 context.progress.say(f"The cache was over {limit / 1e9:.3g} GB, so {pruned:.1f} GB were pruned.")
+
+
+def _usual_limit(cache: Path) -> int:
+    size = sum(entry.size for entry in upkeep.all_entries(cache))
+    return min(_USUAL_LIMIT, (size + room_in(cache)) // 2)
 
 
 def _new_bytes(job: Job, pieces: PieceCache) -> int:

@@ -9,7 +9,7 @@ _DEFAULT_DAYS = 30
 
 
 def run(args: argparse.Namespace) -> int:
-    from cudakiln.engines.session import load_settings
+    from cudakiln.engines.session import read_settings
     from cudakiln.host import upkeep
     from cudakiln.host.cache_access import access_of, private_cache
     from cudakiln.host.folders import cache_folder
@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
     if args.everything and action != "share":
         raise Refusal("invalid-input", f"`cache {action}` takes no --everything.", "Use it with `cache share`.")
     removed, remarks = _act(action, root, args)
-    private, is_shared, others = private_cache(root), access_of(root).is_shared, load_settings().caches
+    private, is_shared, others = private_cache(root), access_of(root).is_shared, read_settings().caches
     if args.json:
         facts = {"folder": str(root), "shared": is_shared, "sizes": upkeep.sizes(root), "private_folder": str(private)}
         print_json(facts | {"caches": others, "removed": list(map(str, removed))})
@@ -39,10 +39,10 @@ def run(args: argparse.Namespace) -> int:
 def _act(action: str, root: Path, args: argparse.Namespace) -> tuple[list[Path], list[str]]:
     """What was removed, and what to say."""
     from cudakiln.host import upkeep
-    from cudakiln.host.cache_access import private_cache
+    from cudakiln.host.cache_access import own_caches, private_cache
     from cudakiln.host.sharing import share
 
-    roots = list(dict.fromkeys([root, private_cache(root)]))
+    roots = own_caches(root)
     if action == "prune":
         days = _amount(args.older_than, {"": 1, "d": 1, "h": 1 / 24, "w": 7}, "30d")
         size = _amount(args.max_size, {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}, "20G")

@@ -26,7 +26,12 @@ _SOLVER_SPACE = 2 * 10**8
 
 
 def load_settings(other_urls: Iterable[str] = ()) -> Settings:
-    """`other_urls` may hold credentials, which then count as the settings' own."""
+    """With what the host's own tools add. `other_urls` may hold credentials, which then count as the settings' own."""
+    return site.complete(read_settings(), other_urls)
+
+
+def read_settings() -> Settings:
+    """What the file itself says."""
     named = os.environ.get("CUDAKILN_SETTINGS")
     path = Path(named).expanduser() if named else config_folder() / "settings.yaml"
     settings = Settings()
@@ -35,7 +40,7 @@ def load_settings(other_urls: Iterable[str] = ()) -> Settings:
     if settings.ca_bundle:
         settings = dataclasses.replace(settings, ca_bundle=str(path.parent / os.path.expanduser(settings.ca_bundle)))
     caches = tuple(str(path.parent / os.path.expanduser(folder)) for folder in settings.caches)
-    return site.complete(dataclasses.replace(settings, caches=caches), other_urls)
+    return dataclasses.replace(settings, caches=caches)
 
 
 def open_scratch(parent: Path) -> AbstractContextManager[Path]:

@@ -83,6 +83,11 @@ def private_cache(root: Path) -> Path:
     return usual.with_name(f"{usual.name}-private")
 
 
+def own_caches(root: Path) -> list[Path]:
+    """Those that this user writes to."""
+    return list(dict.fromkeys([root, private_cache(root)]))
+
+
 def write_in_cache(path: Path, text: str) -> None:
     """Write a small file under `private_cache`. A user's file there stays."""
     if os.path.lexists(path) and not is_own_note(path):

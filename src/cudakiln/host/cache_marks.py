@@ -46,6 +46,9 @@ class Receipt:
     # Whether the entry holds nothing of the user's own, and so may be shared.
     is_public: bool
 
+    def is_for(self, entry: Path, checksum: str) -> bool:
+        return (self.sha256, self.checksum) == (entry.name[-64:], checksum)
+
     @property
     def text(self) -> str:
         return f"{self.sha256} {self.checksum}{' public' if self.is_public else ''}\n"

@@ -65,6 +65,6 @@ def open_caches(root: Path, others: Sequence[str], check: Callable[[], None], sa
             shelves.append(Shelf(folder, say))
     with contextlib.ExitStack() as stack:
         main = private = stack.enter_context(open_store(root, check, say))
-        if private_cache(root) != root:
-            private = stack.enter_context(open_store(private_cache(root), check, say))
+        if (private_root := private_cache(root)) != root:
+            private = stack.enter_context(open_store(private_root, check, say))
         yield Caches(main, private, shelves)

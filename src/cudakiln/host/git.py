@@ -21,6 +21,11 @@ def git_output(folder: Path, *words: str) -> str | None:
     return None if result.code else result.stdout
 
 
+def tracked_files(folder: Path) -> list[str]:
+    """By their paths from that folder. There are none outside a repository."""
+    return [name for name in (git_output(folder, "ls-files", "-z") or "").split("\0") if name]
+
+
 def repository_of(folder: Path) -> Path:
     return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), folder)
 

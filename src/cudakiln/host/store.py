@@ -141,7 +141,7 @@ class Store(Shelf):
         if not quick_sum:
             self._discard_damaged(path)
             return None
-        if is_own_entry(path) and not (receipt and (receipt.sha256, receipt.checksum) == (path.name[-64:], quick_sum)):
+        if is_own_entry(path) and not (receipt and receipt.is_for(path, quick_sum)):
             known = receipt or Receipt(0, "", "", is_public=False)
             self._write_receipt(path, replace(known, sha256=path.name[-64:], checksum=quick_sum))
         self._mark_used(path)
@@ -198,7 +198,7 @@ def _checksum_if_intact(entry: Path, receipt: Receipt | None) -> str | None:
     """The receipt's checksum is five times as quick as the hash. The hash has the last word."""
     try:
         quick_sum = checksum(entry)
-        is_known = receipt and (receipt.sha256, receipt.checksum) == (entry.name[-64:], quick_sum)
+        is_known = receipt and receipt.is_for(entry, quick_sum)
         return quick_sum if is_known or sha256(entry) == entry.name[-64:] else None
     except OSError as error:
         if error.errno == errno.EIO:

@@ -48,11 +48,16 @@ class Mender:
         """Packages first, as they decide the versions in which the names are then looked for."""
         needs = Needs(settled.plan, settled.lock, self._indexes)
         uses = (*needs.code.uses, *failed) if is_first else failed
-        unasked = (needs.of_framework(), needs.of_usual_extras(), needs.of_mentioned(), needs.of_mpi())
+        unasked = (
+            needs.of_framework(),
+            needs.of_usual_extras(),
+            needs.of_mentioned(),
+            needs.of_mpi(),
+            needs.of_failing_sources(settled.failing_sources),
+        )
         for found in (
             needs.of_modules(uses, failed),
             *(unasked if is_first else ()),
-            needs.of_failing_sources(settled.failing_sources if is_first else ()),
             needs.of_names(uses, failed),
             needs.of_old_packages() if is_first else (),
         ):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cudakiln.host.credential_files import holds_credentials
-from cudakiln.host.git import GitIgnored, git_output
+from cudakiln.host.git import GitIgnored, tracked_files
 from cudakiln.host.own_output import own_output
 from cudakiln.host.watched import NATIVE_SOURCE
 from cudakiln.model.errors import Refusal
@@ -83,7 +83,7 @@ class _Choice:
 
     def __init__(self, root: Path) -> None:
         self._root, self._ignored = root, GitIgnored(root)
-        self._tracked = {f"{root}/{name}" for name in (git_output(root, "ls-files", "-z") or "").split("\0") if name}
+        self._tracked = {f"{root}/{name}" for name in tracked_files(root)}
 
     def files(self, folder: Path, *, in_package: bool = False, in_settings: bool = False) -> Iterator[Path]:
         entries = list(os.scandir(folder))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cudakiln.host.credential_files import holds_credentials
 from cudakiln.host.git import GitIgnored, repository_of
-from cudakiln.host.own_files import FOLDER_IN_PROJECT
+from cudakiln.host.own_files import FOLDER_IN_PROJECT, OWN_SPEC
 from cudakiln.host.own_output import own_output
 from cudakiln.model.errors import Refusal
 from cudakiln.sources.results import Results
@@ -94,7 +94,7 @@ def is_leftover(path: Path, name: str) -> bool:
     top, _, rest = name.partition("/")
     return bool(
         _TOOL_LEFTOVERS.fullmatch(path.name)
-        or name in ("cudakiln.yaml", FOLDER_IN_PROJECT)
+        or name in (OWN_SPEC, FOLDER_IN_PROJECT)
         or (path.is_symlink() and os.readlink(path).startswith(LINKS_INTO_IMAGE))
         or (top in _BUILD_PRODUCTS and _BUILD_PRODUCTS[top].fullmatch(rest) and not _is_package(path))
         or _holds_only_builds(path)

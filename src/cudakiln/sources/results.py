@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from cudakiln.host.git import git_output
+from cudakiln.host.git import tracked_files
 from cudakiln.host.watched import NATIVE_SOURCE
 
 _LOG = re.compile(r"(?i).*\.(log|out|err)(\.\d+)?|.*\.[oe]\d+|events\.out\.tfevents\..*|core\.\d+")
@@ -21,7 +21,7 @@ class Results:
     def __init__(self, root: Path, build_files: str, *, as_project: bool) -> None:
         self._root, self._as_project = root, as_project
         self._named = set(re.findall(r"[\w-][\w.-]*|\*\.\w+", build_files))
-        names = [Path(name) for name in (git_output(root, "ls-files", "-z") or "").split("\0") if name]
+        names = [Path(name) for name in tracked_files(root)]
         folders = {name.parent for name in names}
         self._tracked = {each.as_posix() for each in (*names, *folders, *(up for it in folders for up in it.parents))}
 

@@ -147,9 +147,9 @@ def _keep_passes(job: Job, key: str, earlier: Passes, latest: Passes) -> None:
         return {check: kept for check, kept in found.items() if kept}
 
     for name, public in ((key, True), (f"own-{key}", False)):
-        if part(latest, public) != part(earlier, public):
+        if (passes := part(latest, public)) != part(earlier, public):
             file = job.context.store.temporary(public)
-            file.write_text(json.dumps(part(latest, public)))
+            file.write_text(json.dumps(passes))
             job.context.store.put("checks", name, file, is_public=public)
 
 
