@@ -215,6 +215,19 @@ nvidia-dali:
   source: https://docs.nvidia.com/deeplearning/dali/user-guide/docs/installation.html
   variants: {11: nvidia-dali-cuda110, 12: nvidia-dali-cuda120, 13: nvidia-dali-cuda130}
 
+# Research code that only its repository has. An environment's export lists it as if PyPI did.
+
+clip:
+  source: https://github.com/openai/CLIP#usage; PyPI's package of that name is a clipboard tool
+  git: https://github.com/openai/CLIP
+dassl:
+  source: https://github.com/KaiyangZhou/Dassl.pytorch#installation
+  git: https://github.com/KaiyangZhou/Dassl.pytorch
+  repository: dassl-pytorch
+nvdiffrast:
+  source: https://nvlabs.github.io/nvdiffrast/#installation
+  git: https://github.com/NVlabs/nvdiffrast
+
 # torch's companions
 
 torchvision:

@@ -1,5 +1,7 @@
 """What is read of a project's code and README, none of which is run."""
 
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -157,3 +159,47 @@ def test_an_install_script_or_a_file_one_folder_down_will_do(kiln, tmp_path):
     assert outcome.json["pip"] == ["yacs"] and "Did not use a/requirements.txt" in outcome.stderr
     checkout(tmp_path, {"train.py": ""})
     assert kiln("import", ".", "--json").json["pip"] == ["einops"]
+
+
+NOTEBOOK = json.dumps(
+    {
+        "cells": [
+            {"cell_type": "markdown", "source": ["import prose"]},
+            {"cell_type": "code", "source": ["!pip list\n", "from toy.extra import draw\n", "import jax, widgets"]},
+        ]
+    }
+)
+LIBRARY = {"setup.py": "", "toy/__init__.py": "", "toy/extra.py": "import needed"}
+
+
+@pytest.mark.parametrize("link", ["demos/a.ipynb", "https://colab.example/github/who/toy/blob/main/demos/a.ipynb"])
+def test_a_notebook_counts_where_the_readme_has_no_command(read, link):
+    files = LIBRARY | {
+        "demos/a.ipynb": NOTEBOOK,
+        "demos/b.ipynb": "{",
+        "README.md": f"[It]({link}), demos/b.ipynb.",
+    }
+    assert read(files) == {"needed": (), "widgets": ()}
+    assert read({"go.py": "", "README.md": f"See {link}\n\n    python go.py"}) == {}
+
+
+def test_the_readmes_first_example_of_the_project_counts(read):
+    blocks = ["import unrelated", ">>> import toy, plotting, vllm", "import toy, another_tool"]
+    assert read(LIBRARY | {"README.md": "".join(f"```python\n{each}\n```\n" for each in blocks)}) == {"plotting": ()}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"conf/net.yaml": "model:\n  _target_: nets.big.Net\n  loss: {target: torch.nn.L1Loss}"},
+        {"train.py": "import importlib\nimportlib.import_module(f'nets.{name}')"},
+        {"train.py": "import importlib\nname = 'nets.' + choice\nimportlib.import_module(name)"},
+        {"train.py": "from nets import *", "nets/__init__.py": "__all__ = glob.glob(dirname(__file__) + '/*.py')"},
+        {"README.md": "See [here](docs/TRAINING.md).", "docs/TRAINING.md": "    python nets/big.py"},
+        {"README.md": "The model is in `nets/big.py`."},
+        {"nets/README.md": "One of our experiments."},
+    ],
+)
+def test_code_that_no_import_leads_to_is_read_and_stops_nothing(read, files):
+    assert read({"train.py": "", "nets/big.py": "import needed", "old/dead.py": "import dead"}) == {}
+    assert read(files) == {"needed": ()}

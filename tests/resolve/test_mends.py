@@ -160,6 +160,26 @@ def test_a_missing_name_moves_its_package_to_the_nearest_release_that_has_it(pro
     assert project({"requirements.txt": requirement, "train.py": code}).versions["hub"] == version
 
 
+@pytest.mark.parametrize("code", ["from kit.old.helpers import pair", "from kit.old import moved"])
+def test_a_name_that_moved_within_its_package_counts_as_missing(project, sources, code):
+    shared = {"kit/__init__.py": "", "kit/old/core.py": "size = 1", "kit/helpers.py": "pair = 1\nmoved = 2"}
+    before = {"kit/old/__init__.py": "from .helpers import *", "kit/old/helpers.py": "pair = 1\nmoved = 2"}
+    after = {"kit/old/__init__.py": "from .core import *\nfrom kit.helpers import pair"}
+    sources.wheel("kit", "1.0", files=shared | before)
+    sources.wheel("kit", "2.0", files=shared | after)
+    assert project({"requirements.txt": "kit", "train.py": "from kit.old import pair"}).versions["kit"] == "2.0"
+    assert project({"train.py": code}, "--upgrade").versions["kit"] == "1.0"
+
+
+def test_a_source_out_of_reach_is_excused_only_if_most_commands_do_without(project):
+    files = {"requirements.txt": "alpha", "a.py": "", "b.py": "", "score.py": "import scorer"}
+    install = "pip install git+http://127.0.0.1:9/scorer.git"
+    readme = fenced(install, "python a.py", "python b.py", "python score.py")
+    assert project(files | {"README.md": readme}).mends == ["project:scorer"]
+    outcome = project({"README.md": fenced(install, "python score.py")}, "--upgrade")
+    assert outcome.mends == [] and "scorer" in outcome.warnings["project-unmet"]
+
+
 def test_a_name_that_came_after_the_date_moves_its_package_on(project, hub, sources):
     sources.publish_dates()
     files = {"requirements.txt": "hub", "train.py": "from hub import new"}

@@ -121,14 +121,13 @@ def dated_builds(request: Request, day: str, catalog: Catalog) -> list[Build]:
         return [each for each in versions if series(each) == series(versions[0])][-1] if versions else build.version
 
     builds = [dataclasses.replace(build, version=version_of(build), tested=False) for build in builds]
-    order = sorted({build.version for build in builds}, key=number)
-    place = max((index for index, each in enumerate(order) if known.get(each, last_day) <= day), default=0)
-    # A version that the table puts late may be of the same series as the one of that day.
-    then = {series(each) for each, released in known.items() if released <= day}
-    place = max(
-        [place, *(index for index, each in enumerate(order) if request.name == "torch" and series(each) in then)]
-    )
-    placed = [dataclasses.replace(build, off_date=abs(order.index(build.version) - place)) for build in builds]
+    # Each source of torch has other patch releases, and those are no reason to choose one.
+    step = series if request.name == "torch" else str
+    order = sorted({step(build.version) for build in builds}, key=number)
+    then = {step(each) for each, released in known.items() if released <= day}
+    then |= {step(build.version) for build in builds if build.version not in known and last_day <= day}
+    place = max((index for index, each in enumerate(order) if each in then), default=0)
+    placed = [dataclasses.replace(build, off_date=abs(order.index(step(build.version)) - place)) for build in builds]
     return sorted(placed, key=lambda build: build.off_date)
 
 

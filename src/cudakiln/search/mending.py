@@ -25,6 +25,8 @@ class Mender:
         self._seen: set[object] = set()
         # For each module that is left out on purpose, the package that would have been compiled.
         self._too_slow: dict[str, str] = {}
+        # The modules whose source could not be reached.
+        self._out_of_reach: set[str] = set()
 
     def mended(self, settled: Settled, failed: Sequence[Use], *, is_first: bool) -> Settled:
         """`failed` are the modules and names that an image was seen to lack. Only they move a lock that exists."""
@@ -82,9 +84,9 @@ class Mender:
         try:
             other = self._solve(with_mends(self._plan, self._catalog, list(first.values())))
         except KilnError as error:
-            if not (
-                isinstance(error, Refusal) or error.cause in ("network-unreachable", "download-failed", "unsolvable")
-            ):
+            if error.cause in ("network-unreachable", "download-failed"):
+                self._out_of_reach.add(need.module)
+            elif not (isinstance(error, Refusal) or error.cause == "unsolvable"):
                 raise
             self._trace(f"That does not lock: {error.message}")
             return None
@@ -106,6 +108,9 @@ class Mender:
         for need in left:
             if package := need.module and self._too_slow.get(need.module):
                 why = f"{need.what}, and {package} would have to be compiled; `cudakiln add {package}` does that"
+                excuses.append(Mend("skip_checks", f"project:{need.module}", why))
+            elif need.module in self._out_of_reach and 0 < need.share < MAIN_SHARE:
+                why = f"{need.what}, whose source can't be reached from here; most commands run without it"
                 excuses.append(Mend("skip_checks", f"project:{need.module}", why))
             else:
                 warnings.append(PlanWarning("project-unmet", f"{need.what}, and no lock was found that mends it."))

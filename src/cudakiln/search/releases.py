@@ -25,7 +25,7 @@ def missing_names(package: Package, uses: Sequence[Use], indexes: Indexes) -> li
     if not (named and package.file.endswith("-none-any.whl") and package.size < _LARGEST_WHEEL):
         return []
     with WheelNames(fetch(package, indexes)) as names:
-        return [use for use in named if names.has(str(use)) is False]
+        return [use for use in named if names.has(use) is False]
 
 
 def nearest_with(use: Use, package: Package, others: Sequence[Use], indexes: Indexes) -> str | None:
@@ -53,7 +53,7 @@ def nearest_with(use: Use, package: Package, others: Sequence[Use], indexes: Ind
 
     def verdicts(version: Version, uses: Sequence[Use]) -> list[bool | None]:
         with _names_in(next(filter(is_usable, releases[version])), package.name, indexes) as names:
-            return [names.has(str(each)) if names else None for each in uses]
+            return [names.has(each) if names else None for each in uses]
 
     if locked in usable:
         has_it, *has_others = verdicts(locked, [use, *others])

@@ -172,7 +172,7 @@ class SourcePackages:
         if prebuilt and prebuilt.version not in named.releases:
             self._unlisted[name] = str(prebuilt.version)
         elif entry and entry.git and version is None:
-            self._add_direct(Requirement("pip", name, url=f"git+{entry.git}"), compiled=True)
+            self._add_direct(Requirement("pip", name, url=f"git+{entry.git}"), compiled=bool(entry.compiles))
         else:
             self._requirements.append(named.requirement)
             if version and (self._is_listed(name) or self.must_compile(name)):

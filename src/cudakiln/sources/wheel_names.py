@@ -7,9 +7,13 @@ from pathlib import Path
 from typing import IO
 
 from cudakiln.formats.text import decode
+from cudakiln.model.project_code import Use
 
 # Such a module has names that its own text does not show.
-_TAKES_NAMES_FROM_ELSEWHERE = re.compile(r"import \*|__getattr__|sys\.modules\[|globals\(\)|lazy", re.I)
+_MAKES_NAMES = re.compile(r"__getattr__|sys\.modules\[|globals\(\)|lazy", re.I)
+# And such a one may have submodules that are no files.
+_MAKES_MODULES = re.compile(r"sys\.modules|__path__|meta_path")
+_SOURCE_OF_IMPORT = re.compile(r"(?m)^[ \t]*from[ \t]+(\.*)([\w.]*)[ \t]+import[ \t]*(\*?)")
 
 
 class WheelNames:
@@ -27,27 +31,40 @@ class WheelNames:
     def __exit__(self, *_: object) -> None:
         self._zip.close()
 
-    def has(self, dotted: str) -> bool | None:
+    def has(self, use: Use) -> bool | None:
         """None where only running it could tell. It is followed as far as the first name that is no module."""
         place = ""
-        for name in dotted.split("."):
+        for count, name in enumerate(str(use).split(".")):
             inner = f"{place}/{name}".lstrip("/")
             if inner in self._folders or self._modules.get(inner, "").endswith((".py", ".so")):
                 place = inner
+            elif not place:
+                return None
+            elif count <= use.module.count(".") and not self._may_make_modules(place):
+                return False
             else:
-                return self._defines(place, name) if place else None
+                return self._defines(place, name, set())
         return True
 
-    def _defines(self, module: str, name: str) -> bool | None:
+    def _source(self, module: str) -> str:
         path = self._modules.get(module, "")
-        if name.startswith("__") or path.endswith(".so"):
+        return re.sub(r'(?s)""".*?"""', "", decode(self._zip.read(path))) if _is_source(path) else ""
+
+    def _may_make_modules(self, module: str) -> bool:
+        return self._modules.get(module, "").endswith(".so") or bool(_MAKES_MODULES.search(self._source(module)))
+
+    def _defines(self, module: str, name: str, seen: set[str]) -> bool | None:
+        path, source = self._modules.get(module, ""), self._source(module)
+        if name.startswith("__") or path.endswith(".so") or not (path or module in self._folders):
             return None
-        source = decode(self._zip.read(path)) if _is_source(path) else ""
-        if re.search(rf"(?m)^[^#\n]*\b{name}\b", re.sub(r'(?s)""".*?"""', "", source)):
+        if re.search(rf"(?m)^[^#\n]*\b{name}\b", _SOURCE_OF_IMPORT.sub("", source)):
             return True
-        if not _TAKES_NAMES_FROM_ELSEWHERE.search(source):
-            return False
-        return None if self._has_compiled_code else name in self._defined_anywhere
+        if _MAKES_NAMES.search(source):
+            return None if self._has_compiled_code else name in self._defined_anywhere
+        seen.add(module)
+        starred = (_place_of(dots, rest, path) for dots, rest, star in _SOURCE_OF_IMPORT.findall(source) if star)
+        verdicts = {self._defines(each, name, seen) for each in starred if each not in seen}
+        return True if True in verdicts else None if None in verdicts else False
 
     @cached_property
     def _has_compiled_code(self) -> bool:
@@ -62,3 +79,8 @@ class WheelNames:
 
 def _is_source(path: str) -> bool:
     return path.endswith(".py")
+
+
+def _place_of(dots: str, module: str, importer: str) -> str:
+    above = importer.split("/")[: -len(dots)] if dots else []
+    return "/".join((*above, *filter(None, module.split("."))))

@@ -14,7 +14,7 @@ from cudakiln.model.modules import MODULES
 from cudakiln.model.plan import ProjectDate
 from cudakiln.model.project_code import ProjectCode
 from cudakiln.model.spec import Spec
-from cudakiln.project.code.entries import entry_points
+from cudakiln.project.code.entries import entry_points, named_in_settings
 from cudakiln.project.code.modules import OwnModules
 from cudakiln.project.code.offers import install_lines, offers_of, python_named
 from cudakiln.project.code.reach import Reach
@@ -24,7 +24,7 @@ from cudakiln.project.folders import SUBFOLDERS
 from cudakiln.project.import_rules import Rules
 from cudakiln.workflows.environments import files_in
 
-_TELLING = re.compile(r".*\.(?:py|pyx|so)|.*requirements.*\.txt", re.I)
+_TELLING = re.compile(r".*\.(?:py|pyx|so|ya?ml)|.*requirements.*\.txt", re.I)
 _NOT_THE_PROJECTS = re.compile(r"\..*|__pycache__|node_modules|site-packages|.*\.egg-info")
 # Folders are read level by level, so a data set that is too large to list hides only what lies deeper.
 _MOST_ENTRIES = 300_000
@@ -53,16 +53,22 @@ def own_date(folder: Path | None, environment: Environment) -> ProjectDate | Non
 
 def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catalog) -> ProjectCode:
     files, paths = files_in(folder), list(_telling_paths(folder))
-    modules = OwnModules([path for path in paths if not path.endswith(".txt")], catalog.read(MODULES).packages)
+    table, settings = catalog.read(MODULES), [path for path in paths if path.endswith((".yaml", ".yml"))]
+    modules = OwnModules([path for path in paths if not path.endswith((".txt", ".yaml", ".yml"))], table.packages)
     inner = (posixpath.dirname(path) for path in environment.used if not os.path.isabs(path))
     homes = list(dict.fromkeys([".", *filter(None, inner)]))
     entries = entry_points(files, modules, homes)
     if not entries:
         homes += _folders_of_scripts(modules)
         entries = entry_points(files, modules, homes)
+    elif not any(each.command or each.path.endswith("/__init__.py") for each in entries):
+        # Nothing says how it is run, so any of its parts may be the one that is meant.
+        parts = [each for each in _folders_of_scripts(modules) if readmes(files, each) or each == "scripts"]
+        entries += [dataclasses.replace(each, command="") for each in entry_points(files, modules, parts)]
     pages = {*instructions(files), *(page for home in homes for page in readmes(files, home))}
     words = set(re.findall(r"\w+", " ".join(map(files.read_any, pages)).lower()))
-    uses, importers = Reach(files, modules).uses(entries)
+    entries += named_in_settings(settings, files, modules)
+    uses, importers = Reach(files, modules, table.same_name["frameworks"]).uses(entries)
     lines = list(install_lines(files, Rules(catalog)))
     code = ProjectCode(
         folder=str(folder),
@@ -70,7 +76,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         commands=tuple(each.command for each in entries if each.command),
         offers=tuple(offers_of(lines, environment.extras, paths, files)),
         importers=importers,
-        mentions=frozenset(word for each in catalog.read(MODULES).on_demand.values() for word in words & each.keys()),
+        mentions=frozenset(word for each in table.on_demand.values() for word in words & each.keys()),
         python=python_named(lines),
     )
     return dataclasses.replace(code, keeps_frameworks=spec.frameworks is not None)

@@ -63,7 +63,7 @@ def start_project(folder: Path, flags: dict[str, Any], catalog: Catalog, say: Sa
         keys.setdefault("base", environment.base)
     plan = _tried_plan(keys, catalog, say)
     if plan and plan.spec.nearest and not spec.nearest:
-        say("The project's own versions can't run on the target, so the spec has `nearest: true`.")
+        say("The spec has `nearest: true`, so a version that the project names gives way if the target can't run it.")
         keys["nearest"] = True
     write_text(path, _spec_text(_relative_to(folder, keys), environment))
     return Started(path, environment, plan)

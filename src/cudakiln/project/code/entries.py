@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cudakiln.project.code.modules import OwnModules
-from cudakiln.project.code.readme import TextCommand, commands_in, readmes
+from cudakiln.project.code.readme import TextCommand, commands_in, files_named, readmes
 from cudakiln.project.contents import ProjectFiles
 from cudakiln.project.toml_files import table_at
 
@@ -20,7 +20,10 @@ _RUNS_PYTHON = re.compile(
 _SHELL_SCRIPT = re.compile(r"\S+\.(?:sh|sbatch|slurm)")
 _NO_ENTRY = re.compile(r"(?:.*/)?(?:setup|conftest|noxfile|tasks|versioneer|hubconf|__init__)\.py|(?:.*/)?tests/.*")
 _EXAMPLE = re.compile(r"(?m)^[> \t]*(?:from|import) +([\w.]+)(?: +import +(\w+))?")
-_MOST_COMMANDS = 60
+# How Hydra, Lightning and latent-diffusion's many forks name a class in a settings file.
+_TARGET = re.compile(r"""(?m)^[ \t-]*(?:_target_|target|class_path|_class_?):[ \t]*["']?(\w+\.[\w.]+)""")
+_ON_RUNNING = re.compile(r"train|finetun|eval|infer|usage|start|run", re.I)
+_MOST_COMMANDS, _MOST_SETTINGS = 60, 400
 
 
 @dataclass(frozen=True)
@@ -38,20 +41,38 @@ def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str])
     for home in homes:
         for command in (each for path in readmes(files, home) for each in commands_in(path, files, home)):
             (others if command.is_optional else commands).extend(_run_by(command, files, modules))
-    for module, name in _EXAMPLE.findall("\n".join(map(files.read_any, readmes(files)))):
+    commands = [each for each in commands if not _NO_ENTRY.fullmatch(each.path) or ":" in each.command]
+    commands = list({each.path: each for each in commands}.values())[:_MOST_COMMANDS]
+    readme = "\n".join(map(files.read_any, readmes(files)))
+    for module, name in _EXAMPLE.findall(readme):
         others += [EntryPoint(path, ".") for path in (modules.find(f"{module}.{name}", ".") or ())[-1:]]
+    for page in (each for each in files_named(readme, ".md", files) if _ON_RUNNING.search(each)):
+        calls = commands_in(page, files, posixpath.dirname(page) or ".")
+        others += [entry for command in calls for entry in _run_by(command, files, modules)]
     others = [dataclasses.replace(each, command="") for each in others if not _NO_ENTRY.fullmatch(each.path)]
-    commands = list(
-        {each.path: each for each in commands if not _NO_ENTRY.fullmatch(each.path) or ":" in each.command}.values()
-    )
+    others += _scripts_in(homes, files, modules)
+    # Beside commands, a notebook is for looking at their results.
+    notebooks = [] if commands else files_named(readme, ".ipynb", files)
+    examples = [*(readmes(files) if others or commands else ()), *notebooks]
+    return [*commands, *others, *(EntryPoint(path, posixpath.dirname(path) or ".") for path in examples)]
+
+
+def _scripts_in(homes: Sequence[str], files: ProjectFiles, modules: OwnModules) -> Iterator[EntryPoint]:
+    """And the project's own package."""
     folders = {*homes, *(["src"] if "src/__init__.py" not in modules.paths else [])}
     for path in modules.paths:
         folder, name = posixpath.split(path)
         if (folder or ".") in folders and not (_NO_ENTRY.fullmatch(path) or name.startswith("test_")):
-            others.append(EntryPoint(path, folder or "."))
+            yield EntryPoint(path, folder or ".")
         elif name == "__init__.py" and (posixpath.dirname(folder) or ".") in folders and _is_the_package(folder, files):
-            others.append(EntryPoint(path, posixpath.dirname(folder) or "."))
-    return [*commands[:_MOST_COMMANDS], *others]
+            yield EntryPoint(path, posixpath.dirname(folder) or ".")
+
+
+def named_in_settings(paths: Sequence[str], files: ProjectFiles, modules: OwnModules) -> list[EntryPoint]:
+    """The project's modules that no import leads to, as a YAML file names their classes."""
+    targets = dict.fromkeys(each for path in paths[:_MOST_SETTINGS] for each in _TARGET.findall(files.read_any(path)))
+    found = (path for target in targets for path in (modules.find(target, ".") or ())[-1:])
+    return [EntryPoint(path, ".") for path in dict.fromkeys(found)]
 
 
 def _is_the_package(folder: str, files: ProjectFiles) -> bool:

@@ -8,6 +8,9 @@ class OwnModules:
     def __init__(self, paths: Collection[str], well_known: Collection[str]) -> None:
         self.paths = dict.fromkeys(path for path in paths if path.endswith(".py"))
         self._well_known = well_known
+        self._members: dict[str, list[str]] = {}
+        for path in self.paths:
+            self._members.setdefault(posixpath.dirname(path.removesuffix("/__init__.py")), []).append(path)
         self._folders: set[str] = set()
         # By a module's name, the first folder that holds one. Scripts often add such a folder to sys.path.
         self._elsewhere: dict[str, str] = {}
@@ -40,6 +43,13 @@ class OwnModules:
             folder = posixpath.dirname(folder)
         package = posixpath.join(folder, "__init__.py")
         return [*([package] if package in self.paths else []), *self._files(name, folder or ".")]
+
+    def members(self, package: str, importer: str, start: str) -> list[str]:
+        """The modules and packages that lie directly in one of the project's packages."""
+        if package == ".":
+            return self._members.get(posixpath.dirname(importer), []) if importer.endswith("/__init__.py") else []
+        folders = (posixpath.normpath(f"{root}/{package.replace('.', '/')}") for root in (start, ".", "src"))
+        return next((self._members[folder] for folder in folders if folder in self._members), [])
 
     def packages_of(self, path: str, start: str) -> list[str]:
         """What runs before a module that is imported by its name."""

@@ -2,12 +2,13 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from cudakiln.model.project_code import Use
 from cudakiln.project.code.entries import EntryPoint
+from cudakiln.project.code.examples import code_of
 from cudakiln.project.code.modules import OwnModules
 from cudakiln.project.code.scanning import Import, Scanned, scan
 from cudakiln.project.contents import ProjectFiles
@@ -34,9 +35,10 @@ class _Links:
 
 
 class Reach:
-    def __init__(self, files: ProjectFiles, modules: OwnModules) -> None:
-        self._modules = modules
-        self._scanned = cache(lambda path: scan(files.read_any(path)))
+    def __init__(self, files: ProjectFiles, modules: OwnModules, heavy: Collection[str]) -> None:
+        """An example is not worth any of the `heavy` modules."""
+        self._modules, self._heavy = modules, heavy
+        self._scanned = cache(lambda path: scan(code_of(path, files, modules)))
         self._links = cache(self._links_of)
 
     def uses(self, entries: Sequence[EntryPoint]) -> tuple[list[Use], dict[str, int]]:
@@ -54,7 +56,7 @@ class Reach:
             # An entry point's main() is there to be called. That of another file may never be.
             late = {each.path: self._links(each.path, start, "late") for each in own}
             firsts = [*late, *(path for each in own for path in (*self._packages_of(each), *late[each.path].files))]
-            for path in self._reached(firsts, start):
+            for path in self._reached(firsts, start, with_choices=True):
                 imports = (*self._links(path, start, "sure").imports, *(late[path].imports if path in late else ()))
                 tops = {module.partition(".")[0] for module, _ in imports}
                 importers |= {(top, path) for top in tops}
@@ -67,11 +69,14 @@ class Reach:
     def _packages_of(self, entry: EntryPoint) -> list[str]:
         return self._modules.packages_of(entry.path, entry.start)
 
-    def _reached(self, firsts: Sequence[str], start: str) -> Iterator[str]:
+    def _reached(self, firsts: Sequence[str], start: str, *, with_choices: bool = False) -> Iterator[str]:
         paths, seen = list(dict.fromkeys(firsts)), set(firsts)
         for path in paths:
             yield path
-            new = [each for each in self._links(path, start, "sure").files if each not in seen]
+            choices = self._scanned(path).choices if with_choices else ()
+            chosen = (member for package in choices for member in self._modules.members(package, path, start))
+            linked = dict.fromkeys((*self._links(path, start, "sure").files, *chosen))
+            new = [each for each in linked if each not in seen]
             seen.update(new)
             paths += new
 
@@ -79,10 +84,10 @@ class Reach:
         scanned: Scanned = self._scanned(path)
         files, imports = [], []
         for each in (each for each in scanned.imports if each.when == when):
-            own = self._own_files(each, path, start)
+            own, top = self._own_files(each, path, start), each.module.partition(".")[0]
             if own is not None:
                 files += own
-            elif each.module.partition(".")[0] not in _STANDARD:
+            elif top not in _STANDARD and (path.endswith(".py") or top not in self._heavy):
                 imports.append((each.module, each.name.strip("*")))
         return _Links(tuple(dict.fromkeys(files)), tuple(imports))
 

@@ -22,7 +22,7 @@ _OPTIONAL = re.compile(
     re.I,
 )
 _SPAN = re.compile(r"(?:`|<code>)([^`]+?)(?:`|</code>)")
-_LONGEST_LINE = 4000
+_LONGEST_LINE, _MOST_NAMED = 4000, 10
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,16 @@ def instructions(files: ProjectFiles) -> list[str]:
     places = ((folder, name) for folder in (".", "docs", "doc", "scripts") for name in files.names(folder) or ())
     found = [posixpath.normpath(f"{folder}/{name}") for folder, name in places if _INSTRUCTIONS.fullmatch(name)]
     return [*readmes(files), *found]
+
+
+def files_named(text: str, ending: str, files: ProjectFiles) -> list[str]:
+    """The project's files that a text names, also in a link to GitHub or Colab."""
+    found = []
+    for word in dict.fromkeys(re.findall(r"(?<![\w./-])[\w./-]{1,300}+", text)):
+        parts = word.rstrip(".").split("/") if word.rstrip(".").endswith(ending) else []
+        paths = (posixpath.normpath("/".join(parts[start:])) for start in range(len(parts)))
+        found += [path for path in paths if not path.startswith(("/", "..")) and files.exists(path)][:1]
+    return list(dict.fromkeys(found))[:_MOST_NAMED]
 
 
 def commands_in(path: str, files: ProjectFiles, start: str = ".") -> Iterator[TextCommand]:
@@ -79,7 +89,10 @@ def _code_lines(text: str) -> Iterator[tuple[str, bool]]:
             yield bare, bool(_OPTIONAL.search(f"{heading} {lead}"))
         elif bare:
             heading, lead = (bare, "") if bare.startswith("#") else (heading, bare)
-            yield from ((span, bool(_OPTIONAL.search(f"{heading} {lead}"))) for span in _SPAN.findall(bare))
+            is_optional = bool(_OPTIONAL.search(f"{heading} {lead}"))
+            for span in _SPAN.findall(bare):
+                # A sentence that names a file seldom tells people to run it.
+                yield span, is_optional or bool(re.fullmatch(r"\s*[\w./-]+\s*", span))
 
 
 def _calls(line: str) -> Iterator[tuple[str, ...]]:

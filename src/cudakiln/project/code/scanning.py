@@ -27,6 +27,9 @@ _STATEMENT = re.compile(
 _NAME = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")
 _DOTTED = re.compile(r"(?<![\w.])([A-Za-z_]\w*+)\.([A-Za-z_][\w.]*+)(?![ \t]*+=[^=])")
 _STARTS_THE_WORK = re.compile(r"\s+(?:def\s+)?(?:\w*main\w*|cli\w*|run|train|app)\(")
+# The start of a module's name, to which the rest is added as the code runs.
+_PREFIX = re.compile(r"""["'](\w[\w.]*+)(?<=\.)(?:\{|%s|["'][ \t]*+\+)""")
+_LISTS_ITS_FOLDER = re.compile(r"\b(?:glob|listdir|scandir|iter_modules|walk_packages)\(")
 _ASKS_WHAT_THERE_IS = re.compile(r"version|hasattr|_available", re.I)
 
 
@@ -43,6 +46,8 @@ class Scanned:
     imports: tuple[Import, ...] = ()
     # Such as ("numpy", "random.seed"), where neither the import nor the use is guarded.
     attributes: tuple[tuple[str, str], ...] = ()
+    # The packages of which it seems to import a module by a name that it works out. "." is its own folder.
+    choices: tuple[str, ...] = ()
 
 
 class _Block(NamedTuple):
@@ -74,7 +79,10 @@ def scan(text: str) -> Scanned:
             if block.when != "guarded":
                 top = name.partition(".")[0]
                 bound[alias or top] = (source, f"{name}.") if source else (name if alias else top, "")
-    return Scanned(tuple(dict.fromkeys(imports)), tuple(dict.fromkeys(_attributes(code, bound, starts, blocks))))
+    attributes = _attributes(code, bound, starts, blocks)
+    prefixes = _PREFIX.findall(text) if "import_module(" in code or "__import__(" in code else []
+    prefixes += ["."] if "__file__" in code and _LISTS_ITS_FOLDER.search(code) else []
+    return Scanned(tuple(dict.fromkeys(imports)), tuple(dict.fromkeys(attributes)), tuple(dict.fromkeys(prefixes)))
 
 
 def _around(block: _Block, indent: int) -> _Block:

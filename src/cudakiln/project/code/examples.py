@@ -1,0 +1,31 @@
+"""The code that a project shows rather than ships: its README's example, and its notebooks."""
+
+import json
+import re
+import textwrap
+
+from cudakiln.project.code.modules import OwnModules
+from cudakiln.project.code.scanning import scan
+from cudakiln.project.contents import ProjectFiles
+
+_FENCED = re.compile(r"(?ms)^[> \t]*```[^`\n]*\n(.*?)^[> \t]*```")
+_PROMPT = re.compile(r"(?m)^[ \t]*(?:>>>|\.\.\.|>) ?")
+
+
+def code_of(path: str, files: ProjectFiles, modules: OwnModules) -> str:
+    """Of a README, that is its first block which imports the project. Later ones show it with other tools."""
+    text = files.read_any(path)
+    if path.endswith(".py"):
+        return text
+    if path.endswith(".ipynb"):
+        return _cells(text)
+    blocks = (textwrap.dedent(_PROMPT.sub("", block)) for block in _FENCED.findall(text))
+    return next((block for block in blocks if any(modules.find(each.module, ".") for each in scan(block).imports)), "")
+
+
+def _cells(notebook: str) -> str:
+    try:
+        cells = json.loads(notebook)["cells"]
+        return "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return ""
