@@ -7,8 +7,10 @@ set -- /stack
 
 packages=lib/python{{ plan.python }}/site-packages
 printf 'import site; site.addsitedir("/%s")\n' "compiled/$packages" "extras/$packages" > "/stack/$packages/cudakiln.pth"
-echo 'import _cudakiln_joined_packages' >> "/stack/$packages/cudakiln.pth"
-cat > "/stack/$packages/_cudakiln_joined_packages.py" << 'PYTHON'
-{% include "joined_packages.py" +%}
+{% for module in ("joined_packages", "read_ahead") %}
+echo 'import _cudakiln_{{ module }}' >> "/stack/$packages/cudakiln.pth"
+cat > "/stack/$packages/_cudakiln_{{ module }}.py" << 'PYTHON'
+{% include module ~ ".py" +%}
 PYTHON
+{% endfor %}
 {{ common.finish_python("/stack", "/stack") }}
