@@ -47,6 +47,10 @@ dropped:
     why: it belongs to the distribution's Python, and is not on PyPI in that form
     pip: [pkg-resources, python-apt, apturl, command-not-found, distro-info, language-selector, "ubuntu-*", ufw,
           unattended-upgrades, cloud-init]
+  standard:
+    why: it is part of Python
+    pip: [collections, copy, csv, functools, glob, itertools, json, logging, math, multiprocessing, os,
+          pdb, pickle, random, re, shutil, subprocess, sys, time, tkinter, urllib, warnings]
   libraries:
     why: the solver brings the libraries that the other packages need
     exported: ["lib*", "xorg-*", "font-*", "fonts-*", "aws-c-*", aws-checksums, aws-crt-cpp, aws-sdk-cpp, "azure-*-cpp",
@@ -70,6 +74,9 @@ dropped:
 kept:
   cuda-for-python: [cuda-python, cuda-bindings, cuda-core, cuda-pathfinder]
   not-c-libraries: [librosa, libcst, libpysal, libsass, libsvm, liblinear, libarchive-c, libtmux, librt]
+
+# Modules that people list in place of their packages. PyPI has nothing of that name, or a stub that fails.
+renamed: {sklearn: scikit-learn, skimage: scikit-image, cv2: opencv-python, pil: pillow, yaml: pyyaml}
 
 # Channels, by the first part of their names, whose packages we take from conda-forge, PyPI or the toolkit.
 replaced_channels:

@@ -7,6 +7,7 @@
 # only_on_conda  modules that conda-forge has under their own name, and of which PyPI has no wheel
 # on_demand   for a package, what it loads only as it runs, by the word that a README would have for that
 # removed     for a bound, names that only the releases within it have. Those of pure Python are found in its wheels too
+# errors      for a bound, a pattern for what an import says without it
 # breaks      releases that break the packages which need them and were `released_before` a day, whatever their metadata
 #             allows. With `compiled_only`, only those that have compiled code
 # build_tools programs that a source package may run as it is built, each with the package of conda-forge that has it
@@ -236,6 +237,13 @@ removed:
             numpy.asfarray, numpy.mat, numpy.sctypes, numpy.find_common_type, numpy.VisibleDeprecationWarning,
             numpy.ComplexWarning, numpy.lib.function_base, numpy.lib.arraysetops, numpy.lib.type_check,
             numpy.lib.shape_base, numpy.lib.twodim_base, numpy.lib.arraypad]
+  python<3.9: [fractions.gcd, base64.encodestring, base64.decodestring]
+  python<3.10: [collections.Callable, collections.Container, collections.Hashable, collections.Iterable,
+                collections.Iterator, collections.Mapping, collections.MutableMapping, collections.MutableSequence,
+                collections.MutableSet, collections.Sequence, collections.Set, collections.Sized]
+  python<3.11: [inspect.getargspec, inspect.formatargspec, inspect.ArgSpec, asyncio.coroutine]
+  python<3.12: [imp, asyncore, asynchat, pkgutil.ImpImporter, configparser.SafeConfigParser]
+  python<3.13: [aifc, audioop, cgi, imghdr, lib2to3, pipes, sndhdr, telnetlib]
   pillow<10: [PIL.Image.ANTIALIAS, PIL.Image.LINEAR, PIL.Image.CUBIC]
   scipy<1.13: [scipy.signal.hann, scipy.signal.hamming, scipy.signal.kaiser, scipy.signal.gaussian, scipy.linalg.tril,
                scipy.linalg.triu]
@@ -247,6 +255,13 @@ removed:
   torchvision<0.17: [torchvision.transforms.functional_tensor]
   matplotlib<3.9: [matplotlib.cm.register_cmap]
   scikit-learn<1.2: [sklearn.datasets.load_boston, sklearn.metrics.plot_confusion_matrix, sklearn.metrics.plot_roc_curve]
+
+errors:
+  python<3.11: mutable default .* use default_factory|global flags not at the start
+  python>=3.9: "'type' object is not subscriptable"
+  python>=3.10: "unsupported operand type\\(s\\) for \\|: 'type'"
+  protobuf<3.21: Descriptors cannot (not )?be created directly
+  numpy<2: numpy.dtype size changed.*Expected 96|compiled using NumPy 1.x|_ARRAY_API not found
 
 breaks:
   protobuf-4:

@@ -2,6 +2,7 @@
 # torch itself, and every other caller, gets the true answers.
 import functools
 import os
+import re
 import sys
 import types
 from importlib.machinery import PathFinder
@@ -16,7 +17,17 @@ def asks_for_a_gpu(frame):
     return "CUDAExtension" in text and "FORCE_CUDA" not in text
 
 
+def leave_out_absent_extensions():
+    """Forks of BasicSR delete its kernels, keep them in setup.py, and tell people to pass it --no_cuda_ext."""
+    if os.path.isfile("setup.py"):
+        with open("setup.py", errors="replace") as file:
+            flag = re.search(r"""["'](--no[_-]\w*ext\w*)["'] in sys\.argv""", file.read())
+        if flag and not any(name.endswith((".cu", ".cpp")) for _, _, names in os.walk(".") for name in names):
+            sys.argv.append(flag[1])
+
+
 def pretend(cuda):
+    leave_out_absent_extensions()
     first = os.environ.get("TORCH_CUDA_ARCH_LIST", "8.0").replace(" ", ";").split(";")[0]
     major, minor = int(first.partition(".")[0]), int(first.partition(".")[2][0])
     answers = {

@@ -252,6 +252,14 @@ def test_an_extension_for_another_torch(image, tmp_path):
     assert causes_of(audit(image, named=["Flash_Attn>=1"])) == ["extension-abi-mismatch"]
 
 
+def test_a_symbol_may_be_in_any_library_that_torch_ships(image):
+    torch = library(image / SITE / "torch/lib/libc10.so", ["_ZN3c103oldEv"], version=False)
+    fuser = library(image / SITE / "torch/lib/libnvfuser_codegen.so", ["_ZN5torch3ValEv"], needs=[torch], version=False)
+    installed(image / SITE, "torch", "2.1.0", files=["nvfuser/_C.so"])
+    library(image / SITE / "nvfuser/_C.so", calls=["_ZN5torch3ValEv"], needs=[torch, fuser])
+    assert (audit(image), diagnose(image).notes) == ([], [])
+
+
 def test_inconsistent_requirements_are_notes(image):
     installed(image / SITE, "numpy", "2.1")
     installed(image / EXTRAS, "numpy", "1.26")

@@ -156,7 +156,7 @@ def test_a_compiler_that_conda_brings_hides_nothing(sif, tmp_path):
 def test_a_package_in_two_layers_is_one(sif, tmp_path, with_init):
     site = in_sif(sif, "python", "-c", "import site; print(site.getsitepackages()[0])").stdout.strip()
     extras = site.replace("/stack/", "/extras/")
-    ours = (f"{site}/_cudakiln_joined_packages.py", f"{site}/cudakiln.pth")
+    ours = [f"{site}/{name}" for name in ("_cudakiln_joined_packages.py", "_cudakiln_read_ahead.py", "cudakiln.pth")]
     files = {name: in_sif(sif, "cat", name).stdout for name in ours}
     files[f"{site if with_init == 'stack' else extras}/maker/__init__.py"] = ""
     for name in (f"{site}/maker/first/__init__.py", f"{extras}/maker/first/plugin.py", f"{extras}/maker/second.py"):

@@ -13,11 +13,21 @@ pytestmark = pytest.mark.image
 TRAIN = "import careless, yaml\nprint(yaml.__version__, careless.six.__version__)\n"
 
 
-def careless_wheel(folder):
-    """It imports six, and does not ask for it."""
+# It imports six, and does not ask for it. Python 3.11 refuses its dataclass.
+CARELESS = """
+import dataclasses, six
+@dataclasses.dataclass
+class Inner: pass
+@dataclasses.dataclass
+class Settings:
+    inner: Inner = Inner()
+"""
+
+
+def careless_wheel(folder, code="import six"):
     info = "careless-1.0.dist-info"
     with zipfile.ZipFile(folder / "careless-1.0-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("careless.py", "import six")
+        wheel.writestr("careless.py", code)
         wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\nName: careless\nVersion: 1.0\n")
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         wheel.writestr(f"{info}/RECORD", "careless.py,,\n")
@@ -38,6 +48,16 @@ def test_a_first_build_mends_the_lock_and_a_later_one_names_what_is_missing(smal
     assert failed.returncode == 1 and "train.py can't start" in failed.stderr
     write_spec(project, "cudakiln.yaml", **keys, skip_checks=["project:rare_simulator"])
     assert "project" in cudakiln("build", cwd=project).stderr.partition("Passed:")[2].splitlines()[0]
+
+
+@pytest.mark.full
+def test_a_package_that_a_later_python_refuses_gets_an_earlier_one(small_build, tmp_path):
+    careless_wheel(tmp_path, CARELESS)
+    files = {"requirements.txt": f"-f {tmp_path}\ncareless", "train.py": TRAIN}
+    project = checkout(tmp_path / "project", files, "2024-12-15")
+    write_spec(project, "cudakiln.yaml", version=3, env=".")
+    assert "Took python<3.11" in cudakiln("build", cwd=project).stderr
+    assert cudakiln("run", "--", "python", "train.py", cwd=project).stdout == "6.0.2 1.17.0\n"
 
 
 @pytest.mark.full

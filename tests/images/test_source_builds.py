@@ -86,3 +86,16 @@ def test_a_set_up_that_asks_torch_for_a_gpu_gets_its_kernels(tmp_path):
         "setuptools.setup(name='ops', version='1.0', ext_modules=modules, cmdclass={'build_ext': BuildExtension})\n"
     )
     assert error_of(tmp_path, frameworks=["torch==2.8.0"], compiled=["./ops"], **ON_550) is None
+
+
+@pytest.mark.full
+def test_a_set_up_whose_kernels_were_deleted_gets_its_own_flag_for_that(tmp_path):
+    (tmp_path / "fork").mkdir()
+    (tmp_path / "fork/restorer.py").touch()
+    (tmp_path / "fork/setup.py").write_text(
+        "import setuptools, sys\nfrom torch.utils.cpp_extension import CUDAExtension\n"
+        "modules = [] if '--no_cuda_ext' in sys.argv else [CUDAExtension('ops', ['gone.cu'])]\n"
+        "sys.argv = [word for word in sys.argv if word != '--no_cuda_ext']\n"
+        "setuptools.setup(name='restorer', version='1.0', py_modules=['restorer'], ext_modules=modules)\n"
+    )
+    assert error_of(tmp_path, frameworks=["torch==2.8.0"], compiled=["./fork"], **ON_550) is None

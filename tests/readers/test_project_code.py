@@ -110,6 +110,11 @@ def test_a_console_script_must_start_with_all_that_it_imports(read, files):
     assert read(package | files) == {"first": script, "lib.layers.Dense": script, "late": ()}
 
 
+def test_a_command_stays_one_beside_the_word_documentation(read):
+    readme = "For the full documentation of the options, run:\n\n    python go.py --help\n"
+    assert read({"go.py": "import needed", "README.md": readme}) == {"needed": ("go.py",)}
+
+
 def test_other_scripts_are_read_and_stop_nothing(read):
     files = {"a.py": "import one", "demo/b.py": "import two", "demo/c.py": "import three"}
     assert read(files | {"README.md": "## Optional\n\n    python demo/b.py\n"}) == {"one": (), "two": ()}

@@ -288,3 +288,42 @@ def test_nearest_lets_go_of_the_pins_in_its_way_and_is_offered_only_where_it_loc
     assert (outcome.versions["torch"], outcome.versions["helper"]) == ("2.8.0", "2.0")
     assert "Let go of helper==1.0" in outcome.stderr
     assert lock("--nearest", "--locked", **keys).versions == outcome.versions
+
+
+@pytest.mark.parametrize(
+    ("code", "keys", "python"),
+    [
+        ("import collections, inspect\ncollections.OrderedDict", {}, "3.12"),
+        ("import imp", {}, "3.11"),
+        ("import inspect\ndef old():\n    inspect.getargspec(old)", {}, "3.10"),
+        ("import imp", {"python": "3.12"}, "3.12"),
+    ],
+)
+def test_a_name_that_python_removed_takes_the_last_python_with_it(project, code, keys, python):
+    files = {"requirements.txt": "alpha", "train.py": code}
+    assert project(files, as_of="none", **keys).json["plan"]["python"] == python
+    assert project({}, "--locked", as_of="none", **keys).json["plan"]["python"] == python
+
+
+def test_a_conda_pin_that_conda_forge_lacks_comes_from_pypi_if_the_package_is_well_known(project, sources):
+    sources.conda("tqdm", "2.0", "h0")
+    environment = "name: toy\ndependencies:\n  - tqdm=1.0\n"
+    outcome = project({"environment.yml": environment, "train.py": "import tqdm"})
+    assert (outcome.packages["tqdm"]["kind"], outcome.versions["tqdm"]) == ("pypi", "1.0")
+    assert "Left out conda's tqdm" in outcome.stderr and project({}, "--locked").versions == outcome.versions
+    Path("lock.yaml").unlink()
+    refused = project({"environment.yml": environment.replace("tqdm", "utils")}, refused=True)
+    assert refused.error["cause"] == "unsolvable"
+
+
+def test_a_conda_package_that_only_a_readme_names_may_be_absent(project):
+    outcome = project(
+        {"train.py": "", "README.md": fenced("conda install blas-headers -c anaconda", "pip install alpha")}
+    )
+    assert "Left out conda's blas-headers" in outcome.stderr and "alpha" in outcome.versions
+
+
+def test_a_module_that_is_listed_for_its_package_gets_that_package(project, sources):
+    sources.wheel("scikit-learn", "1.0")
+    outcome = project({"requirements.txt": "sklearn==0.0\nYAML\npickle"})
+    assert {"scikit-learn", "pyyaml"} <= outcome.versions.keys()

@@ -25,12 +25,16 @@ def parts(check):
         ("pyyaml", ["_yaml/__init__.py", "yaml/__init__.py", "tests/test_a.py", "../../bin/x.py"], ["yaml"]),
         ("protobuf", ["google/protobuf/__init__.py", "google/protobuf/a.py", "google/_upb/m.so"], ["google.protobuf"]),
         ("pillow", ["PIL/__init__.py", "pillow.libs/libz-1.so", "pillow-1.dist-info/x.py"], ["PIL"]),
+        ("reader-ocr", ["app.py", "reader/__init__.py"], ["reader", "app"]),
         ("axpy", ["axpy.cpython-312-x86_64-linux-gnu.so"], ["axpy"]),
         ("nvidia-nccl-cu12", ["nvidia/nccl/lib/libnccl.so.2"], []),
     ],
 )
 def test_the_module_of_a_package_is_found_from_its_files(name, files, modules):
     assert main_modules(name, files) == modules
+
+
+FETCHES = "import urllib.request as web; web.build_opener(web.ProxyHandler({})).open('http://127.0.0.1:9/weights')"
 
 
 @pytest.mark.slow
@@ -41,7 +45,8 @@ def test_each_package_passes_fails_or_skips_by_itself(smoke, install, no_gpu):
     install("driverless", {"driverless.py": "import ctypes; ctypes.CDLL('libcuda.so.1')"})
     install("unlinked", {"unlinked.py": "import ctypes; ctypes.CDLL('libcublas.so.99')"})
     install("program", {"../../bin/program": ""})
-    image = packages("lacking", "sound", "crashing", "driverless", "unlinked", "program")
+    install("fetching", {"fetching.py": FETCHES})
+    image = packages("lacking", "sound", "crashing", "driverless", "unlinked", "program", "fetching")
     run = smoke("--json", "--only", "packages", image=image, **install.variables)
     outcomes = {part["name"]: part.get("cause", part["status"]) for part in run["packages"]["parts"]}
     assert outcomes == {
@@ -51,6 +56,7 @@ def test_each_package_passes_fails_or_skips_by_itself(smoke, install, no_gpu):
         "driverless": "skip",
         "unlinked": "cuda-library-missing",
         "program": "skip",
+        "fetching": "skip",
     }
     assert (run.code, run["packages"]["cause"]) == (1, "package-broken")
     assert "lacking: import lacking: ModuleNotFoundError" in run["packages"]["detail"]

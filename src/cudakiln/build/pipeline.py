@@ -14,13 +14,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from cudakiln.build.failure_mends import missing_bounds, missing_tools
 from cudakiln.build.inputs.own_inputs import OwnInputs
 from cudakiln.build.inputs.secrets import write_logins, write_secrets
 from cudakiln.build.inputs.staging import Staging
 from cudakiln.build.job import Assembled, Builder, Freshness, Job, build_time, source_date
 from cudakiln.build.keys import Keys
 from cudakiln.build.lock_files import save_lock, settle
-from cudakiln.build.missing_tools import missing_tools
 from cudakiln.build.publish import history
 from cudakiln.build.publish.changes import describe, lock_changes, system_changes
 from cudakiln.build.publish.ignoring import keep_out_of_git
@@ -312,8 +312,9 @@ class _Pipeline:
                 failed[0].get("fix") or "",
             )
             # A lock that has given an image holds.
-            is_unproven = self.last is None and self.lock.chose.fits_code
-            raise Mendable(error, lacking=lacking_in(failed) if is_unproven else ())
+            if self.last is None and self.lock.chose.fits_code:
+                raise Mendable(error, mends=missing_bounds(error, self.context.catalog), lacking=lacking_in(failed))
+            raise error
         self.context.progress.say(
             summary(report) if self.options.smoke else "The image is untested: --no-smoke was given."
         )

@@ -118,7 +118,10 @@ class Mend:
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
     # The spec's key that it adds to. Under `conda` it replaces pip's package of that name, and under `prefer` that pin.
-    key: Literal["pip", "conda", "compiled", "constraints", "overrides", "prefer", "skip_checks", "on_cpu", "mpi"]
+    # `without` takes a conda package away.
+    key: Literal[
+        "pip", "conda", "compiled", "constraints", "overrides", "prefer", "without", "skip_checks", "on_cpu", "mpi"
+    ]
     package: str
     why: str
 

@@ -26,11 +26,20 @@ def with_mends(plan: Plan, catalog: Catalog, mends: Sequence[Mend]) -> Plan:
         return plan
     before = plan.brief.unmended or plan.brief
     packages = before.packages
-    for mend in (each for each in mends if each.key not in ("skip_checks", "on_cpu", "mpi")):
-        packages = _loosened(packages, mend) if mend.key == "prefer" else _mended(packages, mend, before)
+    pythons = [each for each in mends if each.key == "constraints" and Requirement.parse(each.package).key == "python"]
+    for mend in (each for each in mends if each.key not in ("skip_checks", "on_cpu", "mpi") and each not in pythons):
+        if mend.key == "without":
+            packages = dataclasses.replace(
+                packages, conda=tuple(each for each in packages.conda if str(each) != mend.package)
+            )
+        else:
+            packages = _loosened(packages, mend) if mend.key == "prefer" else _mended(packages, mend, before)
     excused = (*before.spec.skip_checks, *(each.package for each in mends if each.key == "skip_checks"))
     mpi: Any = before.spec.mpi or next((each.package for each in mends if each.key == "mpi"), None)
     spec = dataclasses.replace(before.spec.with_requirements(packages), skip_checks=excused, mpi=mpi)
+    if pythons:
+        bounds = (spec.python_range, *(each.package.removeprefix("python") for each in pythons))
+        spec = dataclasses.replace(spec, python_range=",".join(filter(None, bounds)))
     for name in (each.package for each in mends if each.key == "on_cpu" and each.package in before.frameworks):
         others = tuple(str(each) for each in before.frameworks.values() if each.name not in (name, *spec.on_cpu))
         pip = (*spec.pip, name + before.frameworks[name].versions)

@@ -108,6 +108,16 @@ def read_project_folder(name: str, catalog: Catalog, files: ProjectFiles, option
     return _environment(contents, rules, catalog)
 
 
+def _as_meant(package: Requirement, contents: Contents, rules: Rules) -> Requirement:
+    name = rules.meant_by(package)
+    if name is None:
+        return package
+    contents.note(f"Took {name} for {package.name}, which is the name of its module.")
+    # The stub's own versions are 0.0 and the like.
+    constraint = "" if re.match(r"=+0(?:\.0|$)", package.constraint) else package.constraint
+    return dataclasses.replace(package, name=name, constraint=constraint, written="")
+
+
 def _environment(contents: Contents, rules: Rules, catalog: Catalog) -> Environment:
     python, python_range = _python(contents)
     if python and re.fullmatch(r"3\.[0-6]", python):
@@ -116,6 +126,7 @@ def _environment(contents: Contents, rules: Rules, catalog: Catalog) -> Environm
     tested_python = _tested_python(contents, python, python_range)
     pythons = _pythons(contents, python, python_range, tested_python)
     packages = _for_linux([package for package in contents.packages if package.key != "python"], pythons, contents)
+    packages = [_as_meant(package, contents, rules) for package in packages]
     packages += framework_pins.torch_pins(contents, packages, rules)
     packages += _implied_frameworks(packages, contents, rules)
     on_cpu, packages = _apart_from_cpu_builds(packages, contents, rules)

@@ -28,7 +28,10 @@ def conda_files(files: ProjectFiles) -> list[str]:
         # A Helm chart and a Dart package have dependencies too.
         return bool(
             re.search(r"(?im)^dependencies *:", text)
-            and re.search(r"(?im)^channels *:|[-\[,] *(?:python|pip|pytorch)\b", text)
+            and (
+                path.startswith("environment.")
+                or re.search(r"(?im)^channels *:|[-\[,] *(?:python|pip|pytorch)\b", text)
+            )
         )
 
     return [path for path in _ranked(files, r"(?!\.|conda-lock).*\.ya?ml") if is_environment(path)]

@@ -33,6 +33,7 @@ class NgcRelease:
 class Imports:
     dropped: dict[str, Dropped]
     kept: Groups
+    renamed: dict[str, str]
     replaced_channels: Groups
     replaced_indexes: Groups
     ngc: dict[str, NgcRelease]
@@ -64,6 +65,9 @@ class Rules:
             if group.beside in ("", *beside) and _matches(package.key, patterns):
                 return group.why
         return None
+
+    def meant_by(self, package: Requirement) -> str | None:
+        return self._table.renamed.get(package.key) if package.kind == "pip" and not package.url else None
 
     def pypi_name(self, package: Requirement) -> str | None:
         """Of a conda package that has to come from PyPI."""

@@ -38,7 +38,7 @@ class Needs:
     def __init__(self, plan: Plan, lock: Lock, indexes: Indexes) -> None:
         self.plan, self.indexes, self.catalog = plan, indexes.for_plan(plan), indexes.context.catalog
         self.code, self.table = plan.brief.code or ProjectCode(), self.catalog.read(MODULES)
-        self._versions = python_versions(lock, self.catalog)
+        self._versions = python_versions(lock, self.catalog) | {"python": plan.python}
         self._installed = {key_of(each.name) for each in lock.installed} | self._versions.keys()
         self._from_pypi = {each.name: each for each in lock.of("stack", "extras") if each.kind == "pypi"}
 
@@ -167,7 +167,7 @@ class Needs:
 
     def _bound(self, bound: str, what: str, *, is_sure: bool) -> Need:
         name = Requirement.parse(bound).key
-        is_condas = name not in self._from_pypi and name not in self.plan.builds
+        is_condas = name not in (*self._from_pypi, *self.plan.builds, "python")
         ways = () if self._is_pinned(name) else ((Mend("conda" if is_condas else "constraints", bound, what),),)
         return Need(what, ways, is_sure)
 
@@ -180,6 +180,7 @@ class Needs:
             name in (each.key for each in pins)
             or name in brief.packages.tested_versions
             or bool(request and "==" in request.versions)
+            or bool(name == "python" and brief.spec.python)
         )
 
     def _is_before(self, package: Package, day: str) -> bool:

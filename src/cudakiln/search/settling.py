@@ -18,6 +18,7 @@ from cudakiln.search.inquiry import Inquiry
 from cudakiln.search.loop import Search
 from cudakiln.search.mending import Mender
 from cudakiln.search.moves import MOVES
+from cudakiln.search.off_conda import off_conda
 from cudakiln.solve.asked import asked_of
 from cudakiln.solve.freshness import differences, python_versions
 from cudakiln.solve.loaded_libraries import missing_libraries
@@ -148,6 +149,11 @@ def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Set
     is_moved = any(each.cause == "pins-moved" for each in plan.warnings)
     if is_moved and (pins := pins_in_the_way(error, plan, session)):
         raise Mendable(error, mends=[Mend("prefer", str(pin), "it does not fit what --nearest took") for pin in pins])
+    if session.previous is None and (mends := tuple(off_conda(search, session))):
+        context.progress.trace(f"Without conda's {', '.join(each.package for each in mends if each.key == 'without')}:")
+        with contextlib.suppress(KilnError):
+            moved_off = with_mends(plan, context.catalog, (*plan.brief.mends, *mends))
+            return _followed(moved_off, session, shown, with_advice=False)
     if with_advice and (on_cpu := _with_second_on_cpu(plan, session, shown)):
         return on_cpu
     if nearest := nearest_on_pypi(plan, context.catalog) if with_advice or plan.spec.nearest else None:

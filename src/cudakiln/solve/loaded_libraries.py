@@ -1,4 +1,4 @@
-"""conda packages with libraries that a locked wheel loads, and that no wheel or system package of the image has."""
+"""Libraries that a locked wheel loads, and that the image lacks or has in another build."""
 
 from collections.abc import Iterator
 
@@ -16,10 +16,14 @@ def missing_libraries(plan: Plan, lock: Lock, catalog: Catalog) -> Iterator[Mend
         for package in lock.of("conda", "stack")
         if package.name == "cudnn" or package.name.startswith("nvidia-cudnn-cu")
     }
+    torch = plan.builds.get("torch")
     for package in lock.of("stack", "extras"):
         entry = catalog.packages.find(package.name)
         if entry is None or package.kind != "pypi":
             continue
+        if torch and torch.source == "conda-forge" and package.name in catalog.frameworks["torch"].companions:
+            # Once it is named, it comes from the same place as torch.
+            yield Mend("pip", package.name, "another package needs it, and it must be built for the image's torch")
         why = f"{package.name} {package.version} loads it"
         if entry.or_conda and plan.base.manager not in entry.system:
             name = Requirement.parse(entry.or_conda, "conda").name

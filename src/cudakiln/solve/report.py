@@ -55,7 +55,12 @@ def report_of_search(outcome: Outcome, lock: Lock, shown: Plan, unreachable: Kil
 
 
 def mends_in_words(mends: Sequence[Mend]) -> Iterator[str]:
-    verbs = {"prefer": "Let go of", "skip_checks": "Excused", "on_cpu": "Left on the CPU"}
+    verbs = {
+        "prefer": "Let go of",
+        "without": "Left out conda's",
+        "skip_checks": "Excused",
+        "on_cpu": "Left on the CPU",
+    }
     for (verb, why), alike in groupby(mends, key=lambda mend: (verbs.get(mend.key, "Took"), mend.why)):
         yield f"{verb} {', '.join(mend.package for mend in alike)}: {why}."
 

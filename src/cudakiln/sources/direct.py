@@ -95,7 +95,8 @@ def _pack(requirement: Requirement, folder: Path, file: Path, context: Context) 
 
 def _clone(requirement: Requirement, context: Context, revision: str | None, day: str | None) -> tuple[Path, str]:
     address, _, fragment = requirement.url.removeprefix("git+").partition("#")
-    parts = urlsplit(address)
+    # GitHub closed that protocol in 2022.
+    parts = urlsplit(address.replace("git://github.com/", "https://github.com/"))
     path, _, reference = parts.path.partition("@")
     url = context.settings.with_login(bare(f"{parts.scheme}://{parts.netloc}{path}"))
     folder = Path(tempfile.mkdtemp(dir=context.scratch))

@@ -68,7 +68,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
     pages = {*instructions(files), *(page for home in homes for page in readmes(files, home))}
     words = set(re.findall(r"\w+", " ".join(map(files.read_any, pages)).lower()))
     entries += named_in_settings(settings, files, modules)
-    uses, importers = Reach(files, modules, table.same_name["frameworks"]).uses(entries)
+    uses, importers = Reach(files, modules, table).uses(entries)
     lines = list(install_lines(files, Rules(catalog)))
     code = ProjectCode(
         folder=str(folder),

@@ -17,8 +17,8 @@ def mismatched_extensions(libraries: Sequence[Library], version: str | None) -> 
         uses_torch = any(map(names.is_torch_library, library.elf.needed))
         if uses_torch and library not in torch and "-packages/torch/" not in library.path:
             packages.setdefault(names.package_of(library.path), []).append(library)
-    # An extension may add to torch's namespaces, for itself and for those that link it.
-    by_name = {library.name: library for extensions in packages.values() for library in extensions}
+    # Any library, such as torch's nvFuser, may add to torch's namespaces, for itself and for those that link it.
+    by_name = {library.name: library for library in libraries}
     installed = f"torch {version}" if version else "the installed torch"
     for extensions in packages.values():
         with contextlib.suppress(*UNREADABLE):

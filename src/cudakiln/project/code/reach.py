@@ -2,10 +2,11 @@
 
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from cudakiln.model.modules import Modules
 from cudakiln.model.project_code import Use
 from cudakiln.project.code.entries import EntryPoint
 from cudakiln.project.code.examples import code_of
@@ -15,14 +16,8 @@ from cudakiln.project.contents import ProjectFiles
 
 # Beside the host's own: those that other releases of Python have.
 _STANDARD = sys.stdlib_module_names | {
-    "__main__",
-    "imp",
-    "distutils",
-    "asyncore",
-    "cgi",
-    "pipes",
-    "imghdr",
-    "compression",
+    *("__main__", "aifc", "asynchat", "asyncore", "audioop", "cgi", "compression", "distutils", "imghdr", "imp"),
+    *("lib2to3", "pipes", "sndhdr", "telnetlib"),
 }
 
 
@@ -35,9 +30,8 @@ class _Links:
 
 
 class Reach:
-    def __init__(self, files: ProjectFiles, modules: OwnModules, heavy: Collection[str]) -> None:
-        """An example is not worth any of the `heavy` modules."""
-        self._modules, self._heavy = modules, heavy
+    def __init__(self, files: ProjectFiles, modules: OwnModules, table: Modules) -> None:
+        self._modules, self._table = modules, table
         self._scanned = cache(lambda path: scan(code_of(path, files, modules)))
         self._links = cache(self._links_of)
 
@@ -63,8 +57,10 @@ class Reach:
                 attributes = (each for each in self._scanned(path).attributes if each[0].partition(".")[0] in tops)
                 for used in (*imports, *attributes):
                     places.setdefault(used, path)
-        uses = [Use(*used, path, tuple(stops.get(used, ()))) for used, path in places.items()]
-        return sorted(uses), dict(Counter(top for top, _ in importers))
+        uses = (Use(*used, path, tuple(stops.get(used, ()))) for used, path in places.items())
+        # Of Python's own, only what some release has removed.
+        telling = (use for use in uses if use.top not in _STANDARD or self._table.bound_for(str(use)))
+        return sorted(telling), dict(Counter(top for top, _ in importers))
 
     def _packages_of(self, entry: EntryPoint) -> list[str]:
         return self._modules.packages_of(entry.path, entry.start)
@@ -87,7 +83,8 @@ class Reach:
             own, top = self._own_files(each, path, start), each.module.partition(".")[0]
             if own is not None:
                 files += own
-            elif top not in _STANDARD and (path.endswith(".py") or top not in self._heavy):
+            elif path.endswith(".py") or top not in self._table.same_name["frameworks"]:
+                # An example is not worth a framework.
                 imports.append((each.module, each.name.strip("*")))
         return _Links(tuple(dict.fromkeys(files)), tuple(imports))
 

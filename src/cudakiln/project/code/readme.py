@@ -18,7 +18,8 @@ _PROMPT = re.compile(r"^(?:\([\w.-]+\) ?)?(?:[$>%] |!|\$(?=pip|conda|python))")
 _PREFIX = re.compile(r"\w+=.*|sudo|env|time|nohup|exec|then|do|RUN")
 # A heading or a sentence that says that what follows is not for everyone, or not for our machines.
 _OPTIONAL = re.compile(
-    r"optional|develop(?:ment|ers?)|contribut|documentation|\bmac|apple|windows|rocm|\bamd\b|\b[tnx]pu|cpu.only",
+    r"optional|develop(?:ment|ers?)|contribut|# documentation|build\w* (?:the )?doc"
+    r"|\bmac|apple|windows|rocm|\bamd\b|\b[tnx]pu|cpu.only",
     re.I,
 )
 _SPAN = re.compile(r"(?:`|<code>)([^`]+?)(?:`|</code>)")

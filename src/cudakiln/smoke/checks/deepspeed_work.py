@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from .. import frameworks, libraries
+from .. import distributions, frameworks, libraries
 from ..child import Child, guard
 from ..context import Context
 from ..outcome import Failure, Skip
@@ -145,6 +145,11 @@ def _zero(context: Context, torch: Any, device: str, optimizer_class: Any) -> st
 
 def zero_on_cpu(context: Context) -> str:
     """This tests the image, so the builder's memlock limit must not decide it."""
+    # Until its I/O had pinned memory of its own, DeepSpeed pinned through the GPU's driver. Its files tell, as the
+    # older of those releases don't even import for the CPU.
+    installed = distributions.find("deepspeed")
+    if installed and not any(file.endswith("op_builder/pin_memory.py") for file in installed.files):
+        raise Skip(f"DeepSpeed {installed.version} can offload to NVMe only from a GPU")
     preload = f"{build('cc', 'no_mlock.c', '-shared', '-fPIC')} {os.environ.get('LD_PRELOAD', '')}"
     return str(Child("deepspeed_work:train_on_cpu", context, env={**os.environ, "LD_PRELOAD": preload}).result())
 
@@ -170,9 +175,6 @@ def train_on_cpu(context: Context) -> str:
     torch = frameworks.load(context, "torch")
     deepspeed = frameworks.load(context, "deepspeed")
     importlib.import_module("torch.utils.cpp_extension")
-    # Until its I/O had pinned memory of its own, DeepSpeed pinned through the GPU's driver.
-    if not deepspeed_ops.has_pin_memory():
-        raise Skip(f"DeepSpeed {deepspeed.__version__} can offload to NVMe only from a GPU")
     # One rank has no use for the CPU's collectives, whose build takes a minute.
     deepspeed.ops.__compatible_ops__.update(deepspeed_shm_comm=False, deepspeed_ccl_comm=False)
     _use_built_ops(context, torch)

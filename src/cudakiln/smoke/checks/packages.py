@@ -19,6 +19,7 @@ _STRAY = re.compile(
     r"_.*|(unit_?)?tests?|testing|docs?|examples?|samples|benchmarks?|scripts|tools|setup|conftest|build"
 )
 _DRIVER_LIBRARY = re.compile(r"lib(cuda|nvidia-[\w-]+|nvcuvid|nvoptix)\.so\b")
+_NO_NETWORK = re.compile(r"gaierror|URLError: <urlopen error \[Errno (-\d|101|11[01])\]|Max retries exceeded with url")
 _NO_DRIVER = re.compile(
     r"no NVIDIA driver|driver version is insufficient|InsufficientDriver|no CUDA.capable device|No CUDA GPUs|"
     r"ERROR_NO_DEVICE|ErrorNoDevice|Error at driver init|\bcu(Init|DriverGetVersion)\b|"
@@ -34,7 +35,9 @@ def main_modules(name: str, files: list[str]) -> list[str]:
     roots = sorted(module for module in modules if not _parents(module) & modules)
     named = [root for root in roots if distributions.normal_name(root) == distributions.normal_name(name)]
     public = [root for root in roots if not any(_STRAY.fullmatch(part) for part in root.split("."))]
-    return named or sorted(public, key=lambda root: (root.count("."), root))
+    # nougat-ocr has nougat/, and beside it scripts that do their work as they are imported.
+    words = distributions.normal_name(name).split("-")
+    return named or sorted(public, key=lambda root: (root.lower() not in words, root.count("."), root))
 
 
 def _parents(module: str) -> set[str]:
@@ -50,7 +53,7 @@ def _has_driver() -> bool:
 
 
 def import_module(context: Context, module: str) -> None:
-    """Skips where only the driver is lacking."""
+    """Skips where only the driver or the network is lacking."""
     try:
         frameworks.load(context, module)
     except Failure:
@@ -71,6 +74,8 @@ def _judged(error: BaseException, doing: str) -> Exception:
     told = "\n".join(line for line in chain.splitlines() if not line.startswith(" "))  # without the quoted code
     if (_DRIVER_LIBRARY.search(told) or _NO_DRIVER.search(told)) and not _has_driver():
         return Skip("cannot be loaded without a GPU and its driver")
+    if _NO_NETWORK.search(told):
+        return Skip("downloads something as it is loaded, and that can't be reached from here")
     cause = recognise(told)
     detail = f"{doing}: {type(error).__name__}: {str(error).strip()[:400]}"
     return Failure(detail, "package-broken" if cause == UNKNOWN else cause)

@@ -1,4 +1,4 @@
-"""A source package that failed to build for want of a program, which the next lock can bring."""
+"""What a failed build's own words say that the next lock should have."""
 
 import re
 
@@ -19,3 +19,10 @@ def missing_tools(error: KilnError, lock: Lock, catalog: Catalog) -> list[Mend]:
     named = dict.fromkeys("".join(groups).lower() for groups in _NOT_FOUND.findall(error.message))
     missing = (name for name in named if name in tools and tools[name] not in locked)
     return [Mend("conda", tools[name], f"a source package runs {name} as it is built") for name in missing]
+
+
+def missing_bounds(error: KilnError, catalog: Catalog) -> list[Mend]:
+    signs = ((bound, re.search(pattern, error.message)) for bound, pattern in catalog.read(MODULES).errors.items())
+    return [
+        Mend("constraints", bound, f'without that, an import says "{sign[0][:80]}"') for bound, sign in signs if sign
+    ]

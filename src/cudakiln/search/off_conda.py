@@ -1,0 +1,32 @@
+"""A project's conda packages that conda-forge can't give. Its authors mostly had them from another channel."""
+
+from collections.abc import Iterator
+
+from cudakiln.model.lock import Mend
+from cudakiln.model.modules import MODULES
+from cudakiln.model.requirement import key_of
+from cudakiln.project.contents import pip_constraint
+from cudakiln.search.loop import Search
+from cudakiln.solve.locking import Session
+from cudakiln.sources.conda import CondaConflict
+
+
+def off_conda(search: Search, session: Session) -> Iterator[Mend]:
+    """A well-known Python package comes from PyPI, in the same version. Any other may go only under `nearest`."""
+    plan, catalog = search.plan, session.context.catalog
+    conflicts = [each.error for each in search.history.results if isinstance(each.error, CondaConflict)]
+    if not (plan.brief.code and conflicts):
+        return
+    table = catalog.read(MODULES)
+    well_known = {names[0] for module, names in table.packages.items() if module not in table.only_on_conda}
+    # Those under the spec's own `conda`, and those that a mend chose, are meant to be conda's.
+    chosen = {*(plan.brief.date.unbound if plan.brief.date else ()), *(each.package for each in plan.brief.mends)}
+    for package in plan.packages.conda:
+        if package.key not in conflicts[0].packages or chosen & {package.key, str(package)}:
+            continue
+        name = key_of(catalog.packages.pypi_name(package.name))
+        if name in well_known and catalog.packages.find_conda(package.name) is None:
+            yield Mend("without", str(package), "no build of it fits the others")
+            yield Mend("pip", name + pip_constraint(package.constraint), "it stands in for conda's")
+        elif plan.spec.nearest and not any(session.conda.matching([package.name])):
+            yield Mend("without", str(package), "conda-forge has no such package")
