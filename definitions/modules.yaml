@@ -11,6 +11,7 @@
 # breaks      releases that break the packages which need them and were `released_before` a day, whatever their metadata
 #             allows. With `compiled_only`, only those that have compiled code
 # build_tools programs that a source package may run as it is built, each with the package of conda-forge that has it
+# system_libraries  libraries that wheels load and don't hold, each with its package by package manager
 #
 # The names are from each package's page on PyPI and its wheels, and the bounds from each project's release notes.
 
@@ -280,3 +281,23 @@ breaks:
 
 build_tools: {swig: swig, cmake: cmake, ninja: ninja, pkg-config: pkg-config, autoreconf: autoconf, m4: m4, bison: bison,
               flex: flex, nasm: nasm}
+
+system_libraries:
+  libcairo: {apt: libcairo2, dnf: cairo}
+  libEGL: {apt: libegl1, dnf: libglvnd-egl}
+  libfontconfig: {apt: libfontconfig1, dnf: fontconfig}
+  libGL: {apt: libgl1, dnf: libglvnd-glx}
+  libglib-2.0: &glib {apt: libglib2.0-0, dnf: glib2}
+  libGLU: {apt: libglu1-mesa, dnf: mesa-libGLU}
+  libgthread-2.0: *glib
+  libnuma: {apt: libnuma1, dnf: numactl-libs}
+  libportaudio: {apt: libportaudio2}
+  libSM: {apt: libsm6, dnf: libSM}
+  libsndfile: {apt: libsndfile1, dnf: libsndfile}
+  libusb-1.0: {apt: libusb-1.0-0, dnf: libusbx}
+  libX11: {apt: libx11-6, dnf: libX11}
+  libxcb: {apt: libxcb1, dnf: libxcb}
+  libXext: {apt: libxext6, dnf: libXext}
+  libXi: {apt: libxi6, dnf: libXi}
+  libxkbcommon: {apt: libxkbcommon0, dnf: libxkbcommon}
+  libXrender: {apt: libxrender1, dnf: libXrender}

@@ -61,6 +61,30 @@ def test_a_package_that_a_later_python_refuses_gets_an_earlier_one(small_build, 
 
 
 @pytest.mark.full
+def test_a_package_gets_the_system_library_that_it_loads(small_build, tmp_path):
+    careless_wheel(tmp_path, "import ctypes; ctypes.CDLL('libXrender.so.1')")
+    write_spec(tmp_path, "cudakiln.yaml", version=3, pip=["careless"], find_links=[str(tmp_path)])
+    cudakiln("lock", cwd=tmp_path)
+    assert "Took libXrender" in cudakiln("build", cwd=tmp_path).stderr
+    assert "is up to date" in cudakiln("build", "--locked", cwd=tmp_path).stderr
+    cudakiln("run", "python", "-c", "import careless", cwd=tmp_path)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("broken", "builds"), [("plot.py", True), ("demo.py", False), ("train.py", False)])
+def test_a_first_build_goes_on_only_without_one_of_many_side_commands(small_build, tmp_path, broken, builds):
+    scripts = dict.fromkeys(("demo.py", "train.py", "score.py", "plot.py"), "import yaml")
+    readme = "".join(f"    python {name}\n" for name in scripts)
+    project = checkout(tmp_path / "project", scripts | {broken: "import unheard_of", "README.md": readme})
+    write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
+    built = cudakiln("build", cwd=project, check=False)
+    assert (built.returncode == 0, "Excused project:plot.py" in built.stderr) == (builds, builds)
+    assert f"{broken} uses unheard_of" in built.stderr.rpartition("Looking for a lock")[2]
+    (project / "score.py").write_text("import also_unheard_of")
+    assert cudakiln("build", cwd=project, check=False).returncode == 1
+
+
+@pytest.mark.full
 def test_a_source_package_gets_the_program_that_its_build_runs(small_build, tmp_path):
     setup = """from setuptools import Extension, setup
 setup(name="twice", version="1", ext_modules=[Extension("_twice", ["twice.i"])])"""

@@ -1,17 +1,24 @@
 """What a failed build's own words say that the next lock should have."""
 
 import re
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import Lock, Mend
 from cudakiln.model.modules import MODULES
+from cudakiln.model.project_code import ProjectCode
 
 _NOT_FOUND = re.compile(
     r"command '([\w-]+)' failed: No such file|No such file or directory: '([\w-]+)'|([\w-]+): (?:command )?not found"
     r"|unable to execute '([\w-]+)'|([\w-]+) must be installed|(?:cannot|could not|can't) find ([\w-]+) executable",
     re.IGNORECASE,
 )
+_NO_LIBRARY = re.compile(r"(lib[\w.-]+?)\.so[\d.]*: cannot open shared|(\w+) library not found")
+# A console script is written with its target in brackets.
+_MAIN_COMMAND = re.compile(r"\(|(?:^|[/. ])(?:train|main|run)(?:\.py)?$")
+_SIDE_SHARE = 1 / 3
 
 
 def missing_tools(error: KilnError, lock: Lock, catalog: Catalog) -> list[Mend]:
@@ -22,7 +29,24 @@ def missing_tools(error: KilnError, lock: Lock, catalog: Catalog) -> list[Mend]:
 
 
 def missing_bounds(error: KilnError, catalog: Catalog) -> list[Mend]:
-    signs = ((bound, re.search(pattern, error.message)) for bound, pattern in catalog.read(MODULES).errors.items())
-    return [
-        Mend("constraints", bound, f'without that, an import says "{sign[0][:80]}"') for bound, sign in signs if sign
-    ]
+    signs = {bound: re.search(pattern, error.message) for bound, pattern in catalog.read(MODULES).errors.items()}
+    found = {bound: sign[0][:80] for bound, sign in signs.items() if sign}
+    return [Mend("constraints", bound, f'without that, an import says "{words}"') for bound, words in found.items()]
+
+
+def missing_system_libraries(error: KilnError, catalog: Catalog) -> list[Mend]:
+    named = {"".join(groups).lower().removeprefix("lib") for groups in _NO_LIBRARY.findall(error.message)}
+    missing = (name for name in catalog.read(MODULES).system_libraries if name.lower().removeprefix("lib") in named)
+    return [Mend("library", name, "a package loads it") for name in missing]
+
+
+def side_commands(failed: Sequence[Mapping[str, Any]], code: ProjectCode | None) -> list[Mend]:
+    """A few of a README's many commands that can't start need not cost the user all the others."""
+    if code is None or [check["name"] for check in failed] != ["project"]:
+        return []
+    stopped = failed[0]["detail"].partition(" can't start.")[0].split(", ")
+    side = [command for command in code.commands[1:] if not _MAIN_COMMAND.search(command)]
+    if not set(stopped) <= set(side) or len(stopped) >= len(code.commands) * _SIDE_SHARE:
+        return []
+    why = "it can't start, and no lock was found that mends it; the project's other commands can"
+    return [Mend("skip_checks", f"project:{command}", why) for command in stopped]

@@ -14,7 +14,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from cudakiln.build.failure_mends import missing_bounds, missing_tools
+from cudakiln.build.failure_mends import missing_bounds, missing_system_libraries, missing_tools, side_commands
 from cudakiln.build.inputs.own_inputs import OwnInputs
 from cudakiln.build.inputs.secrets import write_logins, write_secrets
 from cudakiln.build.inputs.staging import Staging
@@ -50,7 +50,7 @@ from cudakiln.render.steps import steps_of
 from cudakiln.solve.locking import LockPolicy
 
 # How often a build that fails is tried again on another lock.
-_MOST_MENDS = 4
+_MOST_MENDS = 5
 
 
 @dataclass(frozen=True)
@@ -152,22 +152,23 @@ def _mended(
     failure: Mendable, plan: Plan, lock: Lock, context: Context, options: BuildOptions
 ) -> tuple[BuildOptions, Plan, Lock]:
     """Another lock for the same request, which allows for what the image showed. Without one the failure stands."""
-    policy = options.policy
-    if policy.locked or options.offline or not (failure.mends or (failure.lacking and plan.brief.code)):
+    policy, lacking = options.policy, failure.lacking if plan.brief.code else ()
+    tries = [(failure.mends, lacking)] if failure.mends or lacking else []
+    tries += [(failure.excuses, ())] if failure.excuses else []
+    if policy.locked or options.offline or not tries:
         raise failure
-    policy = dataclasses.replace(
-        policy, mends=(*policy.mends, *failure.mends), lacking=(*policy.lacking, *failure.lacking)
-    )
     context.progress.say(f"{failure.message}\nLooking for a lock that mends that.")
-    try:
-        with context.progress.step("lock"):
-            mended, other = settle(plan, context, options.lock_file, policy)
-    except Refusal:
-        raise failure from None
-    if other.packages == lock.packages:
+    for mends, uses in tries:
+        wider = dataclasses.replace(policy, mends=(*policy.mends, *mends), lacking=(*policy.lacking, *uses))
+        with contextlib.suppress(Refusal), context.progress.step("lock"):
+            mended, other = settle(plan, context, options.lock_file, wider)
+            added = {each for each in other.chose.mends if each.key in ("library", "skip_checks")}
+            if other.packages != lock.packages or added - set(lock.chose.mends):
+                break
+    else:
         raise failure
     history.require_free(output_folder(mended) / mended.link_name)
-    return dataclasses.replace(options, policy=policy), mended, other
+    return dataclasses.replace(options, policy=wider), mended, other
 
 
 def _check_host(plan: Plan) -> None:
@@ -311,10 +312,13 @@ class _Pipeline:
                 f"The step `smoke` failed, so the image was not published.{lines}",
                 failed[0].get("fix") or "",
             )
-            # A lock that has given an image holds.
-            if self.last is None and self.lock.chose.fits_code:
-                raise Mendable(error, mends=missing_bounds(error, self.context.catalog), lacking=lacking_in(failed))
-            raise error
+            libraries = missing_system_libraries(error, self.context.catalog)
+            # The versions of a lock that has given an image hold.
+            if self.last or not self.lock.chose.fits_code:
+                raise Mendable(error, mends=libraries)
+            mends = (*libraries, *missing_bounds(error, self.context.catalog))
+            excuses = side_commands(failed, self.plan.brief.code)
+            raise Mendable(error, mends=mends, lacking=lacking_in(failed), excuses=excuses)
         self.context.progress.say(
             summary(report) if self.options.smoke else "The image is untested: --no-smoke was given."
         )

@@ -118,9 +118,19 @@ class Mend:
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
     # The spec's key that it adds to. Under `conda` it replaces pip's package of that name, and under `prefer` that pin.
-    # `without` takes a conda package away.
+    # `without` takes a conda package away, and a `library` is added to `system_packages` under the base's name for it.
     key: Literal[
-        "pip", "conda", "compiled", "constraints", "overrides", "prefer", "without", "skip_checks", "on_cpu", "mpi"
+        "pip",
+        "conda",
+        "compiled",
+        "constraints",
+        "overrides",
+        "prefer",
+        "without",
+        "library",
+        "skip_checks",
+        "on_cpu",
+        "mpi",
     ]
     package: str
     why: str

@@ -27,6 +27,7 @@ class Modules:
     on_demand: dict[Word, dict[Word, tuple[Word, ...]]]
     breaks: dict[str, Break]
     build_tools: dict[Word, Word]
+    system_libraries: dict[Word, dict[Word, Word]]
 
     @cached_property
     def packages(self) -> dict[str, tuple[str, ...]]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,8 +10,10 @@ from cudakiln.catalog import Catalog
 from cudakiln.formats.credentials import without_credentials
 from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import Lock, Mend
+from cudakiln.model.modules import MODULES
 from cudakiln.model.plan import Brief, Plan, ProjectDate
 from cudakiln.model.requirement import Requirement, Requirements
+from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan, plan_brief
 
 
@@ -25,25 +28,7 @@ def with_mends(plan: Plan, catalog: Catalog, mends: Sequence[Mend]) -> Plan:
     if tuple(mends) == plan.brief.mends:
         return plan
     before = plan.brief.unmended or plan.brief
-    packages = before.packages
-    pythons = [each for each in mends if each.key == "constraints" and Requirement.parse(each.package).key == "python"]
-    for mend in (each for each in mends if each.key not in ("skip_checks", "on_cpu", "mpi") and each not in pythons):
-        if mend.key == "without":
-            packages = dataclasses.replace(
-                packages, conda=tuple(each for each in packages.conda if str(each) != mend.package)
-            )
-        else:
-            packages = _loosened(packages, mend) if mend.key == "prefer" else _mended(packages, mend, before)
-    excused = (*before.spec.skip_checks, *(each.package for each in mends if each.key == "skip_checks"))
-    mpi: Any = before.spec.mpi or next((each.package for each in mends if each.key == "mpi"), None)
-    spec = dataclasses.replace(before.spec.with_requirements(packages), skip_checks=excused, mpi=mpi)
-    if pythons:
-        bounds = (spec.python_range, *(each.package.removeprefix("python") for each in pythons))
-        spec = dataclasses.replace(spec, python_range=",".join(filter(None, bounds)))
-    for name in (each.package for each in mends if each.key == "on_cpu" and each.package in before.frameworks):
-        others = tuple(str(each) for each in before.frameworks.values() if each.name not in (name, *spec.on_cpu))
-        pip = (*spec.pip, name + before.frameworks[name].versions)
-        spec = dataclasses.replace(spec, frameworks=others or ("none",), on_cpu=(*spec.on_cpu, name), pip=pip)
+    spec = _mended_spec(before, catalog, mends)
     after = make_plan(spec, catalog, before.targets).brief
     carried = {key: getattr(plan.brief, key) for key in ("takes_newest", "chosen_by", "date", "code")}
     warnings = tuple(dict.fromkeys((*before.warnings, *after.warnings)))
@@ -62,6 +47,35 @@ def with_record_of(lock: Lock, plan: Plan, catalog: Catalog) -> Plan:
     except Refusal:
         # What the user has asked for since then wins.
         return dated
+
+
+def _mended_spec(before: Brief, catalog: Catalog, mends: Sequence[Mend]) -> Spec:
+    spec, packages = before.spec, before.packages
+    for mend in mends:
+        if mend.key == "skip_checks":
+            spec = dataclasses.replace(spec, skip_checks=(*spec.skip_checks, mend.package))
+        elif mend.key == "mpi":
+            mpi: Any = spec.mpi or mend.package
+            spec = dataclasses.replace(spec, mpi=mpi)
+        elif mend.key == "library":
+            name = catalog.read(MODULES).system_libraries.get(mend.package, {}).get(before.base.manager)
+            spec = dataclasses.replace(spec, system_packages=(*spec.system_packages, *filter(None, [name])))
+        elif mend.key == "constraints" and re.match("python[<>]", mend.package):
+            bounds = (spec.python_range, mend.package.removeprefix("python"))
+            spec = dataclasses.replace(spec, python_range=",".join(filter(None, bounds)))
+        elif mend.key == "without":
+            others = tuple(each for each in packages.conda if str(each) != mend.package)
+            packages = dataclasses.replace(packages, conda=others)
+        elif mend.key == "prefer":
+            packages = _loosened(packages, mend)
+        elif mend.key != "on_cpu":
+            packages = _mended(packages, mend, before)
+    spec = spec.with_requirements(packages)
+    for name in (each.package for each in mends if each.key == "on_cpu" and each.package in before.frameworks):
+        kept = tuple(str(each) for each in before.frameworks.values() if each.name not in (name, *spec.on_cpu))
+        pip = (*spec.pip, name + before.frameworks[name].versions)
+        spec = dataclasses.replace(spec, frameworks=kept or ("none",), on_cpu=(*spec.on_cpu, name), pip=pip)
+    return spec
 
 
 def _loosened(packages: Requirements, mend: Mend) -> Requirements:

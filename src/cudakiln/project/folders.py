@@ -26,13 +26,8 @@ def conda_files(files: ProjectFiles) -> list[str]:
     def is_environment(path: str) -> bool:
         text = files.read(path) or ""
         # A Helm chart and a Dart package have dependencies too.
-        return bool(
-            re.search(r"(?im)^dependencies *:", text)
-            and (
-                path.startswith("environment.")
-                or re.search(r"(?im)^channels *:|[-\[,] *(?:python|pip|pytorch)\b", text)
-            )
-        )
+        is_condas = re.search(r"(?im)^channels *:|[-\[,] *(?:python|pip|pytorch)\b", text)
+        return bool(re.search(r"(?im)^dependencies *:", text) and (is_condas or path.startswith("environment.")))
 
     return [path for path in _ranked(files, r"(?!\.|conda-lock).*\.ya?ml") if is_environment(path)]
 

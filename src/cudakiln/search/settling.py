@@ -86,7 +86,8 @@ def _unchanged(plan: Plan, asked: Asked, session: Session, shown: Plan) -> Settl
         return None
     # A lock of an earlier format gave no reasons.
     frameworks = choices_of(answered, lock).frameworks
-    lock = dataclasses.replace(lock, chose=dataclasses.replace(lock.chose, frameworks=frameworks))
+    mends = tuple(dict.fromkeys((*lock.chose.mends, *session.policy.mends)))
+    lock = dataclasses.replace(lock, chose=dataclasses.replace(lock.chose, frameworks=frameworks, mends=mends))
     return Settled(answered, lock, report_of_lock(answered, lock, shown, context.catalog))
 
 

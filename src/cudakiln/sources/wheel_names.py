@@ -57,7 +57,7 @@ class WheelNames:
         path, source = self._modules.get(module, ""), self._source(module)
         if name.startswith("__") or path.endswith(".so") or not (path or module in self._folders):
             return None
-        if re.search(rf"(?m)^[^#\n]*\b{name}\b", _SOURCE_OF_IMPORT.sub("", source)):
+        if re.search(rf"(?m)^[^#\n]*(?<![\w.]){name}\b", _SOURCE_OF_IMPORT.sub("", source)):
             return True
         if _MAKES_NAMES.search(source):
             return None if self._has_compiled_code else name in self._defined_anywhere

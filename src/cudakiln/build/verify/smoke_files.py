@@ -68,9 +68,12 @@ def _devtools(lock: Lock, catalog: Catalog) -> tuple[str, ...]:
 def _with_project(record: ImageRecord, plan: Plan, lock: Lock, catalog: Catalog) -> ImageRecord:
     code, table = plan.brief.code or ProjectCode(), catalog.read(MODULES)
     modules: dict[str, dict[str, tuple[str, ...]]] = {}
-    for use in code.uses:
-        if f"project:{use.top.lower().replace('_', '-')}" not in record.skip_checks:
-            modules.setdefault(use.module, {})[use.name] = (use.place, *use.stops)
+
+    def is_wanted(name: str) -> bool:
+        return f"project:{name.lower().replace('_', '-')}" not in record.skip_checks
+
+    for use in (each for each in code.uses if is_wanted(each.top)):
+        modules.setdefault(use.module, {})[use.name] = (use.place, *filter(is_wanted, use.stops))
     uses = (CheckedUse(name, modules[name], *table.packages.get(table.known_as(name), ())[:1]) for name in modules)
     # A lock from before may serve the one command that its user runs, and must go on building.
     return dataclasses.replace(

@@ -26,7 +26,7 @@ def resolve_all(context: Context, *modules: dict[str, Any]) -> str:
     lines = [(bool(_stopped_by(each, name)), _described(each, name, error)) for each, name, error in faults]
     if stopped and spared <= stopped:
         first = next(each for each, name, _ in faults if _stopped_by(each, name))
-        detail = [f"{', '.join(sorted(stopped)[:3])} can't start.", *_shown([line for stops, line in lines if stops])]
+        detail = [f"{', '.join(sorted(stopped))} can't start.", *_shown([line for stops, line in lines if stops])]
         raise Failure("\n".join(detail), "project-unmet", _fix(first))
     count = sum(len(each["names"]) for each in modules) - len(faults)
     return "\n".join([f"{count} of the project's imports and names are there", *_shown([line for _, line in lines])])
