@@ -67,11 +67,18 @@ def check(context, quick=False, full=False):
     context.run(f"{PYTHON} -m pytest {options}", echo=True, in_stream=False)
 
 
-@task(help={"case": "torch, which takes about 40 minutes and 40 GB, or toolkit"})
-def bench(context, case="torch"):
+@task(
+    help={
+        "case": "torch or vllm, each of which takes about an hour and 50 GB; or toolkit. The default is the first two",
+        "plain_rounds": "how often the plain peer is timed, which is half of that hour",
+    }
+)
+def bench(context, case=None, plain_rounds=3):
     """Measure our builds beside HPC Container Maker and `apptainer build`."""
     script = Path(__file__).with_name("benchmarks") / "build_speed.py"
-    context.run(f"{PYTHON} {shlex.join([str(script), case])}", in_stream=False)
+    for each in [case] if case else ["torch", "vllm"]:
+        words = [str(script), each, "--plain-rounds", str(plain_rounds)]
+        context.run(f"{PYTHON} {shlex.join(words)}", in_stream=False)
 
 
 namespace = Collection(check, bench, ci, *map(as_task, commands()))

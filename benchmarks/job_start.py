@@ -18,22 +18,21 @@ SHAPE = ("--gpus-per-node=0", "--ranks-per-node=4", "--cpus-per-rank=1", "--comm
 CASES = {"One mount for the node": (), "A mount for each rank": ("--own-mounts",)}
 
 
-def main(image: Path, folder: Path) -> None:
+def measure(image: Path) -> dict[str, list[float]]:
     seconds: dict[str, list[float]] = {name: [] for name in CASES}
-    with start_slurm(isolated=True) as cluster:
+    with tempfile.TemporaryDirectory(prefix="cudakiln-bench-") as folder, start_slurm(isolated=True) as cluster:
         # In turns, so that a change of load falls on both alike.
         for name, flags in [*CASES.items()] * ROUNDS:
-            script = cluster.job_script(folder, image, *SHAPE, *flags)
+            script = cluster.job_script(Path(folder), image, *SHAPE, *flags)
             script.write_text(script.read_text().replace("set -euo", "date '+started %s.%N'\nset -euo", 1))
             job = cluster.batch(script)
             marks = [line.split() for line in job.output.splitlines() if line.startswith(("started ", "imported "))]
             if job.code or len(marks) != 5:
                 sys.exit(job.output)
             seconds[name].append(max(float(time) for _, time in marks) - float(marks[0][1]))
-    for name, each in seconds.items():
-        print(f"| {name} | {statistics.median(each):.1f} s ({min(each):.1f} to {max(each):.1f}) |")
+    return seconds
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="cudakiln-bench-") as scratch:
-        main(Path(sys.argv[1]).absolute(), Path(scratch))
+    for case, times in measure(Path(sys.argv[1]).absolute()).items():
+        print(f"| {case} | {statistics.median(times):.1f} s ({min(times):.1f} to {max(times):.1f}) |")

@@ -14,7 +14,7 @@ def definition(lock: Lock, system_packages: list[str], base: Path, tools: Path, 
     hpccm.config.set_container_format("singularity")
     hpccm.config.set_singularity_version("3.2")
     conda = [f"{each.name}={each.version}" for each in lock.of("toolkit", "gds", "conda")]
-    wheels = [f"{each.name}=={each.version}" for each in lock.of("stack") if each.name != "pip"]
+    wheels = [f"{each.name}=={each.version}" for each in lock.of("stack", "extras") if each.name != "pip"]
     stage = hpccm.Stage()
     stage += baseimage(image=str(base), _bootstrap="localimage", _distro="ubuntu22", _docker_env=False)
     stage += copy(src=str(tools), dest="/opt/tools")

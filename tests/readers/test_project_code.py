@@ -202,6 +202,7 @@ def test_the_readmes_first_example_of_the_project_counts(read):
         {"train.py": "from nets import *", "nets/__init__.py": "__all__ = glob.glob(dirname(__file__) + '/*.py')"},
         {"README.md": "See [here](docs/TRAINING.md).", "docs/TRAINING.md": "    python nets/big.py"},
         {"README.md": "The model is in `nets/big.py`."},
+        {"train.py": "import runpy, os\nrunpy.run_path(os.path.join('nets', 'big.py'))"},
         {"nets/README.md": "One of our experiments."},
     ],
 )

@@ -1,5 +1,6 @@
 """A project's first lock is fitted to its code."""
 
+import itertools
 from pathlib import Path
 
 import pytest
@@ -307,12 +308,13 @@ def test_a_name_that_python_removed_takes_the_last_python_with_it(project, code,
 
 def test_a_conda_pin_that_conda_forge_lacks_comes_from_pypi_if_the_package_is_well_known(project, sources):
     sources.conda("tqdm", "2.0", "h0")
-    environment = "name: toy\ndependencies:\n  - tqdm=1.0\n"
+    sources.wheel("tqdm", "2.0")
+    environment = "name: toy\ndependencies:\n  - tqdm=1.0\n  - pip: [tqdm]\n"
     outcome = project({"environment.yml": environment, "train.py": "import tqdm"})
     assert (outcome.packages["tqdm"]["kind"], outcome.versions["tqdm"]) == ("pypi", "1.0")
     assert "Left out conda's tqdm" in outcome.stderr and project({}, "--locked").versions == outcome.versions
     Path("lock.yaml").unlink()
-    refused = project({"environment.yml": environment.replace("tqdm", "utils")}, refused=True)
+    refused = project({"environment.yml": environment.replace("tqdm=", "utils=")}, refused=True)
     assert refused.error["cause"] == "unsolvable"
 
 
@@ -327,3 +329,10 @@ def test_a_module_that_is_listed_for_its_package_gets_that_package(project, sour
     sources.wheel("scikit-learn", "1.0")
     outcome = project({"requirements.txt": "sklearn==0.0\nYAML\npickle"})
     assert {"scikit-learn", "pyyaml"} <= outcome.versions.keys()
+
+
+def test_two_builds_of_opencv_are_of_one_release(project, sources):
+    for name, version in itertools.product(("opencv-python", "opencv-python-headless"), ("4.1", "4.6")):
+        sources.wheel(name, version)
+    sources.wheel("augmenter", "1.0", "opencv-python-headless")
+    assert project({"requirements.txt": "opencv-python==4.1\naugmenter"}).versions["opencv-python-headless"] == "4.1"

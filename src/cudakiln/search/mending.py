@@ -62,6 +62,7 @@ class Mender:
             *(unasked if is_first else ()),
             needs.of_names(uses, failed),
             needs.of_old_packages() if is_first else (),
+            needs.of_opencv() if is_first else (),
         ):
             new = []
             for need in sorted(found, key=lambda each: not each.is_sure):

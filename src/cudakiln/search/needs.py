@@ -117,6 +117,13 @@ class Needs:
                     known.bound, f"{package.name} {package.version} is older, and {known.why}", is_sure=False
                 )
 
+    def of_opencv(self) -> Iterator[Need]:
+        """Its builds all install cv2/, and the files of two releases don't work together."""
+        builds = sorted(self._from_pypi.keys() & self.table.packages["cv2"], key=lambda name: not self._is_pinned(name))
+        for name in builds[1:]:
+            if self._versions[name] != (version := self._versions[builds[0]]):
+                yield self._bound(f"{name}=={version}", f"it shares its files with {builds[0]} {version}", is_sure=True)
+
     def of_failing_sources(self, names: Sequence[str]) -> Iterator[Need]:
         for name in names:
             what = f"{name} {self._versions[name]} comes as source, whose set-up fails"

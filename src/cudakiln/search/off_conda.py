@@ -27,6 +27,9 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
         name = key_of(catalog.packages.pypi_name(package.name))
         if name in well_known and catalog.packages.find_conda(package.name) is None:
             yield Mend("without", str(package), "no build of it fits the others")
-            yield Mend("pip", name + pip_constraint(package.constraint), "it stands in for conda's")
+            # As a bound, its version holds also where the project lists it under pip too.
+            yield Mend("pip", name, "it stands in for conda's")
+            if bound := pip_constraint(package.constraint):
+                yield Mend("constraints", name + bound, "that is the version which the project names")
         elif plan.spec.nearest and not any(session.conda.matching([package.name])):
             yield Mend("without", str(package), "conda-forge has no such package")

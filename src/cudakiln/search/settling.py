@@ -150,11 +150,6 @@ def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Set
     is_moved = any(each.cause == "pins-moved" for each in plan.warnings)
     if is_moved and (pins := pins_in_the_way(error, plan, session)):
         raise Mendable(error, mends=[Mend("prefer", str(pin), "it does not fit what --nearest took") for pin in pins])
-    if session.previous is None and (mends := tuple(off_conda(search, session))):
-        context.progress.trace(f"Without conda's {', '.join(each.package for each in mends if each.key == 'without')}:")
-        with contextlib.suppress(KilnError):
-            moved_off = with_mends(plan, context.catalog, (*plan.brief.mends, *mends))
-            return _followed(moved_off, session, shown, with_advice=False)
     if with_advice and (on_cpu := _with_second_on_cpu(plan, session, shown)):
         return on_cpu
     if nearest := nearest_on_pypi(plan, context.catalog) if with_advice or plan.spec.nearest else None:
@@ -164,7 +159,19 @@ def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Set
             if plan.spec.nearest:
                 return moved
             error.fix = f"{error.fix} Or pass --nearest, which locks with the nearest that PyPI has: {nearest[1]}."
+    if session.previous is None and (moved_off := _with_less_from_conda(search, session, shown)):
+        return moved_off
     raise advised(error, search, session) if with_advice else error
+
+
+def _with_less_from_conda(search: Search, session: Session, shown: Plan) -> Settled | None:
+    plan, context = search.plan, session.context
+    if mends := tuple(off_conda(search, session)):
+        context.progress.trace(f"Without conda's {', '.join(each.package for each in mends if each.key == 'without')}:")
+        with contextlib.suppress(KilnError):
+            moved_off = with_mends(plan, context.catalog, (*plan.brief.mends, *mends))
+            return _followed(moved_off, session, shown, with_advice=False)
+    return None
 
 
 def _with_second_on_cpu(plan: Plan, session: Session, shown: Plan) -> Settled | None:

@@ -9,7 +9,9 @@ class OwnModules:
         self.paths = dict.fromkeys(path for path in paths if path.endswith(".py"))
         self._well_known = well_known
         self._members: dict[str, list[str]] = {}
+        self._by_name: dict[str, list[str]] = {}
         for path in self.paths:
+            self._by_name.setdefault(posixpath.basename(path), []).append(path)
             self._members.setdefault(posixpath.dirname(path.removesuffix("/__init__.py")), []).append(path)
         self._folders: set[str] = set()
         # By a module's name, the first folder that holds one. Scripts often add such a folder to sys.path.
@@ -46,6 +48,9 @@ class OwnModules:
 
     def members(self, package: str, importer: str, start: str) -> list[str]:
         """The modules and packages that lie directly in one of the project's packages."""
+        if package.endswith(".py"):
+            # A name that many files have tells nothing.
+            return self._by_name[package] if len(self._by_name.get(package, ())) == 1 and package != "setup.py" else []
         if package == ".":
             return self._members.get(posixpath.dirname(importer), []) if importer.endswith("/__init__.py") else []
         folders = (posixpath.normpath(f"{root}/{package.replace('.', '/')}") for root in (start, ".", "src"))

@@ -29,6 +29,8 @@ _DOTTED = re.compile(r"(?<![\w.])([A-Za-z_]\w*+)\.([A-Za-z_][\w.]*+)(?![ \t]*+=[
 _STARTS_THE_WORK = re.compile(r"\s+(?:def\s+)?(?:\w*main\w*|cli\w*|run|train|app)\(")
 # The start of a module's name, to which the rest is added as the code runs.
 _PREFIX = re.compile(r"""["'](\w[\w.]*+)(?<=\.)(?:\{|%s|["'][ \t]*+\+)""")
+_RUNS_A_FILE = re.compile(r"\b(?:run_path|spec_from_file_location|system|Popen|subprocess\.\w+)\(")
+_FILE_NAME = re.compile(r"""["' /](\w++\.py)["' ]""")
 _LISTS_ITS_FOLDER = re.compile(r"\b(?:glob|listdir|scandir|iter_modules|walk_packages)\(")
 _ASKS_WHAT_THERE_IS = re.compile(r"version|hasattr|_available", re.I)
 
@@ -47,6 +49,7 @@ class Scanned:
     # Such as ("numpy", "random.seed"), where neither the import nor the use is guarded.
     attributes: tuple[tuple[str, str], ...] = ()
     # The packages of which it seems to import a module by a name that it works out. "." is its own folder.
+    # One that ends in .py is the name of a file that it seems to run.
     choices: tuple[str, ...] = ()
 
 
@@ -82,6 +85,7 @@ def scan(text: str) -> Scanned:
     attributes = _attributes(code, bound, starts, blocks)
     prefixes = _PREFIX.findall(text) if "import_module(" in code or "__import__(" in code else []
     prefixes += ["."] if "__file__" in code and _LISTS_ITS_FOLDER.search(code) else []
+    prefixes += _FILE_NAME.findall(text) if ".py" in text and _RUNS_A_FILE.search(code) else []
     return Scanned(tuple(dict.fromkeys(imports)), tuple(dict.fromkeys(attributes)), tuple(dict.fromkeys(prefixes)))
 
 
