@@ -16,6 +16,7 @@
 # The names are from each package's page on PyPI and its wheels, and the bounds from each project's release notes.
 
 same_name:
+  export: [coremltools, ncnn, onnx2tf, onnxconverter_common, onnxoptimizer, onnxslim, openvino]
   frameworks: [apex, bitsandbytes, causal_conv1d, deepspeed, detectron2, flash_attn, jax, jaxlib, keras, mamba_ssm,
                mpi4py, numba, nvdiffrast, onnx, onnxscript, onnxsim, openmm, pytorch3d, taichi, tensorflow, tf_keras,
                torch, torch_cluster, torch_geometric, torch_scatter, torch_sparse, torch_spline_conv, torchaudio,

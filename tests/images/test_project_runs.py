@@ -71,7 +71,7 @@ def test_a_package_gets_the_system_library_that_it_loads(small_build, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("broken", "builds"), [("plot.py", True), ("demo.py", False), ("train.py", False)])
+@pytest.mark.parametrize(("broken", "builds"), [("plot.py", True), ("train.py", False)])
 def test_a_first_build_goes_on_only_without_one_of_many_side_commands(small_build, tmp_path, broken, builds):
     scripts = dict.fromkeys(("demo.py", "train.py", "score.py", "plot.py"), "import yaml")
     readme = "".join(f"    python {name}\n" for name in scripts)

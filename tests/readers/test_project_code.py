@@ -14,6 +14,12 @@ from cudakiln.workflows.project_code import read_code
 
 CODE = """
 'a string: import in_string'
+'''It's used like this, with a 'quote':
+import in_docstring
+'''
+\"\"\"And so is "this":
+from also_in_docstring import name
+\"\"\"
 import sure, also.inner as short  # import in_comment
 from source import (one,
     two as second)

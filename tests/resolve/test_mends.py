@@ -336,3 +336,13 @@ def test_two_builds_of_opencv_are_of_one_release(project, sources):
         sources.wheel(name, version)
     sources.wheel("augmenter", "1.0", "opencv-python-headless")
     assert project({"requirements.txt": "opencv-python==4.1\naugmenter"}).versions["opencv-python-headless"] == "4.1"
+
+
+def test_a_wheel_is_worth_an_older_release_of_what_it_needs(project, sources):
+    sources.wheel("sound", "1.0", "arrays", "jit")
+    for version in ("1.0", "2.0"):
+        sources.wheel("arrays", version)
+    sources.sdist("jit", "0.1", "arrays", setup="raise SystemExit('this Python is too new')")
+    sources.wheel("jit", "5.0", "arrays<2", tag="py3-none-manylinux2014_x86_64")
+    versions = project({"requirements.txt": "arrays\nsound"}).versions
+    assert (versions["jit"], versions["arrays"]) == ("5.0", "1.0")

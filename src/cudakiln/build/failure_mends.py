@@ -18,7 +18,8 @@ _NOT_FOUND = re.compile(
 _NO_LIBRARY = re.compile(r"(lib[\w.-]+?)\.so[\d.]*: cannot open shared|(\w+) library not found")
 # A console script is written with its target in brackets.
 _MAIN_COMMAND = re.compile(r"\(|(?:^|[/. ])(?:train|main|run)(?:\.py)?$")
-_SIDE_SHARE = 1 / 3
+# At most one command in so many is excused.
+_ONE_IN = 3
 
 
 def missing_tools(error: KilnError, lock: Lock, catalog: Catalog) -> list[Mend]:
@@ -45,8 +46,8 @@ def side_commands(failed: Sequence[Mapping[str, Any]], code: ProjectCode | None)
     if code is None or [check["name"] for check in failed] != ["project"]:
         return []
     stopped = failed[0]["detail"].partition(" can't start.")[0].split(", ")
-    side = [command for command in code.commands[1:] if not _MAIN_COMMAND.search(command)]
-    if not set(stopped) <= set(side) or len(stopped) >= len(code.commands) * _SIDE_SHARE:
+    main = [command for command in code.commands if _MAIN_COMMAND.search(command)] or code.commands[:1]
+    if not set(stopped) <= set(code.commands) - set(main) or len(stopped) * _ONE_IN > len(code.commands):
         return []
     why = "it can't start, and no lock was found that mends it; the project's other commands can"
     return [Mend("skip_checks", f"project:{command}", why) for command in stopped]

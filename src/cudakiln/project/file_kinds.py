@@ -262,6 +262,6 @@ def _with_heading(text: str) -> str:
     """A list of dependencies that was copied without the heading above it."""
     if not _TOML.search(text) and re.search(r"^ *dependencies *= *\[", text, re.M):
         return f"[project]\n{text}"
-    if not _YAML.search(text) and re.match(r"(?:[ \n]|#.*\n)*+- \w", text):
+    if not _YAML.search(text) and re.match(r"(?>(?:[ \n]|#.*\n)*)- \w", text):
         return f"dependencies:\n{text}"
     return text

@@ -151,7 +151,7 @@ class PythonSolver:
         except BuildFailed as failure:
             self.sources.work_around(failure)
         except Conflict:
-            if not self.sources.allow_sources_again():
+            if not self.sources.allow_sources_again(has_floors=bool(self.limits.floors)):
                 raise
         return None
 

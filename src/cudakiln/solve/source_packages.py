@@ -60,6 +60,7 @@ class SourcePackages:
         # Prebuilt, and on no index for uv to find.
         self._unlisted: dict[str, str] = {}
         self._tried_as_wheel: dict[str, bool] = {}
+        self._backtracked: set[str] = set()
         for each in named:
             self._add_named(each, insist_on_prebuilt=insist_on_prebuilt)
         self.overrides = list(map(self._as_override, self.plan.brief.packages.overrides))
@@ -104,11 +105,15 @@ class SourcePackages:
         if not (source.needs_torch or source.is_stub):
             self.failed_here.add(name)
 
-    def allow_sources_again(self) -> bool:
-        """After a conflict, which `work_around` may have caused. Returns whether that is so."""
-        was_limited = any(self._tried_as_wheel.values())
-        self._tried_as_wheel = dict.fromkeys(self._tried_as_wheel, False)
-        return was_limited
+    def allow_sources_again(self, *, has_floors: bool) -> bool:
+        """After a conflict, which `work_around` may have caused. Returns whether that is so.
+
+        Floors of ours give way first, where they are what took uv back to a source.
+        """
+        limited = [name for name, is_current in self._tried_as_wheel.items() if is_current]
+        freed = [name for name in limited if not (has_floors and name in self._backtracked)]
+        self._tried_as_wheel |= dict.fromkeys(freed, False)
+        return bool(freed)
 
     def learn_from_versions(self, versions: Mapping[str, str | None]) -> bool:
         """Read the true metadata of each listed package that was chosen. Returns whether there was any."""
@@ -122,15 +127,24 @@ class SourcePackages:
         return bool(unread)
 
     def learn_from_files(self, packages: Collection[Package]) -> bool:
-        """Find the source archives that need torch though uv could read them. Returns whether there was any."""
-        before = len(self._requirements)
+        """Find the source archives that uv could read, and that need torch or won't build. Returns whether any is."""
+        before = len(self._requirements), len(self._tried_as_wheel)
         for package in packages:
             is_unread = package.kind == "pypi" and package.name != "deepspeed" and package.name not in self._compiles
             if is_unread and not package.file.endswith(".whl"):
                 archive = fetch(package, self.indexes)
                 if self.must_compile(package.name) or facts_of(archive).needs_torch:
                     self._will_compile(package.name, archive)
-        return len(self._requirements) > before
+                elif package.name not in self._named and self._was_backtracked_to(package):
+                    self._backtracked.add(package.name)
+                    self._tried_as_wheel.setdefault(package.name, True)
+        return (len(self._requirements), len(self._tried_as_wheel)) != before
+
+    def _was_backtracked_to(self, package: Package) -> bool:
+        """To keep the newest numpy, uv goes back to a numba that is older than this Python, and has no bound on it."""
+        compiled = (file for file in self.indexes.files_of(package.name) if file.is_wheel and "linux" in file.name)
+        later = (file for file in compiled if file.version and file.version > Version(package.version))
+        return any(self.indexes.suits(file) and self.indexes.is_in_time(file) for file in later)
 
     def compiled_archives(self) -> list[Package]:
         return [package for package in self.directs.values() if package.layer == "compiled"]

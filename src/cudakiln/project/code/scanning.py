@@ -12,16 +12,17 @@ from typing import Literal, NamedTuple
 # `sure` runs with its module, `late` in a function such as main(), and `guarded` in any other, or under `if` or `try`.
 When = Literal["sure", "late", "guarded"]
 
+# No group is repeated possessively, which Python before 3.11.5 gets wrong.
 _STRING_OR_COMMENT = re.compile(
     r"#[^\n]*+"
-    r'|"""(?:[^"\\]++|\\.|"(?!""))*+"""|"(?:[^"\\\n]++|\\.)*+"'
-    r"|'''(?:[^'\\]++|\\.|'(?!''))*+'''|'(?:[^'\\\n]++|\\.)*+'",
+    r'|"""[^"\\]*+(?:(?:\\.|"(?!""))[^"\\]*+)*"""|"[^"\\\n]*+(?:\\.[^"\\\n]*+)*"'
+    r"|'''[^'\\]*+(?:(?:\\.|'(?!''))[^'\\]*+)*'''|'[^'\\\n]*+(?:\\.[^'\\\n]*+)*'",
     re.S,
 )
 _STATEMENT = re.compile(
     r"^(?P<indent>[ \t]*+)"
     r"(?:(?P<block>async|def|class|if|elif|else|try|except|finally|with|for|while|case)\b(?P<head>.*)"
-    r"|(?:from[ \t]++(?P<source>[\w.]++)[ \t]++)?import\b[ \t]*+(?P<names>\([^()]*+\)|(?:[^\n\\;]++|\\\n)++))",
+    r"|(?:from[ \t]++(?P<source>[\w.]++)[ \t]++)?import\b[ \t]*+(?P<names>\([^()]*+\)|(?:[^\n\\;]++|\\\n)+))",
     re.M,
 )
 _NAME = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")

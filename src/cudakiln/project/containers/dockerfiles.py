@@ -29,7 +29,7 @@ _INSTRUCTION = re.compile(
     re.I | re.S,
 )
 _HERE_DOCUMENT = re.compile(r"""(?<!\S)[0-9]?<<-?[ \t]*["']?([A-Za-z_][\w.-]*)""")
-_FLAGS = re.compile(r"(?:--\S+\s+)*+")
+_FLAGS = re.compile(r"(?>(?:--\S+\s+)*)")
 _COPY_FLAGS = {"chmod", "chown", "exclude", "link", "parents"}
 
 

@@ -8,7 +8,7 @@ from cudakiln.model.errors import Refusal
 
 _MOST_EXPANDED = 100_000
 _REFERENCE = r"\$\w+|\$\{[^{}]*(?:\{[^{}]*\}[^{}]*)?\}"
-_PART = re.compile(rf"""'[^']*'|"(?:\\.|[^"\\])*+"|\\.|{_REFERENCE}|\s+|[^\s'"\\$]+|.""", re.S)
+_PART = re.compile(rf"""'[^']*'|"(?>(?:\\.|[^"\\])*)"|\\.|{_REFERENCE}|\s+|[^\s'"\\$]+|.""", re.S)
 _IN_QUOTES = re.compile(rf"""\\["\\$`\n]|{_REFERENCE}""")
 _FORM = re.compile(r"\$(?:(?P<bare>\w+)|\{(?P<name>\w+)(?:(?P<operator>:?[-+]|//?|##?|%%?)(?P<operand>.*))?\})", re.S)
 
