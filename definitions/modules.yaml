@@ -262,9 +262,10 @@ errors:
   python<3.11: mutable default .* use default_factory|global flags not at the start
   python>=3.9: "'type' object is not subscriptable"
   python>=3.10: "unsupported operand type\\(s\\) for \\|: 'type'"
-  timm>=0.4.5: "timm.*cannot import name 'container_abcs'"
+  packaging<22: "InvalidVersion: Invalid version: '[0-9.]+,<"
+  timm>=0.4.5,<0.5: "timm.*cannot import name 'container_abcs'"
   protobuf<3.21: Descriptors cannot (not )?be created directly
-  numpy<2: numpy.dtype size changed.*Expected 96|compiled using NumPy 1.x|_ARRAY_API not found
+  numpy<2: numpy.dtype size changed.*Expected 96|compiled using NumPy 1.x|_ARRAY_API not found|numpy.core.\w+ failed to import
 
 breaks:
   protobuf-4:

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 from support.checkouts import checkout
 
+from cudakiln.build.failure_mends import missing_bounds
 from cudakiln.build.verify.checking import lacking_in
+from cudakiln.model.errors import KilnError
 from cudakiln.solve.locking import LockPolicy
 
 PYPROJECT = """
@@ -346,3 +348,17 @@ def test_a_wheel_is_worth_an_older_release_of_what_it_needs(project, sources):
     sources.wheel("jit", "5.0", "arrays<2", tag="py3-none-manylinux2014_x86_64")
     versions = project({"requirements.txt": "arrays\nsound"}).versions
     assert (versions["jit"], versions["arrays"]) == ("5.0", "1.0")
+
+
+@pytest.mark.parametrize(
+    ("words", "bounds"),
+    [
+        ("import transformers: InvalidVersion: Invalid version: '0.10.1,<0.11'", ["packaging<22"]),
+        ("import timm: ImportError: cannot import name 'container_abcs' from 'torch._six'", ["timm>=0.4.5,<0.5"]),
+        ("net.py uses torch._six: ImportError: cannot import name 'container_abcs' from 'torch._six'", []),
+        ("import jax: ImportError: numpy.core.umath failed to import", ["numpy<2"]),
+        ("TypeError: unsupported operand type(s) for |: 'type' and 'NoneType'", ["python>=3.10"]),
+    ],
+)
+def test_a_failed_import_tells_which_bound_it_lacks(catalog, words, bounds):
+    assert [mend.package for mend in missing_bounds(KilnError("package-broken", words), catalog)] == bounds

@@ -100,6 +100,7 @@ class SourcePackages:
         has_wheels = any(file.is_wheel and self.indexes.suits(file) for file in self.indexes.files_of(name))
         if has_wheels and name not in self._tried_as_wheel:
             self._tried_as_wheel[name] = True
+            self._note_backtracking(name, version)
             return
         source = self._state(name, version)
         if not (source.needs_torch or source.is_stub):
@@ -135,16 +136,19 @@ class SourcePackages:
                 archive = fetch(package, self.indexes)
                 if self.must_compile(package.name) or facts_of(archive).needs_torch:
                     self._will_compile(package.name, archive)
-                elif package.name not in self._named and self._was_backtracked_to(package):
-                    self._backtracked.add(package.name)
-                    self._tried_as_wheel.setdefault(package.name, True)
+                else:
+                    self._note_backtracking(package.name, package.version)
         return (len(self._requirements), len(self._tried_as_wheel)) != before
 
-    def _was_backtracked_to(self, package: Package) -> bool:
+    def _note_backtracking(self, name: str, version: str) -> None:
         """To keep the newest numpy, uv goes back to a numba that is older than this Python, and has no bound on it."""
-        compiled = (file for file in self.indexes.files_of(package.name) if file.is_wheel and "linux" in file.name)
-        later = (file for file in compiled if file.version and file.version > Version(package.version))
-        return any(self.indexes.suits(file) and self.indexes.is_in_time(file) for file in later)
+        compiled = (file for file in self.indexes.files_of(name) if file.is_wheel and "linux" in file.name)
+        later = (file for file in compiled if file.version and file.version > Version(version))
+        if name not in self._named and any(
+            self.indexes.suits(file) and self.indexes.is_in_time(file) for file in later
+        ):
+            self._backtracked.add(name)
+            self._tried_as_wheel.setdefault(name, True)
 
     def compiled_archives(self) -> list[Package]:
         return [package for package in self.directs.values() if package.layer == "compiled"]
