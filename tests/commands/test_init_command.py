@@ -138,7 +138,7 @@ OLD_EXPORT = "dependencies: [python=3.6.13, pytorch=1.7.1, torchvision=0.8.2, cu
 def test_pins_that_are_too_old_for_the_target_get_a_spec_that_plans(kiln):
     Path("environment.yml").write_text(OLD_EXPORT)
     started = kiln("init", "--driver", "550.54.15", "--gpu", "A100")
-    assert "so the spec has `nearest: true`" in started.stderr and "for torch==1.7.1" in started.stderr
+    assert "The spec has `nearest: true`" in started.stderr and "for torch==1.7.1" in started.stderr
     assert "\nnearest: true\n" in Path("cudakiln.yaml").read_text()
     assert kiln("plan", "--json").json["frameworks"]["torch"].startswith("1.")
 
