@@ -115,8 +115,8 @@ same_name:
             sortedcontainers, spaces, srsly, starlette, streamlit, streamlit_drawable_canvas, structlog, tabulate,
             tenacity, tensorboard_plugin_profile, termcolor, terminaltables, texttable, timeout_decorator, tldextract,
             toml, tomli, tomli_w, tomlkit, toolz, tqdm, typeguard, typer, typing_extensions, typing_inspect, tyro,
-            ujson, urllib3, uvicorn, verboselogs, visdom, waitress, watchdog, websockets, wget, wrapt, xxhash, yacs,
-            yaspin, zstandard]
+            ujson, urllib3, uvicorn, verboselogs, visdom, waitress, watchdog, websockets, wget, wrapt, xopen, xxhash,
+            yacs, yaspin, zstandard]
 
 other_name:
   absl: absl-py
@@ -290,6 +290,7 @@ system_libraries:
   libEGL: {apt: libegl1, dnf: libglvnd-egl}
   libfontconfig: {apt: libfontconfig1, dnf: fontconfig}
   libGL: {apt: libgl1, dnf: libglvnd-glx}
+  libglfw3: {apt: libglfw3}
   libglib-2.0: &glib {apt: libglib2.0-0, dnf: glib2}
   libGLU: {apt: libglu1-mesa, dnf: mesa-libGLU}
   libgthread-2.0: *glib

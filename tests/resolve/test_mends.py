@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 from support.checkouts import checkout
 
-from cudakiln.build.failure_mends import missing_bounds
-from cudakiln.build.verify.checking import lacking_in
+from cudakiln.build.failure_mends import lacking_in, missing_bounds
 from cudakiln.model.errors import KilnError
 from cudakiln.solve.locking import LockPolicy
 
@@ -362,3 +361,73 @@ def test_a_wheel_is_worth_an_older_release_of_what_it_needs(project, sources):
 )
 def test_a_failed_import_tells_which_bound_it_lacks(catalog, words, bounds):
     assert [mend.package for mend in missing_bounds(KilnError("package-broken", words), catalog)] == bounds
+
+
+COPY = {"copy-1.0/pyproject.toml": '[project]\nname = "tqdm"\nversion = "0.9"', "copy-1.0/tqdm.py": ""}
+
+
+@pytest.mark.parametrize("listed", ["alpha", "tqdm==1.0"])
+@pytest.mark.parametrize(
+    "line", ["pip install -e copy-1.0", "pip install ./copy-1.0[all]", "cd copy-1.0 && python setup.py develop"]
+)
+def test_the_copy_of_a_package_that_the_readme_installs_wins_over_pypis(project, listed, line):
+    files = {"requirements.txt": listed, "train.py": "import tqdm", "README.md": fenced(line)}
+    assert project(COPY | files).versions["tqdm"] == "local"
+    assert project({}, "--locked").versions["tqdm"] == "local"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"third_party/kit/requirements.txt": "tqdm==0.1"},
+        {"kit/setup.py": "", "kit/examples/requirements.txt": "tqdm==0.1"},
+        {"eval/requirements.txt": "tqdm==0.1; sys_platform == 'darwin'"},
+        {"README.md": fenced("pip install tqdm"), "tqdm/pyproject.toml": COPY["copy-1.0/pyproject.toml"]},
+    ],
+)
+def test_a_pin_of_another_project_or_machine_is_not_taken(project, sources, files):
+    sources.wheel("tqdm", "0.1")
+    assert project({"requirements.txt": "alpha", "train.py": "import tqdm", **files}).versions["tqdm"] == "1.0"
+
+
+@pytest.mark.parametrize(
+    ("readme", "mends"),
+    [
+        (fenced("pip install rare-tool flask"), ["rare-tool"]),
+        ("## Optional\n" + fenced("pip install rare-tool"), []),
+        (fenced("pip install flask"), []),
+    ],
+)
+def test_an_import_in_a_function_gets_its_package_if_the_readme_has_everyone_install_it(project, readme, mends):
+    code = "def score():\n    import rare_tool, yaml"
+    assert project({"requirements.txt": "alpha", "train.py": code, "README.md": readme}).mends == mends
+
+
+@pytest.mark.parametrize("install", ["pip install -v --no-cache-dir ./", "python setup.py install"])
+def test_a_repository_that_the_readme_clones_and_installs_is_taken_for_its_module(project, monkeypatch, install):
+    address = "http://127.0.0.1:9/lab/scorer.git"
+    monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.{package('scorer', 'scorer').removeprefix('git+')}.insteadOf")
+    monkeypatch.setenv("GIT_CONFIG_VALUE_0", address)
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
+    readme = fenced(
+        "git clone http://127.0.0.1:9/lab/toy", "cd toy", install, f"git clone {address}", "cd scorer", install
+    )
+    outcome = project({"requirements.txt": "alpha", "train.py": "import scorer", "README.md": readme})
+    assert outcome.versions["scorer"] == "1.0" and "toy" not in outcome.versions
+
+
+def test_an_extra_of_poetrys_has_a_missing_module(project):
+    pyproject = """[tool.poetry]
+name = "toy"
+version = "1"
+extras = {work = ["rare-tool"]}
+dependencies = {alpha = "*", rare-tool = {version = "1.0", optional = true}}"""
+    assert project({"pyproject.toml": pyproject, "toy/__init__.py": "import rare_tool"}).versions["rare-tool"] == "1.0"
+
+
+def test_a_later_release_is_not_worth_an_earlier_framework(project, sources):
+    sources.wheel("kit", "1.0", "torch", files={"kit.py": ""}, day="2020-01-01")
+    sources.wheel("kit", "2.0", "torch<2.5", files={"kit.py": "new = 1"}, day="2026-01-01")
+    sources.publish_dates()
+    outcome = project({"requirements.txt": "kit", "train.py": "from kit import new"}, as_of="2025-10-01")
+    assert (outcome.versions["kit"], outcome.versions["torch"]) == ("1.0", "2.8.0")

@@ -14,7 +14,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from cudakiln.build.failure_mends import missing_bounds, missing_system_libraries, missing_tools, side_commands
+from cudakiln.build.failure_mends import (
+    lacking_in,
+    missing_bounds,
+    missing_system_libraries,
+    missing_tools,
+    modules_at_odds,
+    side_commands,
+    unbuilt_sources,
+)
 from cudakiln.build.inputs.own_inputs import OwnInputs
 from cudakiln.build.inputs.secrets import write_logins, write_secrets
 from cudakiln.build.inputs.staging import Staging
@@ -29,7 +37,7 @@ from cudakiln.build.reasons import why_steps_run
 from cudakiln.build.recipes import output_folder, write_recipes
 from cudakiln.build.room import limit_cache, scratch_needed
 from cudakiln.build.sif.builder import SifBuilder
-from cudakiln.build.verify.checking import check_build, failures, lacking_in, summary
+from cudakiln.build.verify.checking import check_build, failures, summary
 from cudakiln.build.verify.library_audit import audit_build
 from cudakiln.catalog import Catalog
 from cudakiln.engines import preflight
@@ -118,7 +126,7 @@ def build(plan: Plan, catalog: Catalog, options: BuildOptions) -> Built:
                     except Mendable as failure:
                         if not mends_left:
                             raise
-                        options, plan, lock = _mended(failure, asked, lock, context, options)
+                        options, plan, lock = _mended(failure, asked, (plan, lock), context, options)
                         (folder / "image.sif").unlink(missing_ok=True)
         except KilnError as error:
             if error.exit_code == 1:
@@ -149,19 +157,19 @@ def _lock(plan: Plan, context: Context, options: BuildOptions) -> tuple[Plan, Lo
 
 
 def _mended(
-    failure: Mendable, plan: Plan, lock: Lock, context: Context, options: BuildOptions
+    failure: Mendable, asked: Plan, built: tuple[Plan, Lock], context: Context, options: BuildOptions
 ) -> tuple[BuildOptions, Plan, Lock]:
     """Another lock for the same request, which allows for what the image showed. Without one the failure stands."""
-    policy, lacking = options.policy, failure.lacking if plan.brief.code else ()
-    tries = [(failure.mends, lacking)] if failure.mends or lacking else []
-    tries += [(failure.excuses, ())] if failure.excuses else []
-    if policy.locked or options.offline or not tries:
+    from cudakiln.search.after_failure import wider_policies
+
+    if options.policy.locked or options.offline:
         raise failure
-    context.progress.say(f"{failure.message}\nLooking for a lock that mends that.")
-    for mends, uses in tries:
-        wider = dataclasses.replace(policy, mends=(*policy.mends, *mends), lacking=(*policy.lacking, *uses))
+    lock = built[1]
+    for count, wider in enumerate(wider_policies(options.policy, failure, *built, context)):
+        if count == 0:
+            context.progress.say(f"{failure.message}\nLooking for a lock that mends that.")
         with contextlib.suppress(Refusal), context.progress.step("lock"):
-            mended, other = settle(plan, context, options.lock_file, wider)
+            mended, other = settle(asked, context, options.lock_file, wider)
             added = {each for each in other.chose.mends if each.key in ("library", "skip_checks")}
             if other.packages != lock.packages or added - set(lock.chose.mends):
                 break
@@ -218,6 +226,8 @@ class _Pipeline:
         self.builder = _builder(plan, context)
         self.steps, self.recipes = steps_of(plan, lock), render_recipes(plan, context.catalog, lock)
         self.own = OwnInputs(plan, lock, context, options.project)
+        # The versions of a lock that has given an image hold.
+        self._is_projects_first = self.last is None and lock.chose.fits_code
 
     def run(self) -> Built:
         plan, context, freshness = self.plan, self.context, self.options.freshness
@@ -259,8 +269,10 @@ class _Pipeline:
             try:
                 assembled = self.builder.assemble(job)
             except KilnError as error:
-                if mends := missing_tools(error, self.lock, self.context.catalog):
-                    raise Mendable(error, mends=mends) from error
+                mends = missing_tools(error, self.lock, self.context.catalog)
+                unbuilt = unbuilt_sources(error) if self._is_projects_first else []
+                if mends or unbuilt:
+                    raise Mendable(error, mends=mends, unbuilt=unbuilt) from error
                 raise
             if assembled.discard:
                 unless_published.callback(assembled.discard)
@@ -313,12 +325,13 @@ class _Pipeline:
                 failed[0].get("fix") or "",
             )
             libraries = missing_system_libraries(error, self.context.catalog)
-            # The versions of a lock that has given an image hold.
-            if self.last or not self.lock.chose.fits_code:
+            if not self._is_projects_first:
                 raise Mendable(error, mends=libraries)
             mends = (*libraries, *missing_bounds(error, self.context.catalog))
             excuses = side_commands(failed, self.plan.brief.code)
-            raise Mendable(error, mends=mends, lacking=lacking_in(failed), excuses=excuses)
+            raise Mendable(
+                error, mends=mends, lacking=lacking_in(failed), at_odds=modules_at_odds(failed), excuses=excuses
+            )
         self.context.progress.say(
             summary(report) if self.options.smoke else "The image is untested: --no-smoke was given."
         )

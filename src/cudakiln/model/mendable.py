@@ -9,11 +9,23 @@ from cudakiln.model.project_code import Use
 
 class Mendable(KilnError):
     def __init__(
-        self, error: KilnError, *, mends: Iterable[Mend] = (), lacking: Iterable[Use] = (), excuses: Iterable[Mend] = ()
+        self,
+        error: KilnError,
+        *,
+        mends: Iterable[Mend] = (),
+        lacking: Iterable[Use] = (),
+        at_odds: Iterable[tuple[str, ...]] = (),
+        unbuilt: Iterable[str] = (),
+        excuses: Iterable[Mend] = (),
     ) -> None:
-        """`mends` are taken as they are, also into an existing lock. `lacking` is looked into for a first lock.
-
-        `excuses` are for where neither gives another lock.
-        """
+        """Each counts only where those before it give no other lock. All but `mends` are for a project's first lock."""
         super().__init__(error.cause, error.message, error.fix)
-        self.mends, self.lacking, self.excuses = tuple(mends), tuple(lacking), tuple(excuses)
+        # Taken as they are.
+        self.mends = tuple(mends)
+        # Looked for in other packages and releases.
+        self.lacking = tuple(lacking)
+        # For each import that failed, the top-level modules that had a part in it.
+        self.at_odds = tuple(at_odds)
+        # The source packages that did not build.
+        self.unbuilt = tuple(unbuilt)
+        self.excuses = tuple(excuses)

@@ -40,10 +40,12 @@ class Offer:
     # For a folder of the project that is built: the modules that its set-up names.
     modules: frozenset[str] = frozenset()
     is_compiled: bool = False
-    # For an extra: whether the README installs it.
+    # For an extra or a folder: whether the README installs it.
     is_advised: bool = False
     # Whether the README's first line that installs the project does.
     is_usual: bool = False
+    # For a package: whether an install line that is not optional names it.
+    is_for_everyone: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class ProjectCode:
     folder: str = ""
     # All that its entry points reach, unguarded.
     uses: tuple[Use, ...] = ()
+    # The top-level modules that those files import only under a guard or in a function.
+    guarded: frozenset[str] = frozenset()
     # The console scripts and README commands.
     commands: tuple[str, ...] = ()
     # The best first.

@@ -1,5 +1,6 @@
 """A project's own description of itself: pyproject.toml for pip, uv, Poetry and pixi; setup.cfg, setup.py, Pipfile."""
 
+import contextlib
 import dataclasses
 import posixpath
 import re
@@ -330,6 +331,12 @@ class ProjectReader:
 
         dependencies = table_at(poetry, "dependencies")
         add_table({name: entry for name, entry in dependencies.items() if is_needed(name)}, contents)
+        for extra in extras if top else ():
+            members = {name_in(each) for each in items_at(extras, extra, str)}
+            optional = Contents("")
+            with contextlib.suppress(Refusal):
+                add_table({name: each for name, each in dependencies.items() if key_of(name) in members}, optional)
+            contents.extras.setdefault(key_of(extra), [each.in_full for each in optional.packages])
         groups = dict(table_at(poetry, "group"))
         if "dev-dependencies" in poetry:
             groups.setdefault("dev", {"dependencies": poetry["dev-dependencies"]})

@@ -8,6 +8,7 @@ from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Mend
 from cudakiln.model.plan import Plan, PlanWarning
 from cudakiln.model.project_code import Use
+from cudakiln.model.versions import number
 from cudakiln.plan.mends import with_mends
 from cudakiln.search.needs import MAIN_SHARE, Need, Needs
 from cudakiln.solve.report import Settled
@@ -53,6 +54,8 @@ class Mender:
         unasked = (
             needs.of_framework(),
             needs.of_usual_extras(),
+            needs.of_own_copies(),
+            needs.of_guarded(),
             needs.of_mentioned(),
             needs.of_mpi(),
             needs.of_failing_sources(settled.failing_sources),
@@ -91,6 +94,11 @@ class Mender:
                 raise
             self._trace(f"That does not lock: {error.message}")
             return None
+        if all(">=" in mend.package and mend.key == "constraints" for mend in mends) and _has_older_framework(
+            other, settled
+        ):
+            self._trace("That would take a framework back, and code that needs a later release needs no earlier one.")
+            return None
         is_sound = other.plan.unusable <= settled.plan.unusable and self._is_worth_compiling(other, settled, need)
         return other if is_sound and (need.is_sure or _harm(other, mends) <= _harm(settled, ())) else None
 
@@ -123,6 +131,11 @@ class Mender:
 
 def _is_plain(mend: Mend) -> bool:
     return mend.key != "compiled" and "@" not in mend.package
+
+
+def _has_older_framework(other: Settled, settled: Settled) -> bool:
+    before = settled.plan.frameworks
+    return any(number(version) < number(before.get(name, version)) for name, version in other.plan.frameworks.items())
 
 
 def _harm(settled: Settled, mends: Sequence[Mend]) -> int:

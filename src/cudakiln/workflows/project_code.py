@@ -68,14 +68,15 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
     pages = {*instructions(files), *(page for home in homes for page in readmes(files, home))}
     words = set(re.findall(r"\w+", " ".join(map(files.read_any, pages)).lower()))
     entries += named_in_settings(settings, files, modules)
-    uses, importers = Reach(files, modules, table).uses(entries)
+    reached = Reach(files, modules, table).uses(entries)
     lines = list(install_lines(files, Rules(catalog)))
     code = ProjectCode(
         folder=str(folder),
-        uses=tuple(uses),
+        uses=tuple(reached.uses),
+        guarded=reached.guarded,
         commands=tuple(each.command for each in entries if each.command),
         offers=tuple(offers_of(lines, environment.extras, paths, files)),
-        importers=importers,
+        importers=reached.importers,
         mentions=frozenset(word for each in table.on_demand.values() for word in words & each.keys()),
         python=python_named(lines),
     )

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,6 @@ from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.image import IMAGE_RECORD
 from cudakiln.model.lock import Lock, digest_of
 from cudakiln.model.plan import Plan
-from cudakiln.model.project_code import Use
 from cudakiln.model.spec import Spec
 from cudakiln.render.environment import variables
 
@@ -155,17 +153,6 @@ def _keep_passes(job: Job, key: str, earlier: Passes, latest: Passes) -> None:
 
 def failures(report: Report) -> list[dict[str, Any]]:
     return [check for check in report["checks"] if check["status"] == "fail"]
-
-
-def lacking_in(failed: Sequence[Mapping[str, Any]]) -> tuple[Use, ...]:
-    """The modules and names that Python's own errors show to be missing, also those of one package in another."""
-    text = "\n".join(
-        check["detail"] for check in failed if check["name"] in ("project", "packages", "compiled", "imports")
-    )
-    found = [(module, "") for module in re.findall(r"No module named '([\w.]+)'", text)]
-    found += [(module, name) for name, module in re.findall(r"cannot import name '(\w+)' from '([\w.]+)'", text)]
-    found += re.findall(r"module '([\w.]+)' has no attribute '(\w+)'", text)
-    return tuple(Use(module, name, "the image", ("the build",)) for module, name in dict.fromkeys(found))
 
 
 def summary(report: Report) -> str:

@@ -5,11 +5,12 @@ import dataclasses
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
 
 from cudakiln.model.errors import Refusal
 from cudakiln.model.project_code import Offer
 from cudakiln.model.requirement import Requirement, key_of
-from cudakiln.project.code.readme import commands_in, instructions
+from cudakiln.project.code.readme import TextCommand, commands_in, instructions
 from cudakiln.project.containers.installs import CONDA, PIP, arguments
 from cudakiln.project.containers.shell_words import Word
 from cudakiln.project.contents import Contents, ProjectFiles, pip_constraint
@@ -20,6 +21,8 @@ from cudakiln.project.setup_files import compiles_against_torch, stated_name
 _INSTALL = re.compile(rf"(?P<pip>{PIP} install|uv add)|{CONDA} (?:install|create)")
 _FOR_OTHER_MACHINES = re.compile(r"rocm|/whl/cpu|\+cpu|cpuonly|\[(?:cpu|tpu)\]|/nightly/|--pre\b")
 _FOR_DEVELOPERS = re.compile(r"dev|test|doc|lint|all|full|quality|style")
+_SETS_UP = re.compile(r"python[\d.]* (\S*/)?setup\.py (?:\S+ )*?(?:install|develop)\b")
+_THIRD_PARTY = re.compile(r"(?:^|/)(?:third.?party|3rd.?party|vendor|extern(?:al)?s?)/", re.I)
 _MOST_FILES = 40
 
 
@@ -32,6 +35,8 @@ class InstallLine:
     extras: tuple[str, ...] = ()
     # What it installs, by name or as ".", without extras and versions.
     subjects: tuple[str, ...] = ()
+    # The packages below the project's top that it installs, such as a changed copy of transformers.
+    folders: tuple[str, ...] = ()
 
 
 def install_lines(files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
@@ -40,15 +45,48 @@ def install_lines(files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
             text = " ".join(command.words)
             if (call := _INSTALL.match(text)) and not _FOR_OTHER_MACHINES.search(text):
                 words = [Word(word) for word in command.words[call[0].count(" ") + 1 :]]
-                named = [given.value.text for given in arguments(words) if given.option in ("", "-e")]
-                packages = _from_pip(named) if call["pip"] else _from_conda(named, rules)
+                given = [each for each in arguments(words) if each.option in ("", "-e")]
+                named = [each.value.text for each in given]
+                places = [each.value.text for each in given if _is_path(each.value.text, each.option)]
+                packages = (
+                    _from_pip([each for each in named if each not in places])
+                    if call["pip"]
+                    else _from_conda(named, rules)
+                )
                 kept = tuple(each for each in packages if not rules.why_dropped(each, beside=rules.frameworks))
                 extras = re.findall(r"[\w.-]+", " ".join(re.findall(r"\[([^]]*)\]", text)))
                 subjects = tuple(re.split(r"[\[=<>~ ]", word)[0].rstrip("/") for word in named)
-                yield InstallLine(path, kept, command.is_optional, tuple(map(key_of, extras)), subjects)
+                line = InstallLine(path, kept, command.is_optional, tuple(map(key_of, extras)), subjects)
+                yield _with_places(line, [each.partition("[")[0] for each in places], command, files)
+            elif script := _SETS_UP.match(text):
+                yield _with_places(InstallLine(path, (), command.is_optional), [script[1] or "."], command, files)
             elif re.fullmatch(r"[\w.-]+ ?== ?[0-9][\w.]*", text):
                 # A version that the text mentions, which is only ever taken for a module that is missing.
                 yield InstallLine(path, tuple(_from_pip([text])), is_optional=True)
+
+
+def _with_places(line: InstallLine, places: Sequence[str], command: TextCommand, files: ProjectFiles) -> InstallLine:
+    """With the project's folders that the command installs, or the repository that it has just cloned."""
+    paths = [posixpath.normpath(posixpath.join(command.folder, place)) for place in places]
+    folders = tuple(path for path in paths if not path.startswith((".", "/")) and _is_package(path, files))
+    # It may be the project itself, whose modules are never missing.
+    cloned = _from_pip([f"git+{command.clone}"]) if command.clone and "." in paths else ()
+    return dataclasses.replace(line, folders=folders, packages=(*line.packages, *cloned))
+
+
+def _is_path(word: str, option: str) -> bool:
+    """As pip sees it: a plain word is a name on PyPI, even where a folder has it too."""
+    return not re.search("[:@]", word) and (option == "-e" or word.startswith(".") or "/" in word)
+
+
+def _is_package(folder: str, files: ProjectFiles) -> bool:
+    return files.exists(f"{folder}/setup.py") or files.exists(f"{folder}/pyproject.toml")
+
+
+def _is_anothers(path: str, files: ProjectFiles) -> bool:
+    """Whether a file lies deep in a copy of some other project."""
+    above = [str(each) for each in PurePosixPath(path).parents][:-1]
+    return bool(_THIRD_PARTY.search(path)) or any(_is_package(folder, files) for folder in above[1:])
 
 
 def python_named(lines: Sequence[InstallLine]) -> str | None:
@@ -61,7 +99,11 @@ def offers_of(
 ) -> Iterator[Offer]:
     """`paths` are the project's Python files and lists of requirements, the nearest to its top first."""
     for line in lines:
-        yield from (Offer(line.file, (each,)) for each in line.packages if each.key != "python")
+        for folder in line.folders:
+            yield dataclasses.replace(_inner_package(folder, files), is_advised=not line.is_optional)
+    for line in lines:
+        named = (each for each in line.packages if each.key != "python")
+        yield from (Offer(line.file, (each,), is_for_everyone=not line.is_optional) for each in named)
     sets = {name: tuple(_from_pip(members)) for name, members in extras.items()}
     advised = [name for line in lines if not line.is_optional for name in line.extras if name in sets]
     own_names = {key_of("."), key_of(stated_name(files.read_any) or ".")}
@@ -73,7 +115,7 @@ def offers_of(
             yield from (Offer(f"the extra {name}", (each,)) for each in sets[name])
         else:
             yield Offer(f"the extra {name}", sets[name], is_advised=name in advised, is_usual=name in usual)
-    for path in [path for path in paths if path.endswith(".txt")][:_MOST_FILES]:
+    for path in [path for path in paths if path.endswith(".txt") and not _is_anothers(path, files)][:_MOST_FILES]:
         listed = (re.sub(r"(?:^|\s)#.*", "", line).strip() for line in files.read_any(path).split("\n"))
         yield from (Offer(path, (each,)) for each in _from_pip([line.removeprefix("-e ") for line in listed]))
     for path in [path for path in paths if path.endswith("/setup.py")][:_MOST_FILES]:

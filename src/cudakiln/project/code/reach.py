@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from cudakiln.model.modules import Modules
 from cudakiln.model.project_code import Use
@@ -29,14 +30,21 @@ class _Links:
     imports: tuple[tuple[str, str], ...]
 
 
+class Reached(NamedTuple):
+    uses: list[Use]
+    # For each top-level module, how many files import it.
+    importers: dict[str, int]
+    # The top-level modules that only guarded imports name.
+    guarded: frozenset[str]
+
+
 class Reach:
     def __init__(self, files: ProjectFiles, modules: OwnModules, table: Modules) -> None:
         self._modules, self._table = modules, table
         self._scanned = cache(lambda path: scan(code_of(path, files, modules)))
         self._links = cache(self._links_of)
 
-    def uses(self, entries: Sequence[EntryPoint]) -> tuple[list[Use], dict[str, int]]:
-        """Also, for each top-level module, how many files import it."""
+    def uses(self, entries: Sequence[EntryPoint]) -> Reached:
         places: dict[tuple[str, str], str] = {}
         stops: dict[tuple[str, str], dict[str, None]] = {}
         for entry in (each for each in entries if each.command):
@@ -45,6 +53,7 @@ class Reach:
                     places.setdefault(used, path)
                     stops.setdefault(used, {})[entry.command] = None
         importers: set[tuple[str, str]] = set()
+        guarded: set[str] = set()
         for start in dict.fromkeys(each.start for each in entries):
             own = [each for each in entries if each.start == start]
             # An entry point's main() is there to be called. That of another file may never be.
@@ -54,13 +63,15 @@ class Reach:
                 imports = (*self._links(path, start, "sure").imports, *(late[path].imports if path in late else ()))
                 tops = {module.partition(".")[0] for module, _ in imports}
                 importers |= {(top, path) for top in tops}
+                guarded |= {module.partition(".")[0] for module, _ in self._links(path, start, "guarded").imports}
                 attributes = (each for each in self._scanned(path).attributes if each[0].partition(".")[0] in tops)
                 for used in (*imports, *attributes):
                     places.setdefault(used, path)
         uses = (Use(*used, path, tuple(stops.get(used, ()))) for used, path in places.items())
         # Of Python's own, only what some release has removed.
         telling = (use for use in uses if use.top not in _STANDARD or self._table.bound_for(str(use)))
-        return sorted(telling), dict(Counter(top for top, _ in importers))
+        counts = Counter(top for top, _ in importers)
+        return Reached(sorted(telling), dict(counts), frozenset(guarded - counts.keys() - _STANDARD))
 
     def _packages_of(self, entry: EntryPoint) -> list[str]:
         return self._modules.packages_of(entry.path, entry.start)

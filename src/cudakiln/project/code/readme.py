@@ -23,6 +23,9 @@ _OPTIONAL = re.compile(
     re.I,
 )
 _SPAN = re.compile(r"(?:`|<code>)([^`]+?)(?:`|</code>)")
+_CLONE = re.compile(
+    r"git clone (?:--recurs\S+ |--depth[= ]\d+ )*(https?://[\w./:-]+/([\w.-]+?)(?:\.git)?)/?(?: --\S+)*$"
+)
 _LONGEST_LINE, _MOST_NAMED = 4000, 10
 
 
@@ -33,6 +36,8 @@ class TextCommand:
     # Where an earlier `cd` has led, from the project's top.
     folder: str
     is_optional: bool = False
+    # The address of the repository that an earlier `git clone` and `cd` have led into.
+    clone: str = ""
 
 
 def readmes(files: ProjectFiles, folder: str = ".") -> list[str]:
@@ -58,6 +63,7 @@ def files_named(text: str, ending: str, files: ProjectFiles) -> list[str]:
 
 def commands_in(path: str, files: ProjectFiles, start: str = ".") -> Iterator[TextCommand]:
     text, folder = files.read_any(path), start
+    clones, clone = dict[str, str](), ""
     lines = (
         ((line, False) for line in _joined(text)) if path.endswith((".sh", ".sbatch", ".slurm")) else _code_lines(text)
     )
@@ -67,9 +73,12 @@ def commands_in(path: str, files: ProjectFiles, start: str = ".") -> Iterator[Te
                 places = (posixpath.normpath(posixpath.join(each, words[1])) for each in (folder, start))
                 inside = (each for each in places if not each.startswith(("/", "..")) and files.names(each) is not None)
                 # Any other folder is the clone itself, under the name of its repository.
-                folder = next(inside, start)
+                folder, clone = next(inside, start), clones.get(posixpath.basename(words[1].rstrip("/")), "")
+            elif cloned := _CLONE.match(" ".join(words)):
+                clones[cloned[2]] = cloned[1]
             else:
-                yield TextCommand(words, path, folder, is_optional or bool(_OPTIONAL.search(line.partition("#")[2])))
+                is_remarked = bool(_OPTIONAL.search(line.partition("#")[2]))
+                yield TextCommand(words, path, folder, is_optional or is_remarked, clone)
 
 
 def _joined(text: str) -> list[str]:

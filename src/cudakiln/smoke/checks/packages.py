@@ -65,10 +65,10 @@ def import_module(context: Context, module: str) -> None:
             import_module(context, "torch")  # its extensions expect its libraries to be loaded already
             import_module(context, module)
             return
-        raise _judged(error, f"import {module}") from None
+        raise _judged(error, f"import {module}", module) from None
 
 
-def _judged(error: BaseException, doing: str) -> Exception:
+def _judged(error: BaseException, doing: str, module: str = "") -> Exception:
     traceback.print_exc()
     chain = traceback.format_exc()
     told = "\n".join(line for line in chain.splitlines() if not line.startswith(" "))  # without the quoted code
@@ -77,8 +77,20 @@ def _judged(error: BaseException, doing: str) -> Exception:
     if _NO_NETWORK.search(told):
         return Skip("downloads something as it is loaded, and that can't be reached from here")
     cause = recognise(told)
-    detail = f"{doing}: {type(error).__name__}: {str(error).strip()[:400]}"
+    place = _raised_in(error)
+    where = f"in {place}, " if module and place not in (None, module.partition(".")[0]) else ""
+    detail = f"{doing}: {where}{type(error).__name__}: {str(error).strip()[:400]}"
     return Failure(detail, "package-broken" if cause == UNKNOWN else cause)
+
+
+def _raised_in(error: BaseException) -> str | None:
+    """The last installed package that ran. Those that load their parts late wrap the error in one of their own."""
+    while error.__cause__:
+        error = error.__cause__
+    # A module's __getattr__ only reports what its caller asked for in vain.
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name != "__getattr__"]
+    places = [name for frame in frames for name in re.findall(r"/site-packages/(\w+)", frame.filename)]
+    return places[-1] if places else None
 
 
 def _import_any(context: Context, modules: list[str]) -> str:

@@ -1,0 +1,35 @@
+"""What to ask of the next lock, after a build that failed."""
+
+import dataclasses
+from collections.abc import Iterator
+
+from cudakiln.host.context import Context
+from cudakiln.model.lock import Lock, Mend
+from cudakiln.model.mendable import Mendable
+from cudakiln.model.plan import Plan
+from cudakiln.search.other_releases import of_one_time, with_a_wheel
+from cudakiln.solve.locking import LockPolicy
+from cudakiln.sources.indexes import Indexes
+
+# A package that breaks takes many imports with it, and each try costs a lock.
+_MOST_FAILED_IMPORTS = 3
+
+
+def wider_policies(
+    policy: LockPolicy, failure: Mendable, plan: Plan, lock: Lock, context: Context
+) -> Iterator[LockPolicy]:
+    """The best first. `plan` and `lock` are those of the build."""
+    lacking = failure.lacking if plan.brief.code else ()
+    if failure.mends or lacking:
+        yield dataclasses.replace(policy, mends=(*policy.mends, *failure.mends), lacking=(*policy.lacking, *lacking))
+    for mends in _further_ways(failure, plan, lock, Indexes(plan, context)):
+        yield dataclasses.replace(policy, mends=(*policy.mends, *mends))
+
+
+def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
+    for modules in failure.at_odds[:_MOST_FAILED_IMPORTS]:
+        yield from of_one_time(modules, plan, lock, indexes)
+    for name in failure.unbuilt:
+        yield from with_a_wheel(name, plan, lock, indexes)
+    if failure.excuses:
+        yield failure.excuses

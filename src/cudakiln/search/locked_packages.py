@@ -1,0 +1,47 @@
+"""What a mend asks of a lock's packages: which holds a module, how old each is, and whether it may move."""
+
+from packaging.version import Version
+
+from cudakiln.model.lock import Lock
+from cudakiln.model.modules import MODULES
+from cudakiln.model.plan import Plan
+from cudakiln.model.requirement import key_of
+from cudakiln.solve.freshness import python_versions
+from cudakiln.solve.requested import base_requirements
+from cudakiln.sources.indexes import Indexes
+
+
+class LockedPackages:
+    def __init__(self, plan: Plan, lock: Lock, indexes: Indexes) -> None:
+        self._plan, self.indexes = plan, indexes.for_plan(plan)
+        self._table = indexes.context.catalog.read(MODULES)
+        # Of the Python packages, and of Python.
+        self.versions = python_versions(lock, indexes.context.catalog) | {"python": plan.python}
+        self.installed = {key_of(each.name) for each in lock.installed} | self.versions.keys()
+        self.from_pypi = {each.name: each for each in lock.of("stack", "extras") if each.kind == "pypi"}
+
+    def package_of(self, module: str) -> str | None:
+        # conda's yaml and ffmpeg are no Python packages, so only the table may vouch for one of its others.
+        listed = self.installed.intersection(self._table.packages.get(self._table.known_as(module), ()))
+        return next((name for name in sorted({*self.versions, *listed}) if self._table.is_in(module, name)), None)
+
+    def is_pinned(self, name: str) -> bool:
+        """By the user, or by the project's own lock."""
+        brief = self._plan.brief.unmended or self._plan.brief
+        request = brief.frameworks.get(name)
+        pins = (each for each in (*brief.packages.installed, *brief.packages.constraints) if each.version)
+        return (
+            name in (each.key for each in pins)
+            or name in brief.packages.tested_versions
+            or bool(request and "==" in request.versions)
+            or bool(name == "python" and brief.spec.python)
+        )
+
+    def is_before(self, name: str, day: str) -> bool:
+        package = self.from_pypi[name]
+        files = self.indexes.releases_of(name).get(Version(package.version), ())
+        return any("" < file.uploaded < day for file in files if file.name == package.file)
+
+    def dependencies(self, name: str) -> set[str]:
+        metadata = self.indexes.metadata(name, Version(self.from_pypi[name].version))
+        return {each.key for each in base_requirements(metadata, self._plan)}

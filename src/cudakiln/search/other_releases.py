@@ -1,0 +1,71 @@
+"""Other releases to try where a project's first image shows that the locked ones don't work. Its pins never move."""
+
+from collections.abc import Collection, Iterator
+
+from packaging.version import Version
+
+from cudakiln.model.lock import Lock, Mend
+from cudakiln.model.plan import Plan
+from cudakiln.search.locked_packages import LockedPackages
+from cudakiln.sources.indexes import Indexes
+
+
+def of_one_time(modules: Collection[str], plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
+    """For an import that fails among these modules. Metadata often allows more than was ever tried together.
+
+    So the newer packages go back to the time when the oldest was current: first those that the failure names, and then
+    what they depend on too.
+    """
+    locked = LockedPackages(plan, lock, indexes)
+    named = {name for name in map(locked.package_of, modules) if name in locked.from_pypi}
+    beneath = {each for name in named for each in locked.dependencies(name)} & locked.from_pypi.keys()
+    # A dependency that is merely old says nothing, but a pin of it may be what the others have outgrown.
+    for anchors, movable in ((named, named), (named | set(filter(locked.is_pinned, beneath)), named | beneath)):
+        ends = sorted((day, name) for name in anchors if (day := _superseded(name, locked)))
+        if not ends:
+            continue
+        day, oldest = ends[0]
+        why = f"an import fails, and {oldest} {locked.versions[oldest]} was the newest until {day}"
+        free = (name for name in sorted(movable) if not locked.is_pinned(name))
+        bounds = ((name, _newest_before(day, name, locked)) for name in free if not locked.is_before(name, day))
+        if mends := tuple(Mend("constraints", f"{name}<={version}", why) for name, version in bounds if version):
+            yield mends
+
+
+def with_a_wheel(name: str, plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
+    """For a source archive that does not build. Makers delete old wheels, and seldom add one for a later Python."""
+    locked = LockedPackages(plan, lock, indexes)
+    if name not in locked.from_pypi or locked.is_pinned(name):
+        return
+    own = Version(locked.versions[name])
+    ready = sorted(
+        version
+        for version, files in locked.indexes.releases_of(name).items()
+        if not version.is_prerelease and any(each.is_wheel and locked.indexes.suits(each) for each in files)
+    )
+    nearest = [*[each for each in ready if each > own][:1], *[each for each in ready if each < own][-1:]]
+    why = f"{name} {own} has no wheel here, and its source does not build"
+    yield from ((Mend("constraints", f"{name}=={version}", why),) for version in nearest)
+    if name not in {each.key for each in plan.packages.pip}:
+        why += ", though a package asks for that release"
+        yield from ((Mend("overrides", f"{name}=={version}", why),) for version in nearest[:1])
+
+
+def _first_days(name: str, locked: LockedPackages) -> dict[Version, str]:
+    releases = locked.indexes.releases_of(name).items()
+    days = {
+        version: min(file.uploaded for file in files if not file.yanked)
+        for version, files in releases
+        if not (version.is_prerelease or all(file.yanked for file in files))
+    }
+    return {version: day for version, day in days.items() if day}
+
+
+def _superseded(name: str, locked: LockedPackages) -> str | None:
+    """The day on which the next series came out."""
+    series = Version(locked.versions[name]).release[:2]
+    return min((day for each, day in _first_days(name, locked).items() if each.release[:2] > series), default=None)
+
+
+def _newest_before(day: str, name: str, locked: LockedPackages) -> Version | None:
+    return max((version for version, first in _first_days(name, locked).items() if first < day), default=None)

@@ -1,0 +1,74 @@
+"""After a project's first build has failed, the next lock takes other releases of what is not pinned."""
+
+import pytest
+from support.checkouts import checkout
+
+from cudakiln.build.failure_mends import modules_at_odds, unbuilt_sources
+from cudakiln.model.errors import KilnError, Refusal
+from cudakiln.model.mendable import Mendable
+from cudakiln.search import settling
+from cudakiln.search.after_failure import wider_policies
+
+
+@pytest.fixture
+def next_lock(lock, sources, monkeypatch):
+    """The versions of the first other lock that such a failure leads to, or else those of the lock that failed."""
+    settle = settling.settle_request
+
+    def run(requirements, **signs):
+        def settle_again(plan, context, previous, policy):
+            first = settle(plan, context, previous, policy)
+            failure = Mendable(KilnError("package-broken", ""), **signs)
+            for wider in wider_policies(policy, failure, first.plan, first.lock, context):
+                try:
+                    return settle(plan, context, previous, wider)
+                except Refusal:
+                    continue
+            return first
+
+        monkeypatch.setattr(settling, "settle_request", settle_again)
+        sources.publish_dates()
+        checkout("project", {"requirements.txt": requirements, "train.py": ""}, "2025-06-01")
+        return lock(env="project", frameworks=None).versions
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("requirements", "modules", "tuner", "hub"),
+    [
+        ("tuner\nhub==1.0", ("tuner", "hub"), "1.0", "1.0"),
+        ("tuner\nhub==2.0", ("tuner",), "2.0", "2.0"),
+        ("tuner==1.0", ("tuner",), "1.0", "2.0"),
+        ("tuner==3.0\nhub==1.0", ("tuner", "hub"), "3.0", "1.0"),
+        ("tuner", ("tuner", "hub"), "3.0", "3.0"),
+    ],
+)
+def test_packages_at_odds_go_back_to_when_the_oldest_was_current(next_lock, sources, requirements, modules, tuner, hub):
+    for major in (1, 2, 3):
+        sources.wheel("hub", f"{major}.0", day=f"202{major}-01-01")
+        sources.wheel("tuner", f"{major}.0", "hub", day=f"202{major}-06-01")
+    versions = next_lock(requirements, at_odds=[modules])
+    assert (versions["tuner"], versions["hub"]) == (tuner, hub)
+
+
+@pytest.mark.parametrize(("requirements", "version"), [("listener", "12.0"), ("listener\nvideo==10.0", "10.0")])
+def test_a_source_that_does_not_build_gives_way_to_a_wheel_unless_it_is_pinned(
+    next_lock, sources, requirements, version
+):
+    sources.wheel("listener", "1.0", "video==10.*")
+    sources.sdist("video", "10.0", setup="from setuptools import setup\nsetup(name='video', version='10.0')")
+    for each in ("8.0", "12.0", "13.0"):
+        sources.wheel("video", each)
+    error = KilnError("build-failed", "error: Failed to build `video @ file:///mnt/inputs/extras/video-10.0.tar.gz`")
+    assert next_lock(requirements, unbuilt=unbuilt_sources(error))["video"] == version
+
+
+def test_each_failed_import_names_the_modules_that_had_a_part_in_it():
+    packages = """reward: import Reward: in peft, ImportError: cannot import name 'Bad' from 'hub.errors' (/x.py)
+peft: import peft: ImportError: cannot import name 'Bad' from 'hub.errors' (/x.py)
+diffuser: import diffuser: RuntimeError: Failed to load a part:
+module 'torch.utils' has no attribute 'register'"""
+    project = "main.py can't start.\nmain.py uses flax.linen: in chex, TypeError: no such argument"
+    failed = [{"name": "packages", "detail": packages}, {"name": "project", "detail": project}]
+    assert modules_at_odds(failed) == [("peft", "hub"), ("diffuser", "torch"), ("chex", "flax")]
