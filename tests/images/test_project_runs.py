@@ -24,13 +24,13 @@ class Settings:
 """
 
 
-def careless_wheel(folder, code="import six"):
-    info = "careless-1.0.dist-info"
-    with zipfile.ZipFile(folder / "careless-1.0-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("careless.py", code)
-        wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\nName: careless\nVersion: 1.0\n")
+def careless_wheel(folder, code="import six", name="careless"):
+    info = f"{name}-1.0.dist-info"
+    with zipfile.ZipFile(folder / f"{name}-1.0-py3-none-any.whl", "w") as wheel:
+        wheel.writestr(f"{name}.py", code)
+        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        wheel.writestr(f"{info}/RECORD", "careless.py,,\n")
+        wheel.writestr(f"{info}/RECORD", f"{name}.py,,\n")
 
 
 def test_a_first_build_mends_the_lock_and_a_later_one_names_what_is_missing(small_build, tmp_path):
@@ -82,6 +82,33 @@ def test_a_first_build_goes_on_only_without_one_of_many_side_commands(small_buil
     assert f"{broken} uses unheard_of" in built.stderr.rpartition("Looking for a lock")[2]
     (project / "score.py").write_text("import also_unheard_of")
     assert cudakiln("build", cwd=project, check=False).returncode == 1
+
+
+@pytest.mark.full
+def test_a_project_that_shows_no_command_is_mended_by_its_notes_and_builds_where_none_helps(small_build, tmp_path):
+    careless_wheel(
+        tmp_path, "def __getattr__(name):\n    if name != 'late': raise AttributeError(name)\n    import six"
+    )
+    files = {"requirements.txt": f"-f {tmp_path}\ncareless", "train.py": "from careless import late"}
+    project = checkout(tmp_path / "project", files | {"demo.py": "import unheard_of"}, "2024-01-15")
+    write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
+    built = cudakiln("build", cwd=project).stderr
+    assert "Took six" in built and "note: demo.py uses unheard_of" in built
+    cudakiln("run", "python", "train.py", cwd=project)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("others", "code", "builds"), [(40, "", True), (40, "import careless", False), (2, "", False)])
+def test_only_an_idle_package_of_a_whole_environment_may_be_broken(small_build, tmp_path, others, code, builds):
+    names = [f"other{number}" for number in range(others)]
+    for name in names:
+        careless_wheel(tmp_path, "", name)
+    careless_wheel(tmp_path, "raise OSError('no display')")
+    files = {"requirements.txt": "\n".join([f"-f {tmp_path}", "careless", *names]), "README.md": "    python train.py"}
+    project = checkout(tmp_path / "project", files | {"train.py": f"def later():\n    {code or 'pass'}"})
+    write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
+    built = cudakiln("build", cwd=project, check=False)
+    assert (built.returncode == 0, "Excused packages:careless" in built.stderr) == (builds, builds)
 
 
 @pytest.mark.full

@@ -69,9 +69,9 @@ def test_a_bad_spec_names_the_cause(text, cause, words):
     assert words in caught.value.message + caught.value.fix
 
 
-TEXT = st.text(
-    st.characters(exclude_categories=["Cs", "Cc", "Zl", "Zp"]) | st.sampled_from("\n'\"$#:{}%` "), max_size=30
-)
+# U+FFFD is the mark of a file in another encoding, which is refused.
+LETTERS = st.characters(exclude_categories=["Cs", "Cc", "Zl", "Zp"], exclude_characters="\ufffd")
+TEXT = st.text(LETTERS | st.sampled_from("\n'\"$#:{}%` "), max_size=30)
 
 
 @given(commands=st.lists(TEXT, max_size=3), variables=st.dictionaries(st.sampled_from(["A", "null", "on"]), TEXT))

@@ -7,9 +7,13 @@ from typing import Any
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import Lock, Mend
+from cudakiln.model.mendable import Mendable
 from cudakiln.model.modules import MODULES
+from cudakiln.model.plan import Plan
 from cudakiln.model.project_code import ProjectCode, Use
 from cudakiln.model.requirement import key_of
+
+Checks = Sequence[Mapping[str, Any]]
 
 _NOT_FOUND = re.compile(
     r"command '([\w-]+)' failed: No such file|No such file or directory: '([\w-]+)'|([\w-]+): (?:command )?not found"
@@ -25,8 +29,38 @@ _NO_ATTRIBUTE = re.compile(r"module '([\w.]+)' has no attribute '(\w+)'")
 _FAILED_IMPORT = re.compile(
     r"\b(?:import|uses) (\w+)[\w.]*: (?:in (\w+), )?(.*(?:\n(?!.*\b(?:import|uses) [\w.]+: ).*)*)"
 )
+# So many packages are seldom listed by hand.
+_WHOLE_ENVIRONMENT = 40
 # A console script is written with its target in brackets.
 _MAIN_COMMAND = re.compile(r"\(|(?:^|[/. ])(?:train|main|run)(?:\.py)?$")
+
+
+class PassedWithNotes(Mendable):
+    """A project that shows no command can't fail its check, so only the notes tell that its code won't start."""
+
+
+def failed_checks(failed: Checks, plan: Plan, catalog: Catalog, *, is_projects_first: bool) -> Mendable:
+    lines = "".join(f"\n    {check['name']}: {check['detail']}" for check in failed)
+    message = f"The step `smoke` failed, so the image was not published.{lines}"
+    error = KilnError(failed[0].get("cause") or "smoke-failed", message, failed[0].get("fix") or "")
+    if is_projects_first:
+        return _with_all_ways(Mendable, error, failed, plan, catalog)
+    return Mendable(error, mends=missing_system_libraries(error, catalog))
+
+
+def passed_with_notes(checks: Checks, plan: Plan, catalog: Catalog) -> Mendable | None:
+    project = [check for check in checks if check["name"] == "project"]
+    notes = "".join(f"\n    {line}" for check in project for line in check["detail"].splitlines()[1:])
+    if not (notes and plan.brief.code) or plan.brief.code.commands:
+        return None
+    error = KilnError("project-unmet", f"The image passes, but lacks some of what the project uses.{notes}")
+    return _with_all_ways(PassedWithNotes, error, project, plan, catalog)
+
+
+def _with_all_ways(kind: type[Mendable], error: KilnError, checks: Checks, plan: Plan, catalog: Catalog) -> Mendable:
+    mends = (*missing_system_libraries(error, catalog), *missing_bounds(error, catalog))
+    excuses = _excuses(checks, plan, catalog)
+    return kind(error, mends=mends, lacking=lacking_in(checks), at_odds=modules_at_odds(checks), excuses=excuses)
 
 
 def missing_tools(error: KilnError, lock: Lock, catalog: Catalog) -> list[Mend]:
@@ -52,37 +86,66 @@ def unbuilt_sources(error: KilnError) -> list[str]:
     return list(dict.fromkeys(map(key_of, re.findall(r"Failed to build `([\w.-]+)", error.message))))
 
 
-def lacking_in(failed: Sequence[Mapping[str, Any]]) -> tuple[Use, ...]:
+def lacking_in(failed: Checks) -> tuple[Use, ...]:
     """The modules and names that Python's own errors show to be missing, also those of one package in another."""
-    text = _failed_imports(failed)
+    return _lacking(_failed_imports(failed))
+
+
+def _lacking(text: str) -> tuple[Use, ...]:
     found = [(module, "") for module in _NO_MODULE.findall(text)]
     found += [(module, name) for name, module in _NO_NAME.findall(text)]
     found += _NO_ATTRIBUTE.findall(text)
     return tuple(Use(module, name, "the image", ("the build",)) for module, name in dict.fromkeys(found))
 
 
-def modules_at_odds(failed: Sequence[Mapping[str, Any]]) -> list[tuple[str, ...]]:
+def modules_at_odds(failed: Checks) -> list[tuple[str, ...]]:
     """For each import that failed: the module in which it did, and any that lacks something."""
     groups = []
     for imported, inner, words in _FAILED_IMPORT.findall(_failed_imports(failed)):
-        lacking = [use.top for use in lacking_in([{"name": "imports", "detail": words}])]
+        lacking = [use.top for use in _lacking(words)]
         # Where nothing is missing, the fault may as well lie with what called it.
         groups.append(tuple(dict.fromkeys([inner or imported, *(lacking or [imported])])))
     return list(dict.fromkeys(groups))
 
 
-def _failed_imports(failed: Sequence[Mapping[str, Any]]) -> str:
+def _failed_imports(failed: Checks) -> str:
     names = ("project", "packages", "compiled", "imports")
     return "\n".join(check["detail"] for check in failed if check["name"] in names)
 
 
-def side_commands(failed: Sequence[Mapping[str, Any]], code: ProjectCode | None) -> list[Mend]:
-    """A few of a README's many commands that can't start need not cost the user all the others."""
-    if code is None or [check["name"] for check in failed] != ["project"]:
-        return []
-    stopped = failed[0]["detail"].partition(" can't start.")[0].split(", ")
+def _excuses(failed: Checks, plan: Plan, catalog: Catalog) -> list[Mend]:
+    """What the main commands can do without need not cost the user the image. It is all that failed, or nothing."""
+    code, excuses = plan.brief.code or ProjectCode(), []
+    for check in failed:
+        if check["name"] == "project":
+            own = _side_commands(check["detail"], code)
+        else:
+            own = _idle_packages(check, plan, code, catalog) if check["name"] == "packages" else []
+        if not own:
+            return []
+        excuses += own
+    return excuses
+
+
+def _side_commands(detail: str, code: ProjectCode) -> list[Mend]:
+    stopped = detail.partition(" can't start.")[0].split(", ")
     main = [command for command in code.commands if _MAIN_COMMAND.search(command)] or code.commands[:1]
     if not set(stopped) <= set(code.commands) - set(main) or 2 * len(stopped) >= len(code.commands):
         return []
     why = "it can't start, and no lock was found that mends it; the project's other commands can"
     return [Mend("skip_checks", f"project:{command}", why) for command in stopped]
+
+
+def _idle_packages(check: Mapping[str, Any], plan: Plan, code: ProjectCode, catalog: Catalog) -> list[Mend]:
+    """A list of a whole environment holds much that its author had installed for other work."""
+    listed, table = {each.key for each in plan.packages.installed}, catalog.read(MODULES)
+    if len(listed) < _WHOLE_ENVIRONMENT or not code.commands or check.get("cause") != "package-broken":
+        return []
+    broken = [name for name in re.findall(r"(?m)^([\w.-]+): ", check["detail"]) if name in listed]
+    modules = {*(use.module for use in code.uses), *code.guarded}
+    # Those that we know of are for the GPU, and frameworks load them as they run.
+    needed = (
+        name for name in broken if catalog.packages.find(name) or any(table.is_in(each, name) for each in modules)
+    )
+    why = "it does not import, no lock was found that mends it, and the project's code does not name it"
+    return [] if any(needed) else [Mend("skip_checks", f"packages:{name}", why) for name in broken]

@@ -1,12 +1,8 @@
-"""Lock, assemble, test, and only then publish."""
+"""From a lock: assemble, test, and only then publish."""
 
 import contextlib
-import dataclasses
-import gc
 import json
 import os
-import platform
-import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,39 +10,29 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from cudakiln.build.failure_mends import (
-    lacking_in,
-    missing_bounds,
-    missing_system_libraries,
-    missing_tools,
-    modules_at_odds,
-    side_commands,
-    unbuilt_sources,
-)
+from cudakiln.build.failure_mends import failed_checks, missing_tools, passed_with_notes, unbuilt_sources
 from cudakiln.build.inputs.own_inputs import OwnInputs
 from cudakiln.build.inputs.secrets import write_logins, write_secrets
 from cudakiln.build.inputs.staging import Staging
 from cudakiln.build.job import Assembled, Builder, Freshness, Job, build_time, source_date
 from cudakiln.build.keys import Keys
-from cudakiln.build.lock_files import save_lock, settle
+from cudakiln.build.lock_files import save_lock
 from cudakiln.build.publish import history
 from cudakiln.build.publish.changes import describe, lock_changes, system_changes
 from cudakiln.build.publish.ignoring import keep_out_of_git
-from cudakiln.build.publish.old_builds import FAILURE_FILES, clear_failure, drop_old
+from cudakiln.build.publish.old_builds import drop_old
 from cudakiln.build.reasons import why_steps_run
-from cudakiln.build.recipes import output_folder, write_recipes
+from cudakiln.build.recipes import output_folder
 from cudakiln.build.room import limit_cache, scratch_needed
 from cudakiln.build.sif.builder import SifBuilder
-from cudakiln.build.verify.checking import check_build, failures, summary
+from cudakiln.build.verify.checking import Report, check_build, failures, summary
 from cudakiln.build.verify.library_audit import audit_build
-from cudakiln.catalog import Catalog
 from cudakiln.engines import preflight
-from cudakiln.engines.apptainer import find_apptainer
-from cudakiln.engines.session import open_context, open_scratch
+from cudakiln.engines.session import open_scratch
 from cudakiln.formats.spec_file import read_lock
 from cudakiln.host.context import Context
 from cudakiln.host.files import write_files
-from cudakiln.host.leftovers import clear_leftovers, open_trash, owned_folder
+from cudakiln.host.leftovers import open_trash
 from cudakiln.host.site_files import write_site_folder
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Lock, digest_of
@@ -56,9 +42,6 @@ from cudakiln.plan.compression import ZSTD_NEEDS
 from cudakiln.render.recipes import render_recipes, repositories_of
 from cudakiln.render.steps import steps_of
 from cudakiln.solve.locking import LockPolicy
-
-# How often a build that fails is tried again on another lock.
-_MOST_MENDS = 5
 
 
 @dataclass(frozen=True)
@@ -72,6 +55,8 @@ class BuildOptions:
     verbose: bool = False
     # Even where the site's builds belong in a job.
     here: bool = False
+    # Whether a project's first build looks for a better lock where its check passes with notes.
+    heeds_notes: bool = True
     # The folder from which the image finds the checkout of each local package.
     project: Path = Path()
     # The last build's lock, and the local packages that may stay as it has them.
@@ -105,92 +90,6 @@ def urls_of(plan: Plan) -> list[str]:
     ]
 
 
-def build(plan: Plan, catalog: Catalog, options: BuildOptions) -> Built:
-    _check_host(plan)
-    # An image's tree is many small objects that all stay, and the collector would keep going through them.
-    gc.set_threshold(100_000)
-    output = output_folder(plan)
-    history.require_free(output / plan.link_name)
-    with owned_folder(output / history.BUILDS) as folder:
-        clear_leftovers(output)
-        log = folder / "build.log"
-        try:
-            with open_context(
-                catalog, offline=options.offline, log=log, other_urls=urls_of(plan), verbose=options.verbose
-            ) as context:
-                asked, (plan, lock) = plan, _lock(plan, context, options)
-                for mends_left in reversed(range(_MOST_MENDS + 1)):
-                    try:
-                        outcome = _Pipeline(plan, lock, context.branch(), options, folder).run()
-                        break
-                    except Mendable as failure:
-                        if not mends_left:
-                            raise
-                        options, plan, lock = _mended(failure, asked, (plan, lock), context, options)
-                        (folder / "image.sif").unlink(missing_ok=True)
-        except KilnError as error:
-            if error.exit_code == 1:
-                _explain_failure(error, folder, _failure_folder(plan), catalog)
-            raise
-    clear_failure(_failure_folder(plan))
-    return outcome
-
-
-def _failure_folder(plan: Plan) -> Path:
-    return output_folder(plan) / history.BUILDS / f"{plan.link_name}.failed"
-
-
-def _lock(plan: Plan, context: Context, options: BuildOptions) -> tuple[Plan, Lock]:
-    context.progress.say(f"Building {plan.link_name}")
-    try:
-        with context.progress.step("lock"):
-            settled, lock = settle(plan, context, options.lock_file, options.policy, options.code_from)
-    except KilnError as error:
-        if error.cause == "registry-unreachable":
-            with contextlib.suppress(Refusal):
-                context.progress.say(f"The recipes are in {write_recipes(plan, context.catalog)}.")
-        raise
-    if settled.link_name != plan.link_name:
-        context.progress.say(f"Its name follows that choice: building {settled.link_name}")
-        history.require_free(output_folder(settled) / settled.link_name)
-    return settled, lock
-
-
-def _mended(
-    failure: Mendable, asked: Plan, built: tuple[Plan, Lock], context: Context, options: BuildOptions
-) -> tuple[BuildOptions, Plan, Lock]:
-    """Another lock for the same request, which allows for what the image showed. Without one the failure stands."""
-    from cudakiln.search.after_failure import wider_policies
-
-    if options.policy.locked or options.offline:
-        raise failure
-    lock = built[1]
-    for count, wider in enumerate(wider_policies(options.policy, failure, *built, context)):
-        if count == 0:
-            context.progress.say(f"{failure.message}\nLooking for a lock that mends that.")
-        with contextlib.suppress(Refusal), context.progress.step("lock"):
-            mended, other = settle(asked, context, options.lock_file, wider)
-            added = {each for each in other.chose.mends if each.key in ("library", "skip_checks")}
-            if other.packages != lock.packages or added - set(lock.chose.mends):
-                break
-    else:
-        raise failure
-    history.require_free(output_folder(mended) / mended.link_name)
-    return dataclasses.replace(options, policy=wider), mended, other
-
-
-def _check_host(plan: Plan) -> None:
-    machine = {"arm64": "aarch64", "AMD64": "x86_64"}.get(platform.machine(), platform.machine())
-    if machine != plan.target.arch or (sys.platform != "linux" and plan.spec.engine == "apptainer"):
-        raise Refusal(
-            "foreign-architecture",
-            f"The target is {plan.target.arch} Linux, and this host is {machine} {platform.system()}.",
-            "Run `cudakiln lock` here, and build on a machine like the target.",
-        )
-    if plan.spec.engine == "apptainer":
-        preflight.uses_own_namespace(find_apptainer())
-
-
 def _builder(plan: Plan, context: Context) -> Builder:
     if plan.spec.engine == "docker":
         from cudakiln.build.docker.builder import DockerBuilder
@@ -199,26 +98,7 @@ def _builder(plan: Plan, context: Context) -> Builder:
     return SifBuilder(plan, context)
 
 
-def _explain_failure(error: KilnError, folder: Path, failed: Path, catalog: Catalog) -> None:
-    """Keep the log, and look in it for a cause that we know."""
-    from cudakiln.diagnose.logs.explain import explain
-
-    with contextlib.suppress(OSError):
-        if error.cause == "build-failed":
-            with (folder / "build.log").open("rb") as log:
-                for finding in explain(log, catalog)[:1]:
-                    error.cause, error.fix = finding.cause, finding.fix
-        clear_failure(failed)
-        failed.mkdir(exist_ok=True)
-        for name in FAILURE_FILES:
-            if (folder / name).exists():
-                (folder / name).rename(failed / name)
-        with (failed / "build.log").open("a", encoding="utf-8") as kept:
-            kept.write(f"error ({error.cause}): {error.message}\n")
-        error.fix = f"{error.fix} The whole log is in {failed / 'build.log'}.".strip()
-
-
-class _Pipeline:
+class Pipeline:
     def __init__(self, plan: Plan, lock: Lock, context: Context, options: BuildOptions, folder: Path) -> None:
         self.plan, self.lock, self.context, self.options, self.folder = plan, lock, context, options, folder
         self.started = time.time()
@@ -315,23 +195,14 @@ class _Pipeline:
         return Built(self.plan, self.last, is_new=False)
 
     def _test(self, job: Job, assembled: Assembled) -> None:
-        report = check_build(job, assembled) if self.options.smoke else {"checks": [], "untested": True}
+        report: Report = check_build(job, assembled) if self.options.smoke else {"checks": [], "untested": True}
         (self.folder / "smoke.json").write_text(json.dumps(report, indent=1) + "\n")
+        catalog, options = self.context.catalog, self.options
         if failed := failures(report):
-            lines = "".join(f"\n    {check['name']}: {check['detail']}" for check in failed)
-            error = KilnError(
-                failed[0].get("cause") or "smoke-failed",
-                f"The step `smoke` failed, so the image was not published.{lines}",
-                failed[0].get("fix") or "",
-            )
-            libraries = missing_system_libraries(error, self.context.catalog)
-            if not self._is_projects_first:
-                raise Mendable(error, mends=libraries)
-            mends = (*libraries, *missing_bounds(error, self.context.catalog))
-            excuses = side_commands(failed, self.plan.brief.code)
-            raise Mendable(
-                error, mends=mends, lacking=lacking_in(failed), at_odds=modules_at_odds(failed), excuses=excuses
-            )
+            raise failed_checks(failed, self.plan, catalog, is_projects_first=self._is_projects_first)
+        may_relock = self._is_projects_first and options.heeds_notes and not (options.policy.locked or options.offline)
+        if may_relock and (noted := passed_with_notes(report["checks"], self.plan, catalog)):
+            raise noted
         self.context.progress.say(
             summary(report) if self.options.smoke else "The image is untested: --no-smoke was given."
         )

@@ -7,7 +7,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from cudakiln.build.pipeline import BuildOptions, Built, build
+from cudakiln.build.attempts import build
+from cudakiln.build.pipeline import BuildOptions, Built
 from cudakiln.catalog import Catalog
 from cudakiln.cluster.queues import QUEUES
 from cudakiln.host.job_records import JobRecord

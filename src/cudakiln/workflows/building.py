@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cudakiln.build.attempts import build
 from cudakiln.build.lock_files import beside, last_lock, save_lock, settle_and_report
-from cudakiln.build.pipeline import BuildOptions, Built, build, urls_of
+from cudakiln.build.pipeline import BuildOptions, Built, urls_of
 from cudakiln.build.publish.changes import lock_changes
 from cudakiln.build.recipes import recipe_folder
 from cudakiln.catalog import Catalog
