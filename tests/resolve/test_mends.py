@@ -420,6 +420,7 @@ def test_an_extra_of_poetrys_has_a_missing_module(project):
     pyproject = """[tool.poetry]
 name = "toy"
 version = "1"
+packages = [{include = "toy"}]
 extras = {work = ["rare-tool"]}
 dependencies = {alpha = "*", rare-tool = {version = "1.0", optional = true}}"""
     assert project({"pyproject.toml": pyproject, "toy/__init__.py": "import rare_tool"}).versions["rare-tool"] == "1.0"

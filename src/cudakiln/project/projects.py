@@ -331,7 +331,7 @@ class ProjectReader:
 
         dependencies = table_at(poetry, "dependencies")
         add_table({name: entry for name, entry in dependencies.items() if is_needed(name)}, contents)
-        for extra in extras if top else ():
+        for extra in extras if contents.path(".") == "." else ():
             members = {name_in(each) for each in items_at(extras, extra, str)}
             optional = Contents("")
             with contextlib.suppress(Refusal):
