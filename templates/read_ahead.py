@@ -5,7 +5,10 @@ import sys
 
 # Each process takes one row. The paths start at site-packages, where this file is.
 LIBRARIES = (
-    ("nvidia/*/lib/libnvJitLink.so.*", "nvidia/*/lib/libcublasLt.so.*", "nvidia/*/lib/libcusparseLt.so.*"),
+    (
+        *(f"nvidia/*/lib/lib{name}.so.*" for name in ("nvJitLink", "cublasLt", "cusparseLt")),
+        "torch/lib/libtorch_cuda.so",
+    ),
     ("torch/lib/libtorch_cpu.so",),
 )
 
@@ -36,14 +39,17 @@ def load(patterns):
 
 
 if __name__ == "__main__":
+    import resource
+
     # Whoever waits for the importer's pipes to close must not wait for these processes.
     os.closerange(0, 1024)
+    # The image may be unmounted under them, and that must leave no core file.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for row in LIBRARIES:
         if os.fork() == 0:
-            try:
-                load(row)
-            finally:
-                os._exit(0)
+            load(row)
+            # An orderly exit runs the libraries' destructors, which read nearly as many blocks again.
+            sys.exit()
     os._exit(0)
 elif os.path.splitext(os.getenv("SINGULARITY_CONTAINER", ""))[1] == ".sif" and hasattr(os, "posix_spawn"):
     sys.path_hooks.insert(0, notice_torch)

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 TEMPLATE = Path(__file__).parents[2] / "templates/read_ahead.py"
+# By the time that this runs, all that a start and an exit need has been read.
 NOTES_ITS_LOADING = """#include <stdio.h>
-__attribute__((constructor)) void note(void) { puts("noise"); fflush(0); fopen(MARK, "w"); }
+__attribute__((destructor)) void note(void) { puts("noise"); fflush(0); fopen(MARK, "w"); }
 """
 USER = """
 import os, _cudakiln_read_ahead, torch
