@@ -15,6 +15,7 @@
 # same_version  the package whose version it must have
 # compiles      PyPI has only its source, which is compiled against torch
 # switches      variables without which its build leaves out its kernels, or downloads a wheel. The spec's own win
+# kernels_from  its first release that is meant to be built with its kernels
 # slow          how long that takes, where it is more than minutes
 # prebuilt      where its makers publish wheels: `github` is a repository whose releases have them, `pyg` is PyG's index
 # wheels        what the names of those wheels leave out. For some `releases`: the `torch` and the `cuda` majors that
@@ -185,6 +186,8 @@ detectron2:
 mmcv:
   source: https://mmcv.readthedocs.io/en/latest/get_started/build.html
   compiles: yes
+  # Until then mmcv-full had them.
+  kernels_from: 2.0
   cpu: [mmcv-lite]
 spconv:
   source: https://github.com/traveller59/spconv#install

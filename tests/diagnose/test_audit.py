@@ -252,6 +252,15 @@ def test_an_extension_for_another_torch(image, tmp_path):
     assert causes_of(audit(image, named=["Flash_Attn>=1"])) == ["extension-abi-mismatch"]
 
 
+@pytest.mark.parametrize(("made_for", "causes"), [("1.12.0", []), ("2.1.0", ["extension-abi-mismatch"])])
+def test_of_a_library_for_each_torch_only_the_installed_ones_counts(image, made_for, causes):
+    torch = library(image / SITE / "torch/lib/libc10.so", ["_ZN3c103oldEv"], version=False)
+    installed(image / SITE, "torch", "2.1.0")
+    installed(image / EXTRAS, "graphs", files=[f"libgraphs_pytorch_{made_for}.so"])
+    library(image / EXTRAS / f"libgraphs_pytorch_{made_for}.so", calls=["_ZN3c103newEv"], needs=[torch])
+    assert causes_of(audit(image)) == causes
+
+
 def test_a_symbol_may_be_in_any_library_that_torch_ships(image):
     torch = library(image / SITE / "torch/lib/libc10.so", ["_ZN3c103oldEv"], version=False)
     fuser = library(image / SITE / "torch/lib/libnvfuser_codegen.so", ["_ZN5torch3ValEv"], needs=[torch], version=False)

@@ -112,6 +112,28 @@ def test_only_an_idle_package_of_a_whole_environment_may_be_broken(small_build, 
 
 
 @pytest.mark.full
+def test_a_package_that_was_added_for_a_side_script_and_breaks_the_build_goes_again(small_build, tmp_path):
+    careless_wheel(tmp_path, "raise OSError('no display')")
+    readme = "    pip install careless\n    python train.py"
+    files = {"requirements.txt": f"-f {tmp_path}\nsix", "README.md": readme, "train.py": "import six"}
+    project = checkout(tmp_path / "project", files | {"plot.py": "import careless"})
+    write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
+    assert "Excused project:careless" in cudakiln("build", cwd=project).stderr
+    assert "careless-1.0" not in (project / "cudakiln.lock.yaml").read_text()
+
+
+@pytest.mark.full
+def test_a_folder_that_the_set_up_leaves_out_is_not_taken_from_pypi(small_build, tmp_path):
+    setup = "from setuptools import setup\nsetup(name='toy', version='1', packages=['toy'])"
+    files = {"setup.py": setup, "toy/__init__.py": "import tqdm", "tqdm/__init__.py": "own = True"}
+    project = checkout(tmp_path / "project", files | {"train.py": "import toy", "README.md": "    python train.py"})
+    write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
+    built = cudakiln("build", cwd=project).stderr
+    assert "Excused packages:toy" in built and "Took tqdm" not in built
+    cudakiln("run", "python", "train.py", cwd=project)
+
+
+@pytest.mark.full
 def test_a_source_package_gets_the_program_that_its_build_runs(small_build, tmp_path):
     setup = """from setuptools import Extension, setup
 setup(name="twice", version="1", ext_modules=[Extension("_twice", ["twice.i"])])"""

@@ -7,7 +7,7 @@ import platform
 import sys
 from pathlib import Path
 
-from cudakiln.build.failure_mends import PassedWithNotes
+from cudakiln.build.failure_mends import PassedWithNotes, without_side_packages
 from cudakiln.build.lock_files import settle
 from cudakiln.build.pipeline import BuildOptions, Built, Pipeline, urls_of
 from cudakiln.build.publish import history
@@ -26,6 +26,8 @@ from cudakiln.model.plan import Plan
 
 # How often a build that fails is tried again on another lock.
 _MOST_MENDS = 5
+# These may name a package, and are no fault of it.
+_NOT_THE_LOCKS = ("network-unreachable", "download-failed", "disk-full")
 
 
 def build(plan: Plan, catalog: Catalog, options: BuildOptions) -> Built:
@@ -56,11 +58,14 @@ def _build_and_mend(asked: Plan, context: Context, options: BuildOptions, folder
     passed: tuple[Plan, Lock] | None = None
     try:
         for mends_left in reversed(range(_MOST_MENDS + 1)):
+            pipeline = Pipeline(plan, lock, context.branch(), options, folder)
             try:
-                return Pipeline(plan, lock, context.branch(), options, folder).run()
-            except Mendable as failure:
-                passed = (plan, lock) if isinstance(failure, PassedWithNotes) else passed
-                if not mends_left:
+                return pipeline.run()
+            except KilnError as error:
+                passed = (plan, lock) if isinstance(error, PassedWithNotes) else passed
+                is_ours = pipeline.is_projects_first and error.cause not in _NOT_THE_LOCKS
+                failure = without_side_packages(error, plan, lock, context.catalog) if is_ours else error
+                if not (mends_left and isinstance(failure, Mendable)):
                     raise
                 options, plan, lock = _mended(failure, asked, (plan, lock), context, options)
                 (folder / "image.sif").unlink(missing_ok=True)

@@ -107,7 +107,7 @@ class Pipeline:
         self.steps, self.recipes = steps_of(plan, lock), render_recipes(plan, context.catalog, lock)
         self.own = OwnInputs(plan, lock, context, options.project)
         # The versions of a lock that has given an image hold.
-        self._is_projects_first = self.last is None and lock.chose.fits_code
+        self.is_projects_first = self.last is None and lock.chose.fits_code
 
     def run(self) -> Built:
         plan, context, freshness = self.plan, self.context, self.options.freshness
@@ -150,7 +150,7 @@ class Pipeline:
                 assembled = self.builder.assemble(job)
             except KilnError as error:
                 mends = missing_tools(error, self.lock, self.context.catalog)
-                unbuilt = unbuilt_sources(error) if self._is_projects_first else []
+                unbuilt = unbuilt_sources(error) if self.is_projects_first else []
                 if mends or unbuilt:
                     raise Mendable(error, mends=mends, unbuilt=unbuilt) from error
                 raise
@@ -199,8 +199,8 @@ class Pipeline:
         (self.folder / "smoke.json").write_text(json.dumps(report, indent=1) + "\n")
         catalog, options = self.context.catalog, self.options
         if failed := failures(report):
-            raise failed_checks(failed, self.plan, catalog, is_projects_first=self._is_projects_first)
-        may_relock = self._is_projects_first and options.heeds_notes and not (options.policy.locked or options.offline)
+            raise failed_checks(failed, self.plan, catalog, is_projects_first=self.is_projects_first)
+        may_relock = self.is_projects_first and options.heeds_notes and not (options.policy.locked or options.offline)
         if may_relock and (noted := passed_with_notes(report["checks"], self.plan, catalog)):
             raise noted
         self.context.progress.say(

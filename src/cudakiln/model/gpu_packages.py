@@ -58,6 +58,7 @@ class GpuPackage:
     wheels: tuple[MakersWheels, ...] = ()
     tags: dict[str, str] = field(default_factory=dict)
     same_cuda: bool = False
+    kernels_from: str = "0"
     git: str = ""
     repository: str = ""
     conda: tuple[str, ...] = ()

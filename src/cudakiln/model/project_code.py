@@ -55,6 +55,8 @@ class ProjectCode:
     uses: tuple[Use, ...] = ()
     # The top-level modules that those files import only under a guard or in a function.
     guarded: frozenset[str] = frozenset()
+    # The packages at its top.
+    own_packages: frozenset[str] = frozenset()
     # The console scripts and README commands.
     commands: tuple[str, ...] = ()
     # The best first.

@@ -74,6 +74,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         folder=str(folder),
         uses=tuple(reached.uses),
         guarded=reached.guarded,
+        own_packages=frozenset(path.partition("/")[0] for path in paths if re.fullmatch(r"\w+/__init__\.py", path)),
         commands=tuple(each.command for each in entries if each.command),
         offers=tuple(offers_of(lines, environment.extras, paths, files)),
         importers=reached.importers,

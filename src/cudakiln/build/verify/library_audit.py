@@ -4,13 +4,17 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from packaging.version import Version
+
 from cudakiln.build.inputs.build_files import is_source
 from cudakiln.build.job import Job
 from cudakiln.build.verify.earlier_wheels import steps_back
+from cudakiln.catalog import Catalog
 from cudakiln.diagnose.audit.image import Expected, audit
 from cudakiln.diagnose.binaries.contents import ImageContents
 from cudakiln.model.errors import KilnError
 from cudakiln.model.finding import Finding, WheelTooNew
+from cudakiln.model.lock import Package
 from cudakiln.model.mendable import Mendable
 from cudakiln.model.plan import Plan
 from cudakiln.render.environment import variables
@@ -44,6 +48,7 @@ class AuditFailed(KilnError):
 def audit_build(job: Job, contents: ImageContents, *, may_step_back: bool) -> Audit:
     # DeepSpeed builds only the ops that the spec names.
     compiled = [each for each in job.lock.of("compiled") if each.name != "deepspeed" and is_source(each)]
+    compiled = [each for each in compiled if not _is_from_before_kernels(each, job.context.catalog)]
     sources, asked = {each.name: job.keys.source_of(each) for each in compiled}, job.plan.packages.compiled
     with_kernels = [
         name
@@ -58,6 +63,11 @@ def audit_build(job: Job, contents: ImageContents, *, may_step_back: bool) -> Au
         indexes = Indexes(job.plan, job.context)
         mends = steps_back(failure.wheels, job.lock, indexes, expected_of(job.plan))
         raise Mendable(failure, mends=mends) from None
+
+
+def _is_from_before_kernels(package: Package, catalog: Catalog) -> bool:
+    entry = catalog.packages.find(package.name)
+    return bool(entry and package.kind == "pypi" and Version(package.version) < Version(entry.kernels_from))
 
 
 def audit_image(contents: ImageContents, plan: Plan, with_kernels: Sequence[str] = ()) -> Audit:

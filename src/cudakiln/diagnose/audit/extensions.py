@@ -1,6 +1,7 @@
 """An extension that was compiled against another torch asks for symbols that this one does not have."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 
 from cudakiln.diagnose.binaries import names
@@ -26,7 +27,7 @@ def mismatched_extensions(libraries: Sequence[Library], version: str | None) -> 
                 sources = [*torch, *extensions, *(by_name[name] for name in extension.elf.needed if name in by_name)]
                 wanted = filter(names.is_torch_symbol, extension.elf.imports(None))
                 lacks = [symbol for symbol in wanted if not any(symbol in source.elf.exports for source in sources)]
-                if lacks and not names.is_only_tried(extension.path):
+                if lacks and not (names.is_only_tried(extension.path) or _is_for_another(extension.name, version)):
                     evidence = f"{extension.real} needs {min(lacks, key=len)}, which {installed} lacks."
                     fix = (
                         f"Install that package's build for {installed}, or compile it again with `pip install "
@@ -34,3 +35,9 @@ def mismatched_extensions(libraries: Sequence[Library], version: str | None) -> 
                     )
                     yield extension.real, Finding("extension-abi-mismatch", evidence, fix)
                     break
+
+
+def _is_for_another(name: str, version: str | None) -> bool:
+    """A package such as DGL has a library for each torch, and loads the one with the installed version in its name."""
+    named = re.search(r"torch[_-](\d+\.\d+\.\d+)\.so", name)
+    return bool(named and version and named[1] != version.partition("+")[0])

@@ -19,7 +19,10 @@ _STRAY = re.compile(
     r"_.*|(unit_?)?tests?|testing|docs?|examples?|samples|benchmarks?|scripts|tools|setup|conftest|build"
 )
 _DRIVER_LIBRARY = re.compile(r"lib(cuda|nvidia-[\w-]+|nvcuvid|nvoptix)\.so\b")
-_NO_NETWORK = re.compile(r"gaierror|URLError: <urlopen error \[Errno (-\d|101|11[01])\]|Max retries exceeded with url")
+_NO_NETWORK = re.compile(
+    r"gaierror|URLError: <urlopen error \[Errno (-\d|101|11[01])\]|Max retries exceeded with url"
+    r"|doesn't exist on the Hugging Face Hub either"
+)
 _NO_DRIVER = re.compile(
     r"no NVIDIA driver|driver version is insufficient|InsufficientDriver|no CUDA.capable device|No CUDA GPUs|"
     r"ERROR_NO_DEVICE|ErrorNoDevice|Error at driver init|\bcu(Init|DriverGetVersion)\b|"
