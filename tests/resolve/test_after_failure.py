@@ -3,7 +3,7 @@
 import pytest
 from support.checkouts import checkout
 
-from cudakiln.build.failure_mends import modules_at_odds, unbuilt_sources
+from cudakiln.build.failure_mends import lacking_in, modules_at_odds, unbuilt_sources
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.mendable import Mendable
 from cudakiln.search import settling
@@ -72,3 +72,10 @@ module 'torch.utils' has no attribute 'register'"""
     project = "main.py can't start.\nmain.py uses flax.linen: in chex, TypeError: no such argument"
     failed = [{"name": "packages", "detail": packages}, {"name": "project", "detail": project}]
     assert modules_at_odds(failed) == [("peft", "hub"), ("diffuser", "torch"), ("chex", "flax")]
+
+
+def test_what_a_package_tries_to_install_as_it_is_imported_is_lacking():
+    words = (
+        "import slim: CalledProcessError: Command '['python', '-m', 'pip', 'install', '--user', 'runtime']' returned 1"
+    )
+    assert [use.module for use in lacking_in([{"name": "packages", "detail": words}])] == ["runtime"]

@@ -27,7 +27,7 @@ from cudakiln.model.plan import Plan
 # How often a build that fails is tried again on another lock.
 _MOST_MENDS = 5
 # These may name a package, and are no fault of it.
-_NOT_THE_LOCKS = ("network-unreachable", "download-failed", "disk-full")
+_NOT_THE_LOCKS = ("network-unreachable", "download-failed", "no-space")
 
 
 def build(plan: Plan, catalog: Catalog, options: BuildOptions) -> Built:

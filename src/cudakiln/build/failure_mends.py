@@ -23,7 +23,8 @@ _NOT_FOUND = re.compile(
 _NO_LIBRARY = re.compile(
     r"(lib[\w.-]+?)\.so[\d.]*: cannot open shared|(\w+) library not found|to load (\w+) shared library"
 )
-_NO_MODULE = re.compile(r"No module named '([\w.]+)'")
+# Some packages run pip as they are imported, for what they lack.
+_NO_MODULE = re.compile(r"(?:No module named|'pip', 'install',(?: '-[\w-]+',)*) '([\w.]+)'")
 _NO_NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'")
 _NO_ATTRIBUTE = re.compile(r"module '([\w.]+)' has no attribute '(\w+)'")
 _FAILED_IMPORT = re.compile(
