@@ -67,11 +67,12 @@ def test_a_source_that_does_not_build_gives_way_to_a_wheel_unless_it_is_pinned(
 def test_each_failed_import_names_the_modules_that_had_a_part_in_it():
     packages = """reward: import Reward: in peft, ImportError: cannot import name 'Bad' from 'hub.errors' (/x.py)
 peft: import peft: ImportError: cannot import name 'Bad' from 'hub.errors' (/x.py)
+drift: import drift: in odds, ImportError: This version requires TensorFlow version >= 2.18
 diffuser: import diffuser: RuntimeError: Failed to load a part:
 module 'torch.utils' has no attribute 'register'"""
     project = "main.py can't start.\nmain.py uses flax.linen: in chex, TypeError: no such argument"
     failed = [{"name": "packages", "detail": packages}, {"name": "project", "detail": project}]
-    assert modules_at_odds(failed) == [("peft", "hub"), ("diffuser", "torch"), ("chex", "flax")]
+    assert modules_at_odds(failed) == [("peft", "hub"), ("odds", "tensorflow"), ("diffuser", "torch"), ("chex", "flax")]
 
 
 def test_what_a_package_tries_to_install_as_it_is_imported_is_lacking():

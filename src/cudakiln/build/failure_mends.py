@@ -30,6 +30,7 @@ _NO_ATTRIBUTE = re.compile(r"module '([\w.]+)' has no attribute '(\w+)'")
 _FAILED_IMPORT = re.compile(
     r"\b(?:import|uses) (\w+)[\w.]*: (?:in (\w+), )?(.*(?:\n(?!.*\b(?:import|uses) [\w.]+: ).*)*)"
 )
+_FRAMEWORK_VERSION = re.compile(r"(?:requires|needs) (?:py)?(tensorflow|torch|jax)\b", re.IGNORECASE)
 # So many packages are seldom listed by hand.
 _WHOLE_ENVIRONMENT = 40
 # A console script is written with its target in brackets.
@@ -106,6 +107,8 @@ def modules_at_odds(failed: Checks) -> list[tuple[str, ...]]:
     groups = []
     for imported, inner, words in _FAILED_IMPORT.findall(_failed_imports(failed)):
         lacking = [use.top for use in _lacking(words)]
+        # A package that checks a framework's version by itself says so in words of its own.
+        lacking = lacking or [name.lower() for name in _FRAMEWORK_VERSION.findall(words)]
         # Where nothing is missing, the fault may as well lie with what called it.
         groups.append(tuple(dict.fromkeys([inner or imported, *(lacking or [imported])])))
     return list(dict.fromkeys(groups))
