@@ -165,3 +165,10 @@ def test_the_guard_ends_a_hang_in_native_code_and_says_where(smoke, with_module,
     check = smoke("--json", "--only", "my-lib", image={"frameworks": {"my-lib": "1"}})["my-lib"]
     assert (check["cause"], told in check["detail"]) == (cause, True)
     assert time.monotonic() - started < 40
+
+
+def test_an_import_that_asserts_a_gpu_is_skipped_without_one(smoke, install, no_gpu):
+    install("eager", {"eager.py": "class cuda: is_available = lambda: False\nassert cuda.is_available(), 'Buy one.'"})
+    install("strict", {"strict.py": "assert 1 > 2"})
+    run = smoke("--json", "--only", "packages", image=packages("eager", "strict"), **install.variables)
+    assert {part["name"]: part["status"] for part in run["packages"]["parts"]} == {"eager": "skip", "strict": "fail"}

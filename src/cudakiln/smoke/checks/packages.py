@@ -23,6 +23,7 @@ _NO_NETWORK = re.compile(
     r"gaierror|URLError: <urlopen error \[Errno (-\d|101|11[01])\]|Max retries exceeded with url"
     r"|doesn't exist on the Hugging Face Hub either"
 )
+_ASSERTS_A_GPU = re.compile(r"assert [\w.]*cuda\.(?:is_available|device_count)\(\)")
 _NO_DRIVER = re.compile(
     r"no NVIDIA driver|driver version is insufficient|InsufficientDriver|no CUDA.capable device|No CUDA GPUs|"
     r"ERROR_NO_DEVICE|ErrorNoDevice|Error at driver init|\bcu(Init|DriverGetVersion)\b|"
@@ -75,7 +76,8 @@ def _judged(error: BaseException, doing: str, module: str = "") -> Exception:
     traceback.print_exc()
     chain = traceback.format_exc()
     told = "\n".join(line for line in chain.splitlines() if not line.startswith(" "))  # without the quoted code
-    if (_DRIVER_LIBRARY.search(told) or _NO_DRIVER.search(told)) and not _has_driver():
+    asserts_a_gpu = isinstance(error, AssertionError) and _ASSERTS_A_GPU.search(chain)
+    if (_DRIVER_LIBRARY.search(told) or _NO_DRIVER.search(told) or asserts_a_gpu) and not _has_driver():
         return Skip("cannot be loaded without a GPU and its driver")
     if _NO_NETWORK.search(told):
         return Skip("downloads something as it is loaded, and that can't be reached from here")
