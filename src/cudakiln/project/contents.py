@@ -198,6 +198,11 @@ def _for_a_message(text: str) -> str:
     return " ".join(without_secrets(text).split())
 
 
+def has_set_up(files: ProjectFiles, folder: str = ".") -> bool:
+    """Whether pip could install the folder."""
+    return any(files.exists(posixpath.normpath(f"{folder}/{name}")) for name in ("setup.py", "pyproject.toml"))
+
+
 def pip_constraint(constraint: str) -> str:
     """Conda's way to write a version, in pip's: `=2.1` means any 2.1.x. Of alternatives the last is taken."""
     parts = []

@@ -7,7 +7,7 @@ from cudakiln.model.requirement import key_of
 from cudakiln.project.code.readme import readmes
 from cudakiln.project.containers.definition_files import is_definition_file
 from cudakiln.project.containers.dockerfiles import is_dockerfile
-from cudakiln.project.contents import Contents, ProjectFiles
+from cudakiln.project.contents import Contents, ProjectFiles, has_set_up
 from cudakiln.project.layouts import declares_no_package
 from cudakiln.project.setup_files import stated_name
 from cudakiln.project.toml_files import load_toml, table_at
@@ -99,7 +99,7 @@ def inner_packages(files: ProjectFiles) -> dict[str, str]:
 
     found: dict[str, str] = {}
     for folder in (*folders_in("."), *(inner for outer in folders_in(".") for inner in folders_in(outer))):
-        is_built = files.exists(f"{folder}/setup.py") or files.exists(f"{folder}/pyproject.toml")
+        is_built = has_set_up(files, folder)
         if is_built and (name := stated_name(lambda name, folder=folder: files.read(f"{folder}/{name}"))):  # type: ignore[misc]
             found.setdefault(key_of(name), folder)
     return found

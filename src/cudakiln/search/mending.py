@@ -94,9 +94,8 @@ class Mender:
                 raise
             self._trace(f"That does not lock: {error.message}")
             return None
-        if all(">=" in mend.package and mend.key == "constraints" for mend in mends) and _has_older_framework(
-            other, settled
-        ):
+        are_floors = all(">=" in mend.package and mend.key == "constraints" for mend in mends)
+        if are_floors and _has_older_framework(other, settled):
             self._trace("That would take a framework back, and code that needs a later release needs no earlier one.")
             return None
         is_sound = other.plan.unusable <= settled.plan.unusable and self._is_worth_compiling(other, settled, need)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from cudakiln.project.code.modules import OwnModules
 from cudakiln.project.code.readme import TextCommand, commands_in, files_named, readmes
-from cudakiln.project.contents import ProjectFiles
+from cudakiln.project.contents import ProjectFiles, has_set_up
 from cudakiln.project.toml_files import table_at
 
 _RUNS_PYTHON = re.compile(
@@ -77,7 +77,7 @@ def named_in_settings(paths: Sequence[str], files: ProjectFiles, modules: OwnMod
 
 def _is_the_package(folder: str, files: ProjectFiles) -> bool:
     """In a folder of scripts, a package that none of them imports is dead code."""
-    is_installed = files.exists("setup.py") or files.exists("pyproject.toml")
+    is_installed = has_set_up(files)
     return is_installed and not re.fullmatch(r"tests?|testing|examples?|docs?|benchmarks?|scripts|tools", folder)
 
 

@@ -13,7 +13,7 @@ from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.project.code.readme import TextCommand, commands_in, instructions
 from cudakiln.project.containers.installs import CONDA, PIP, arguments
 from cudakiln.project.containers.shell_words import Word
-from cudakiln.project.contents import Contents, ProjectFiles, pip_constraint
+from cudakiln.project.contents import Contents, ProjectFiles, has_set_up, pip_constraint
 from cudakiln.project.import_rules import Rules
 from cudakiln.project.pip_files import PipReader, cleaned, relative
 from cudakiln.project.setup_files import compiles_against_torch, stated_name
@@ -68,7 +68,7 @@ def install_lines(files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
 def _with_places(line: InstallLine, places: Sequence[str], command: TextCommand, files: ProjectFiles) -> InstallLine:
     """With the project's folders that the command installs, or the repository that it has just cloned."""
     paths = [posixpath.normpath(posixpath.join(command.folder, place)) for place in places]
-    folders = tuple(path for path in paths if not path.startswith((".", "/")) and _is_package(path, files))
+    folders = tuple(path for path in paths if not path.startswith((".", "/")) and has_set_up(files, path))
     # It may be the project itself, whose modules are never missing.
     cloned = _from_pip([f"git+{command.clone}"]) if command.clone and "." in paths else ()
     return dataclasses.replace(line, folders=folders, packages=(*line.packages, *cloned))
@@ -79,14 +79,10 @@ def _is_path(word: str, option: str) -> bool:
     return not re.search("[:@]", word) and (option == "-e" or word.startswith(".") or "/" in word)
 
 
-def _is_package(folder: str, files: ProjectFiles) -> bool:
-    return files.exists(f"{folder}/setup.py") or files.exists(f"{folder}/pyproject.toml")
-
-
 def _is_anothers(path: str, files: ProjectFiles) -> bool:
     """Whether a file lies deep in a copy of some other project."""
     above = [str(each) for each in PurePosixPath(path).parents][:-1]
-    return bool(_THIRD_PARTY.search(path)) or any(_is_package(folder, files) for folder in above[1:])
+    return bool(_THIRD_PARTY.search(path)) or any(has_set_up(files, folder) for folder in above[1:])
 
 
 def python_named(lines: Sequence[InstallLine]) -> str | None:
