@@ -49,11 +49,10 @@ if __name__ == "__main__":
 def test_each_import_is_told_by_when_it_runs():
     found = {f"{each.module} {each.name}".strip(): each.when for each in scan(CODE).imports}
     assert found == {
-        **dict.fromkeys(
-            ("sure", "also.inner", "source one", "source two", ". sibling", "in_class", "as_script"), "sure"
-        ),
+        **dict.fromkeys(("sure", "also.inner", "source one", "source two", ". sibling", "in_class"), "sure"),
         **dict.fromkeys(("tried", "fallback", "typed", "in_method", "late_and_guarded"), "guarded"),
         "late": "late",
+        "as_script": "script",
     }
     assert scan(CODE).attributes == (("sure", "Base"), ("also.inner", "in_branch"), ("sure", "value"))
 
@@ -114,6 +113,19 @@ def test_a_console_script_must_start_with_all_that_it_imports(read, files):
     }
     script = ("toy (toy.cli:main)",)
     assert read(package | files) == {"first": script, "lib.layers.Dense": script, "late": ()}
+
+
+def test_a_main_block_counts_only_in_the_file_that_is_run(read):
+    block = 'if __name__ == "__main__":\n    import {}\n'
+    files = {
+        "README.md": "    python go.py\n",
+        "go.py": "import lib.model\n" + block.format("of_go, lib.steps"),
+        "lib/steps.py": "import of_steps",
+        "lib/model.py": block.format("of_a_self_test"),
+        "lib/cli.py": block.format("of_cli"),
+        "pyproject.toml": '[project.scripts]\ntoy = "lib.cli:main"',
+    }
+    assert read(files) == {"of_go": ("go.py",), "of_steps": ("go.py",), "of_cli": ()}
 
 
 def test_a_command_stays_one_beside_the_word_documentation(read):

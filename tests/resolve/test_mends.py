@@ -319,6 +319,14 @@ def test_a_conda_pin_that_conda_forge_lacks_comes_from_pypi_if_the_package_is_we
     assert refused.error["cause"] == "unsolvable"
 
 
+@pytest.mark.parametrize(("condas", "pypis"), [("pytables", "tables"), ("faiss-gpu", "faiss-gpu")])
+def test_pypis_stand_in_may_have_another_name_and_is_no_cpu_build(project, sources, condas, pypis):
+    for name in ("pytables", "tables", "faiss-cpu", "faiss-gpu"):
+        sources.wheel(name, "1.9")
+    outcome = project({"environment.yml": f"name: toy\ndependencies:\n  - {condas}\n", "train.py": ""})
+    assert outcome.mends == [condas, pypis]
+
+
 def test_a_conda_package_that_only_a_readme_names_may_be_absent(project):
     outcome = project(
         {"train.py": "", "README.md": fenced("conda install blas-headers -c anaconda", "pip install alpha")}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cudakiln.catalog import Catalog
 from cudakiln.model.lock import Mend
 from cudakiln.model.modules import MODULES
 from cudakiln.model.requirement import key_of
@@ -17,15 +18,12 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
     conflicts = [each.error for each in search.history.results if isinstance(each.error, CondaConflict)]
     if not (plan.brief.code and conflicts):
         return
-    table = catalog.read(MODULES)
-    well_known = {names[0] for module, names in table.packages.items() if module not in table.only_on_conda}
     # Those under the spec's own `conda`, and those that a mend chose, are meant to be conda's.
     chosen = {*(plan.brief.date.unbound if plan.brief.date else ()), *(each.package for each in plan.brief.mends)}
     for package in plan.packages.conda:
         if package.key not in conflicts[0].packages or chosen & {package.key, str(package)}:
             continue
-        name = key_of(catalog.packages.pypi_name(package.name))
-        if name in well_known and catalog.packages.find_conda(package.name) is None:
+        if name := _on_pypi(package.name, catalog):
             yield Mend("without", str(package), "no build of it fits the others")
             # As a bound, its version holds also where the project lists it under pip too.
             yield Mend("pip", name, "it stands in for conda's")
@@ -33,3 +31,15 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
                 yield Mend("constraints", name + bound, "that is the version which the project names")
         elif plan.spec.nearest and not any(session.conda.matching([package.name])):
             yield Mend("without", str(package), "conda-forge has no such package")
+
+
+def _on_pypi(conda_name: str, catalog: Catalog) -> str | None:
+    """Only our tables may say, as PyPI's package of conda's name may be a stranger's."""
+    if catalog.packages.find_conda(conda_name):
+        return None
+    name, table = key_of(catalog.packages.pypi_name(conda_name)), catalog.read(MODULES)
+    holders = [names for module, names in table.packages.items() if name in names and module not in table.only_on_conda]
+    if not holders:
+        return None
+    # A table's first name may be a build for the CPU.
+    return name if catalog.packages.find(name) else holders[0][0]

@@ -34,6 +34,10 @@ class EntryPoint:
     # What people call it, if it is a console script or a README's command. Only those must work.
     command: str = ""
 
+    @property
+    def is_console_script(self) -> bool:
+        return ":" in self.command
+
 
 def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str]) -> list[EntryPoint]:
     """`homes` are the project's top, and the folders of the files that say what it needs."""
@@ -41,7 +45,7 @@ def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str])
     for home in homes:
         for command in (each for path in readmes(files, home) for each in commands_in(path, files, home)):
             (others if command.is_optional else commands).extend(_run_by(command, files, modules))
-    commands = [each for each in commands if not _NO_ENTRY.fullmatch(each.path) or ":" in each.command]
+    commands = [each for each in commands if not _NO_ENTRY.fullmatch(each.path) or each.is_console_script]
     commands = list({each.path: each for each in commands}.values())[:_MOST_COMMANDS]
     readme = "\n".join(map(files.read_any, readmes(files)))
     for module, name in _EXAMPLE.findall(readme):

@@ -12,7 +12,7 @@ from cudakiln.model.project_code import Use
 from cudakiln.project.code.entries import EntryPoint
 from cudakiln.project.code.examples import code_of
 from cudakiln.project.code.modules import OwnModules
-from cudakiln.project.code.scanning import Import, Scanned, scan
+from cudakiln.project.code.scanning import Import, Scanned, When, scan
 from cudakiln.project.contents import ProjectFiles
 
 # Beside the host's own: those that other releases of Python have.
@@ -48,8 +48,11 @@ class Reach:
         places: dict[tuple[str, str], str] = {}
         stops: dict[tuple[str, str], dict[str, None]] = {}
         for entry in (each for each in entries if each.command):
-            for path in self._reached([entry.path, *self._packages_of(entry)], entry.start):
-                for used in self._links(path, entry.start, "sure").imports:
+            # A console script imports its module.
+            as_script = _Links((), ()) if entry.is_console_script else self._links(entry.path, entry.start, "script")
+            for path in self._reached([entry.path, *self._packages_of(entry), *as_script.files], entry.start):
+                only_here = as_script.imports if path == entry.path else ()
+                for used in (*self._links(path, entry.start, "sure").imports, *only_here):
                     places.setdefault(used, path)
                     stops.setdefault(used, {})[entry.command] = None
         importers: set[tuple[str, str]] = set()
@@ -57,13 +60,14 @@ class Reach:
         for start in dict.fromkeys(each.start for each in entries):
             own = [each for each in entries if each.start == start]
             # An entry point's main() is there to be called. That of another file may never be.
-            late = {each.path: self._links(each.path, start, "late") for each in own}
+            late = {each.path: self._links(each.path, start, "script", "late") for each in own}
             firsts = [*late, *(path for each in own for path in (*self._packages_of(each), *late[each.path].files))]
             for path in self._reached(firsts, start, with_choices=True):
                 imports = (*self._links(path, start, "sure").imports, *(late[path].imports if path in late else ()))
                 tops = {module.partition(".")[0] for module, _ in imports}
                 importers |= {(top, path) for top in tops}
-                guarded |= {module.partition(".")[0] for module, _ in self._links(path, start, "guarded").imports}
+                unsure = self._links(path, start, "script", "guarded").imports
+                guarded |= {module.partition(".")[0] for module, _ in unsure}
                 attributes = (each for each in self._scanned(path).attributes if each[0].partition(".")[0] in tops)
                 for used in (*imports, *attributes):
                     places.setdefault(used, path)
@@ -87,10 +91,10 @@ class Reach:
             seen.update(new)
             paths += new
 
-    def _links_of(self, path: str, start: str, when: str) -> _Links:
+    def _links_of(self, path: str, start: str, *whens: When) -> _Links:
         scanned: Scanned = self._scanned(path)
         files, imports = [], []
-        for each in (each for each in scanned.imports if each.when == when):
+        for each in (each for each in scanned.imports if each.when in whens):
             own, top = self._own_files(each, path, start), each.module.partition(".")[0]
             if own is not None:
                 files += own
