@@ -20,7 +20,19 @@ export TORCH_EXTENSIONS_DIR="${TORCH_EXTENSIONS_DIR:-$cudakiln_folder/torch-exte
 export TORCHINDUCTOR_CACHE_DIR="${TORCHINDUCTOR_CACHE_DIR:-$cudakiln_folder/inductor}"
 export TRITON_CACHE_DIR="${TRITON_CACHE_DIR:-$cudakiln_folder/triton}"
 export CUDA_CACHE_PATH="${CUDA_CACHE_PATH:-$cudakiln_folder/driver}"
-unset cudakiln_folder cudakiln_name
+unset cudakiln_folder
+
+# The host's language seldom has a locale here. Bash and Perl would warn of that at each start, and setlocale() fail.
+if [ ! -f /usr/lib/locale/locale-archive ]; then
+    for cudakiln_name in LANG LC_ALL LC_ADDRESS LC_COLLATE LC_CTYPE LC_IDENTIFICATION LC_MEASUREMENT LC_MESSAGES \
+        LC_MONETARY LC_NAME LC_NUMERIC LC_PAPER LC_TELEPHONE LC_TIME; do
+        cudakiln_locale=${cudakiln_host#*"$cudakiln_break$cudakiln_name="}
+        eval "cudakiln_locale=\${$cudakiln_name:-\${cudakiln_locale%%\"\$cudakiln_break\"*}}"
+        case $cudakiln_locale in '' | C | C.* | POSIX) continue ;; esac
+        if [ ! -d "/usr/lib/locale/${cudakiln_locale%%.*}.utf8" ]; then export "$cudakiln_name=C.UTF-8"; fi
+    done
+fi
+unset cudakiln_locale cudakiln_name
 
 # The prompt names the image. A bashrc sets PS1 anew, so bash puts ours back before its first prompt.
 # shellcheck disable=SC2016

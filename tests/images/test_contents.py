@@ -143,6 +143,17 @@ def test_the_hosts_variables_stay_out_of_a_converted_image(converted):
     assert seen == "/usr/local/cuda /usr/local/bin/gcc none\n"
 
 
+@pytest.mark.parametrize("name", ["LANG", "LC_ALL", "LC_CTYPE", "LC_TIME"])
+def test_a_locale_of_the_hosts_that_the_image_lacks_troubles_nothing(sif, name):
+    program = "import locale; locale.setlocale(locale.LC_ALL, ''); print(locale.getlocale()[1])"
+    done = in_sif(sif, "bash", "-c", f'python -c "{program}"', env={"LANG": "C.UTF-8", name: "en_GB.UTF-8"})
+    assert (done.stdout, "locale" in done.stderr) == ("UTF-8\n", False)
+
+
+def test_the_plain_locale_is_kept(sif):
+    assert in_sif(sif, "printenv", "LC_ALL", env={"LC_ALL": "C"}).stdout == "C\n"
+
+
 def test_a_compiler_that_conda_brings_hides_nothing(sif, tmp_path):
     for name in ("cc", "c++", "gcc", "g++", "as", "ld"):
         (tmp_path / name).write_text("#!/bin/sh\nexit 1\n")
