@@ -5,7 +5,8 @@
 #             An overlay adds a group of its own
 # other_name  for a module, the packages that have it. The first is installed, unless the lock has any of them
 # only_on_conda  modules that conda-forge has under their own name, and of which PyPI has no wheel
-# on_demand   for a package, what it loads only as it runs, by the word that a README would have for that
+# on_demand   for a package or some releases of it, what it loads only as it runs: by the word that a README would have
+#             for that, or by the dotted name that the code calls
 # removed     for a bound, names that only the releases within it have. Those of pure Python are found in its wheels too
 # errors      for a bound, a pattern for what an import says without it
 # breaks      releases that break the packages which need them and were `released_before` a day, whatever their metadata
@@ -226,10 +227,40 @@ only_on_conda: [ruamel_yaml, pdbfixer, openbabel]
 on_demand:
   gym: {mujoco: [mujoco, imageio]}
   gymnasium: {mujoco: [mujoco, imageio]}
-  transformers: {accelerate: [accelerate], sentencepiece: [sentencepiece], protobuf: [protobuf]}
+  transformers:
+    accelerate: [accelerate]
+    sentencepiece: [sentencepiece]
+    protobuf: [protobuf]
+    transformers.LlamaTokenizer: &pieces [sentencepiece, protobuf]
+    transformers.T5Tokenizer: *pieces
+    transformers.AlbertTokenizer: *pieces
+    transformers.MarianTokenizer: *pieces
+    transformers.XLMRobertaTokenizer: *pieces
+    transformers.XLNetTokenizer: *pieces
+  transformers>=4.29: {transformers.Trainer: [accelerate], transformers.Seq2SeqTrainer: [accelerate]}
   diffusers: {accelerate: [accelerate], transformers: [transformers]}
   torchaudio: {soundfile: [soundfile]}
-  pandas: {openpyxl: [openpyxl]}
+  torchaudio>=2.1,<2.9: {torchaudio.load: [soundfile], torchaudio.save: [soundfile], torchaudio.info: [soundfile]}
+  torchaudio>=2.9: {torchaudio.load: [torchcodec], torchaudio.save: [torchcodec]}
+  torchvision:
+    torchvision.io.read_video: [av]
+    torchvision.io.write_video: [av]
+    torchvision.datasets.CocoCaptions: [pycocotools]
+    torchvision.datasets.CocoDetection: [pycocotools]
+    torchvision.datasets.Flowers102: [scipy]
+    torchvision.datasets.ImageNet: [scipy]
+    torchvision.datasets.LSUN: [lmdb]
+    torchvision.datasets.StanfordCars: [scipy]
+    torchvision.datasets.SVHN: [scipy]
+  pytorch-lightning: {pytorch_lightning.loggers.WandbLogger: [wandb]}
+  lightning: {lightning.pytorch.loggers.WandbLogger: [wandb]}
+  imageio: {imageio.get_writer: [imageio-ffmpeg], imageio.get_reader: [imageio-ffmpeg], imageio.mimwrite: [imageio-ffmpeg]}
+  pandas:
+    openpyxl: [openpyxl]
+    pandas.read_excel: [openpyxl]
+    pandas.read_feather: [pyarrow]
+    pandas.read_hdf: [tables]
+    pandas.read_parquet: [pyarrow]
 
 removed:
   numpy<1.24: [numpy.int, numpy.float, numpy.complex, numpy.object, numpy.str, numpy.unicode, numpy.warnings]

@@ -440,3 +440,59 @@ def test_a_later_release_is_not_worth_an_earlier_framework(project, sources):
     sources.publish_dates()
     outcome = project({"requirements.txt": "kit", "train.py": "from kit import new"}, as_of="2025-10-01")
     assert (outcome.versions["kit"], outcome.versions["torch"]) == ("1.0", "2.8.0")
+
+
+@pytest.mark.parametrize(
+    ("version", "code", "mends"),
+    [
+        ("4.30", "from transformers import Trainer", ["accelerate"]),
+        ("4.20", "from transformers import Trainer", []),
+        ("4.30", "import transformers\ntry:\n    transformers.Trainer.train\nexcept OSError: pass", ["accelerate"]),
+        ("4.30", "def fit():\n    from transformers import Trainer", ["accelerate"]),
+        ("4.30", "from transformers import TrainerCallback", []),
+    ],
+)
+def test_what_a_name_loads_when_it_is_called_is_taken(project, sources, version, code, mends):
+    sources.wheel("transformers", version, files={"transformers.py": "Trainer = TrainerCallback = None"})
+    sources.wheel("accelerate", "1.0")
+    assert project({"requirements.txt": "transformers", "train.py": code}).mends == mends
+
+
+@pytest.mark.parametrize(("subdir", "is_listed"), [("noarch", False), ("noarch", True), ("linux-64", False)])
+def test_pip_replaces_only_the_plain_python_that_conda_brought_unasked(project, sources, subdir, is_listed):
+    sources.conda("helper", "5.0", "pyh0_0", subdir=subdir)
+    sources.conda("lab", "1.0", "pyh0_0", "helper", subdir="noarch")
+    sources.wheel("helper", "4.0")
+    sources.wheel("movies", "1.0", "helper<5")
+    listed = "lab, helper=5.0" if is_listed else "lab"
+    files = {"environment.yml": f"name: toy\ndependencies: [{listed}, pip: [movies]]\n", "train.py": ""}
+    if is_listed or subdir != "noarch":
+        assert "conda gives helper 5.0" in project(files, refused=True).error["fix"]
+        return
+    outcome = project(files)
+    replacement = [each for each in outcome.json["packages"] if (each["name"], each["kind"]) == ("helper", "pypi")]
+    assert [(each["version"], each["layer"]) for each in replacement] == [("4.0", "stack")]
+    assert project({}, "--locked").json["packages"] == project({}).json["packages"] == outcome.json["packages"]
+
+
+def test_of_two_pins_at_odds_the_advice_moves_the_one_that_the_code_does_not_import(project, sources):
+    for version in ("1.0", "2.0"):
+        sources.wheel("alpha-core", version)
+        sources.wheel("alpha", version, f"alpha-core=={version}")
+    files = {"requirements.txt": "alpha==2.0\nalpha-core==1.0", "train.py": "import alpha"}
+    assert project(files, refused=True).error["fix"] == "It locks with alpha-core==2.0 in place of alpha-core==1.0."
+
+
+def test_a_side_scripts_tensorflow_stays_on_the_cpu_rather_than_take_torch_back(project, sources):
+    sources.wheel("tensorflow", "2.14.1")
+    sources.wheel("tensorflow-cpu", "2.14.1")
+    files = {
+        "requirements.txt": "torch",
+        "README.md": fenced("python train.py", "python sample.py", "python score/fid.py"),
+        "train.py": "import torch",
+        "sample.py": "import torch",
+        "score/fid.py": "import tensorflow",
+        "score/requirements.txt": "tensorflow<2.15",
+    }
+    outcome = project(files)
+    assert (outcome.mends, outcome.json["plan"]["frameworks"]) == (["tensorflow-cpu<2.15"], {"torch": "2.8.0"})

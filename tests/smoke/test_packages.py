@@ -46,7 +46,8 @@ def test_each_package_passes_fails_or_skips_by_itself(smoke, install, no_gpu):
     install("unlinked", {"unlinked.py": "import ctypes; ctypes.CDLL('libcublas.so.99')"})
     install("program", {"../../bin/program": ""})
     install("fetching", {"fetching.py": FETCHES})
-    image = packages("lacking", "sound", "crashing", "driverless", "unlinked", "program", "fetching")
+    install("masked", {"masked.py": "import sys; sys.modules[__name__] = object()"})
+    image = packages("lacking", "sound", "crashing", "driverless", "unlinked", "program", "fetching", "masked")
     run = smoke("--json", "--only", "packages", image=image, **install.variables)
     outcomes = {part["name"]: part.get("cause", part["status"]) for part in run["packages"]["parts"]}
     assert outcomes == {
@@ -57,6 +58,7 @@ def test_each_package_passes_fails_or_skips_by_itself(smoke, install, no_gpu):
         "unlinked": "cuda-library-missing",
         "program": "skip",
         "fetching": "skip",
+        "masked": "pass",
     }
     assert (run.code, run["packages"]["cause"]) == (1, "package-broken")
     assert "lacking: import lacking: ModuleNotFoundError" in run["packages"]["detail"]

@@ -1,6 +1,7 @@
 """The entries of definitions/modules.yaml, which describes each key."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -45,6 +46,12 @@ class Modules:
         """Whether a package is likely to hold a module. This only ever chooses among those that a project names."""
         known = self.known_as(module)
         return package in self.packages.get(known, ()) or _stem(package) == _stem(key_of(known))
+
+    def loaders_among(self, names: Iterable[str]) -> frozenset[str]:
+        """Those of the dotted names under `on_demand` that these are, or start with."""
+        known = {sign for signs in self.on_demand.values() for sign in signs if "." in sign}
+        parts = (name.split(".") for name in names)
+        return frozenset(known & {".".join(each[:count]) for each in parts for count in range(2, len(each) + 1)})
 
     def bound_for(self, name: str) -> str | None:
         """The releases that still have a dotted name that was removed."""

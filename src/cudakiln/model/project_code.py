@@ -63,7 +63,7 @@ class ProjectCode:
     offers: tuple[Offer, ...] = ()
     # By top-level module, how many of the files that are reached import it.
     importers: dict[str, int] = field(default_factory=dict)
-    # The words of its READMEs that stand for what a package loads on demand.
+    # The words of its READMEs, and the dotted names in its code, that stand for what a package loads on demand.
     mentions: frozenset[str] = frozenset()
     # The Python that its README names.
     python: str | None = None

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from cudakiln.model.errors import KilnError, NoSolution, Refusal
+from cudakiln.model.modules import MODULES
 from cudakiln.model.plan import Plan
 from cudakiln.model.requirement import Requirement
 from cudakiln.model.spec import Spec
@@ -138,7 +139,11 @@ def _looser_requests(plan: Plan, session: Session, involved: list[str]) -> Itera
         looser = dataclasses.replace(spec, frameworks=tuple(requests))
         yield _Looser("the frameworks' pins", looser, lambda it: _frameworks_fix(plan, it))
     pins = [each for each in packages.pip if each.key in involved and each.constraint]
-    for pin in sorted(pins, key=lambda each: each.version is None)[:_MOST_PINS_LET_GO]:
+    # The code was written for the packages that it imports, so the others give way first.
+    imported = {*(use.module for use in plan.brief.code.uses)} if plan.brief.code else set()
+    table = catalog.read(MODULES)
+    pins.sort(key=lambda pin: (any(table.is_in(module, pin.key) for module in imported), pin.version is None))
+    for pin in pins[:_MOST_PINS_LET_GO]:
         looser = replacing(pin.key, dataclasses.replace(pin, constraint="", build="", tested=""))
         yield _Looser(f"the pin {pin}", looser, partial(_pin_fix, pin))
 

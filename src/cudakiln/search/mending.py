@@ -95,8 +95,9 @@ class Mender:
             self._trace(f"That does not lock: {error.message}")
             return None
         are_floors = all(">=" in mend.package and mend.key == "constraints" for mend in mends)
-        if are_floors and _has_older_framework(other, settled):
-            self._trace("That would take a framework back, and code that needs a later release needs no earlier one.")
+        is_beside = need.module == "tensorflow" and need.share < MAIN_SHARE
+        if (are_floors or is_beside) and _has_older_framework(other, settled):
+            self._trace("That would take a framework back, for a later release or for a side script's framework.")
             return None
         is_sound = other.plan.unusable <= settled.plan.unusable and self._is_worth_compiling(other, settled, need)
         return other if is_sound and (need.is_sure or _harm(other, mends) <= _harm(settled, ())) else None

@@ -86,13 +86,20 @@ class Needs:
                 yield Need(why, ((Mend("overrides", copy.in_full, why),),))
 
     def of_mentioned(self) -> Iterator[Need]:
-        """No import shows these. If the project's own files list the package that loads them, they are not needed."""
+        """No import shows these. A README's word counts only if the project's own files don't list their loader."""
         listed = {each.key for each in (self.plan.brief.unmended or self.plan.brief).packages.installed}
-        for name in sorted(self.table.on_demand.keys() & self._installed - listed):
-            for word in sorted(self.table.on_demand[name].keys() & self.code.mentions):
-                why = f"the README names {word}, which {name} loads as it runs"
-                if new := [each for each in self.table.on_demand[name][word] if each not in self._installed]:
-                    yield Need(why, (tuple(Mend("pip", each, why) for each in new),), share=0)
+        for releases, loaded in self.table.on_demand.items():
+            loader = Requirement.parse(releases)
+            if loader.key not in self._versions or not loader.admits(self._versions[loader.key]):
+                continue
+            for sign in sorted(loaded.keys() & self.code.mentions):
+                is_in_code = "." in sign
+                new = [each for each in loaded[sign] if each not in self._installed]
+                if new and (is_in_code or loader.key not in listed):
+                    why = f"the README names {sign}, which {loader.key} loads as it runs"
+                    why = f"the code uses {sign}, which loads it when called" if is_in_code else why
+                    way = tuple(Mend("pip", each, why) for each in new)
+                    yield Need(why, (way,), is_sure=not is_in_code, share=0)
 
     def _is_light(self, package: Requirement) -> bool:
         entry = self.catalog.packages.find(package.key)
@@ -161,14 +168,16 @@ class Needs:
         known = [Requirement("pip", name) for name in self.table.packages.get(module, ())[:1]]
         known = [Requirement("conda", module)] if module in self.table.only_on_conda else known
         ways: list[tuple[Sequence[Requirement], Offer]] = []
+        is_second_framework = module == "tensorflow" and bool(self.plan.builds)
         if offer:
             own = [each for each in offer.packages if offer.modules or self.table.is_in(module, each.key)]
             unpinned = [Requirement(each.kind, each.name) for each in own if not each.url]
             # An extra is made to be installed whole, but may hold much that a side script can do without.
             ways += [(offer.packages, offer)] if offer.is_advised or share >= MAIN_SHARE else []
-            ways += [(own, offer), (unpinned, offer)]
+            for_cpu = [dataclasses.replace(each, name="tensorflow-cpu") for each in own if not each.url]
+            ways += [(own, offer), (for_cpu if is_second_framework else (), offer), (unpinned, offer)]
         ways.append((known, Offer("our table of modules", ())))
-        if module == "tensorflow" and self.plan.builds and not offer:
+        if is_second_framework and not offer:
             # Beside another framework, and named nowhere, it reads data or writes logs.
             ways.insert(0, ([Requirement("pip", "tensorflow-cpu")], ways[-1][1]))
         mends = (tuple(self._addition(each, module, source) for each in packages) for packages, source in ways)

@@ -27,8 +27,8 @@ def load(context: Context, name: str) -> Any:
             _blame_python_path(error)
         raise
     wanted = context.frameworks.get(name)
-    leak = _on_python_path(module.__file__ or "")
-    if leak and wanted and numbers(getattr(module, "__version__", None))[:2] != numbers(wanted)[:2]:
+    leak = wanted and _on_python_path(module.__file__ or "")
+    if leak and numbers(getattr(module, "__version__", None))[:2] != numbers(wanted)[:2]:
         raise Failure(f"{name} comes from {leak} on PYTHONPATH, not the image's {wanted}", "host-environment-leak")
     return module
 

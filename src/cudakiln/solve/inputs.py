@@ -12,7 +12,7 @@ from cudakiln.catalog import Catalog
 from cudakiln.model.facts import Build
 from cudakiln.model.lock import Package
 from cudakiln.model.plan import Plan
-from cudakiln.model.requirement import Requirement
+from cudakiln.model.requirement import Requirement, key_of
 
 _MATH_LIBRARIES = "cublas,cudart,cufft,cupti,curand,cusolver,cusparse,nvrtc,nvtx"
 # Setup scripts that compile against torch take these for granted.
@@ -110,6 +110,13 @@ def replacing_condas(wants: SolverInputs, conda: Collection[Package], catalog: C
     ]
     lines = (each.key if each.url else dataclasses.replace(each, marker="").in_full for each in clashes)
     return dataclasses.replace(wants, stack=(*wants.stack, *lines), replaced=tuple(each.key for each in clashes))
+
+
+def replaceable_by_pip(plan: Plan, conda: Collection[Package], catalog: Catalog) -> set[str]:
+    """What conda brought to a project unasked, pip replaces if its own packages need that. Compiled code stays."""
+    asked = {each.key for each in plan.packages.installed}
+    unasked = [each for each in conda if each.file.startswith("noarch/") and key_of(each.name) not in asked]
+    return set(python_distributions(unasked, catalog)) if plan.spec.env or plan.brief.code else set()
 
 
 def _requirements(build: Build, plan: Plan) -> list[str]:

@@ -17,7 +17,7 @@ from cudakiln.model.versions import series
 from cudakiln.solve.coherence import FrameworkNeeded, libraries_release
 from cudakiln.solve.cuda_constraints import CudaConstraints
 from cudakiln.solve.dating import DatedSolver
-from cudakiln.solve.inputs import SolverInputs, python_distributions
+from cudakiln.solve.inputs import SolverInputs, python_distributions, replaceable_by_pip
 from cudakiln.solve.requested import RequestedPackage, within_extras
 from cudakiln.solve.source_packages import SourcePackages, source_needed
 from cudakiln.solve.uv_solver import BuildFailed, Conflict, Problem, Solution
@@ -67,6 +67,7 @@ class PythonSolver:
         found = python_distributions(conda, self.context.catalog)
         self.from_conda = {name: version for name, version in found.items() if name not in wants.replaced}
         self.named = [each for each in named if each.name not in self.from_conda]
+        self._replaceable, self._replaced = replaceable_by_pip(self.plan, conda, self.context.catalog), set[str]()
         self.steering = CudaConstraints(self.plan, self.context.catalog)
         self.sources = SourcePackages(self.named, indexes, prefer, finder, insist_on_prebuilt=limits.prebuilt)
         self._is_library = self.context.catalog.libraries.is_shared_library
@@ -121,7 +122,7 @@ class PythonSolver:
     ) -> tuple[list[Package], Solution]:
         for _ in range(_MOST_ROUNDS):
             solution = self._solve(stack, held, release, None)
-            packages = self._files(solution, solution.closure(set(map(name_of, stack))))
+            packages = self._files(solution, solution.closure({*map(name_of, stack), *self._replaced}))
             if not self.sources.learn_from_files(packages):
                 return self.sources.finish(packages, self.wants.pip_bounds), solution
         raise _endless()
@@ -130,7 +131,7 @@ class PythonSolver:
         """Solve until the solution shows nothing more to ask for."""
         for _ in range(_MOST_ROUNDS):
             problem = self._problem(stack, held, release, probe)
-            solution = self._solve_once(problem)
+            solution = self._solve_once(problem, may_replace=not (held or self.limits.floors))
             if solution is None:
                 continue
             self.solution = solution
@@ -144,15 +145,20 @@ class PythonSolver:
                 return solution
         raise _endless()
 
-    def _solve_once(self, problem: Problem) -> Solution | None:
-        """None if a source archive stood in the way, and the next problem avoids it."""
+    def _solve_once(self, problem: Problem, *, may_replace: bool) -> Solution | None:
+        """None if a source archive or one of conda's packages stood in the way, and the next problem avoids it."""
         try:
             return self._uv.solve(problem)
         except BuildFailed as failure:
             self.sources.work_around(failure)
-        except Conflict:
-            if not self.sources.allow_sources_again(has_floors=bool(self.limits.floors)):
+        except Conflict as conflict:
+            if self.sources.allow_sources_again(has_floors=bool(self.limits.floors)):
+                return None
+            in_the_way = self._replaceable & self.from_conda.keys() & set(conflict.requirements)
+            if not (may_replace and in_the_way):
                 raise
+            self._replaced |= in_the_way
+            self.from_conda = {name: version for name, version in self.from_conda.items() if name not in in_the_way}
         return None
 
     def _problem(

@@ -78,7 +78,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         commands=tuple(each.command for each in entries if each.command),
         offers=tuple(offers_of(lines, environment.extras, paths, files)),
         importers=reached.importers,
-        mentions=frozenset(word for each in table.on_demand.values() for word in words & each.keys()),
+        mentions=frozenset(word for each in table.on_demand.values() for word in words & each.keys()) | reached.loaders,
         python=python_named(lines),
     )
     return dataclasses.replace(code, keeps_frameworks=spec.frameworks is not None)

@@ -36,6 +36,8 @@ class Reached(NamedTuple):
     importers: dict[str, int]
     # The top-level modules that only guarded imports name.
     guarded: frozenset[str]
+    # The names that load another package only when they are called, guarded or not.
+    loaders: frozenset[str]
 
 
 class Reach:
@@ -57,6 +59,7 @@ class Reach:
                     stops.setdefault(used, {})[entry.command] = None
         importers: set[tuple[str, str]] = set()
         guarded: set[str] = set()
+        named: set[tuple[str, str]] = set()
         for start in dict.fromkeys(each.start for each in entries):
             own = [each for each in entries if each.start == start]
             # An entry point's main() is there to be called. That of another file may never be.
@@ -68,6 +71,7 @@ class Reach:
                 importers |= {(top, path) for top in tops}
                 unsure = self._links(path, start, "script", "guarded").imports
                 guarded |= {module.partition(".")[0] for module, _ in unsure}
+                named.update(unsure, self._scanned(path).tried)
                 attributes = (each for each in self._scanned(path).attributes if each[0].partition(".")[0] in tops)
                 for used in (*imports, *attributes):
                     places.setdefault(used, path)
@@ -75,7 +79,8 @@ class Reach:
         # Of Python's own, only what some release has removed.
         telling = (use for use in uses if use.top not in _STANDARD or self._table.bound_for(str(use)))
         counts = Counter(top for top, _ in importers)
-        return Reached(sorted(telling), dict(counts), frozenset(guarded - counts.keys() - _STANDARD))
+        loaders = self._table.loaders_among(str(Use(*each)) for each in (*places, *named))
+        return Reached(sorted(telling), dict(counts), frozenset(guarded - counts.keys() - _STANDARD), loaders)
 
     def _packages_of(self, entry: EntryPoint) -> list[str]:
         return self._modules.packages_of(entry.path, entry.start)

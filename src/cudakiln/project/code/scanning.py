@@ -5,7 +5,6 @@ This reads lines, not a syntax tree: a tree takes ten times as long, and fails o
 
 import bisect
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -51,6 +50,8 @@ class Scanned:
     imports: tuple[Import, ...] = ()
     # Such as ("numpy", "random.seed"), where neither the import nor the use is guarded.
     attributes: tuple[tuple[str, str], ...] = ()
+    # The same, where the use allows for a name that is missing.
+    tried: tuple[tuple[str, str], ...] = ()
     # The packages of which it seems to import a module by a name that it works out. "." is its own folder.
     # One that ends in .py is the name of a file that it seems to run.
     choices: tuple[str, ...] = ()
@@ -86,10 +87,12 @@ def scan(text: str) -> Scanned:
                 top = name.partition(".")[0]
                 bound[alias or top] = (source, f"{name}.") if source else (name if alias else top, "")
     attributes = _attributes(code, bound, starts, blocks)
+    sure = tuple(each for each, is_wary in attributes.items() if not is_wary)
+    tried = tuple(each for each, is_wary in attributes.items() if is_wary)
     prefixes = _PREFIX.findall(text) if "import_module(" in code or "__import__(" in code else []
     prefixes += ["."] if "__file__" in code and _LISTS_ITS_FOLDER.search(code) else []
     prefixes += _FILE_NAME.findall(text) if ".py" in text and _RUNS_A_FILE.search(code) else []
-    return Scanned(tuple(dict.fromkeys(imports)), tuple(dict.fromkeys(attributes)), tuple(dict.fromkeys(prefixes)))
+    return Scanned(tuple(dict.fromkeys(imports)), sure, tried, tuple(dict.fromkeys(prefixes)))
 
 
 def _around(block: _Block, indent: int) -> _Block:
@@ -113,15 +116,22 @@ def _opened(outer: _Block, indent: int, keyword: str, head: str) -> _Block:
 
 def _attributes(
     code: str, bound: dict[str, tuple[str, str]], starts: list[int], blocks: list[_Block]
-) -> Iterator[tuple[str, str]]:
-    seen = set()
+) -> dict[tuple[str, str], bool]:
+    """Each with whether all of its uses allow for its absence."""
+    seen, attributes = set(), dict[tuple[str, str], bool]()
     for found in _DOTTED.finditer(code) if bound else ():
         if found[1] not in bound or found[0] in seen:
             continue
         before, after = code[max(found.start() - 300, 0) : found.start()], code[found.start() : found.end() + 300]
         line = before.rpartition("\n")[2] + after.partition("\n")[0]
         block = _around(blocks[bisect.bisect(starts, found.start()) - 1], len(line) - len(line.lstrip()))
-        if not (block.is_wary or line.lstrip().startswith(("import ", "from ")) or _ASKS_WHAT_THERE_IS.search(line)):
+        if line.lstrip().startswith(("import ", "from ")):
+            continue
+        module, prefix = bound[found[1]]
+        attribute = (module, prefix + found[2].rstrip("."))
+        if block.is_wary or _ASKS_WHAT_THERE_IS.search(line):
+            attributes.setdefault(attribute, True)
+        else:
             seen.add(found[0])
-            module, prefix = bound[found[1]]
-            yield module, prefix + found[2].rstrip(".")
+            attributes[attribute] = False
+    return attributes
