@@ -7,7 +7,8 @@ import platform
 import sys
 from pathlib import Path
 
-from cudakiln.build.failure_mends import PassedWithNotes, without_side_packages
+from cudakiln.build.excuses import without_side_packages
+from cudakiln.build.failure_mends import PassedWithNotes
 from cudakiln.build.lock_files import settle
 from cudakiln.build.pipeline import BuildOptions, Built, Pipeline, urls_of
 from cudakiln.build.publish import history

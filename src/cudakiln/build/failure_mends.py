@@ -1,9 +1,8 @@
 """What a failed build's own words say that the next lock should have."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
 
+from cudakiln.build.excuses import Checks, excuses_for
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import Lock, Mend
@@ -11,9 +10,7 @@ from cudakiln.model.mendable import Mendable
 from cudakiln.model.modules import MODULES
 from cudakiln.model.plan import Plan
 from cudakiln.model.project_code import ProjectCode, Use
-from cudakiln.model.requirement import Requirement, key_of
-
-Checks = Sequence[Mapping[str, Any]]
+from cudakiln.model.requirement import key_of
 
 _NOT_FOUND = re.compile(
     r"command '([\w-]+)' failed: No such file|No such file or directory: '([\w-]+)'|([\w-]+): (?:command )?not found"
@@ -31,10 +28,6 @@ _FAILED_IMPORT = re.compile(
     r"\b(?:import|uses) (\w+)[\w.]*: (?:in (\w+), )?(.*(?:\n(?!.*\b(?:import|uses) [\w.]+: ).*)*)"
 )
 _FRAMEWORK_VERSION = re.compile(r"(?:requires|needs) (?:py)?(tensorflow|torch|jax)\b", re.IGNORECASE)
-# So many packages are seldom listed by hand.
-_WHOLE_ENVIRONMENT = 40
-# A console script is written with its target in brackets.
-_MAIN_COMMAND = re.compile(r"\(|(?:^|[/. ])(?:train|main|run)(?:\.py)?$")
 
 
 class PassedWithNotes(Mendable):
@@ -61,7 +54,7 @@ def passed_with_notes(checks: Checks, plan: Plan, catalog: Catalog) -> Mendable 
 
 def _with_all_ways(kind: type[Mendable], error: KilnError, checks: Checks, plan: Plan, catalog: Catalog) -> Mendable:
     mends = (*missing_system_libraries(error, catalog), *missing_bounds(error, catalog))
-    excuses = _excuses(checks, plan, catalog)
+    excuses = excuses_for(checks, plan, catalog)
     own = (plan.brief.code or ProjectCode()).own_packages
     lacking = [use for use in lacking_in(checks) if use.top not in own]
     return kind(error, mends=mends, lacking=lacking, at_odds=modules_at_odds(checks), excuses=excuses)
@@ -117,74 +110,3 @@ def modules_at_odds(failed: Checks) -> list[tuple[str, ...]]:
 def _failed_imports(failed: Checks) -> str:
     names = ("project", "packages", "compiled", "imports")
     return "\n".join(check["detail"] for check in failed if check["name"] in names)
-
-
-def _excuses(failed: Checks, plan: Plan, catalog: Catalog) -> list[Mend]:
-    """What the main commands can do without need not cost the user the image. It is all that failed, or nothing."""
-    code, excuses = plan.brief.code or ProjectCode(), []
-    for check in failed:
-        if check["name"] == "project":
-            own = _side_commands(check["detail"], code)
-        elif check["name"] == "packages":
-            own = _run_in_place(check["detail"], code) or _idle_packages(check, plan, code, catalog)
-        else:
-            own = []
-        if not own:
-            return []
-        excuses += own
-    return excuses
-
-
-def without_side_packages(error: KilnError, plan: Plan, lock: Lock, catalog: Catalog) -> KilnError:
-    """A package that a mend added, and that the failure names, may go again if the main commands do without it."""
-    code, table = plan.brief.code or ProjectCode(), catalog.read(MODULES)
-    named = set(map(key_of, re.findall(r"\w[\w-]*", f"{error.message} {error.fix}")))
-    added = (Requirement.parse(mend.package).key for mend in lock.chose.mends if mend.key in ("pip", "compiled"))
-    excuses = []
-    for name in (each for each in added if each in named and not catalog.framework_of(each)):
-        uses = [use for use in code.uses if table.is_in(use.module, name)]
-        modules = {*(use.top for use in uses), *(each for each in code.guarded if table.is_in(each, name))}
-        if code.commands and _are_side_commands({command for use in uses for command in use.stops}, code):
-            why = f"the build fails with {name}, and the project's main commands do without it"
-            excuses += [Mend("skip_checks", f"project:{module}", why) for module in sorted(modules)]
-    if not excuses:
-        return error
-    failure = error if isinstance(error, Mendable) else Mendable(error)
-    failure.excuses = failure.excuses or tuple(excuses)
-    return failure
-
-
-def _are_side_commands(stopped: set[str], code: ProjectCode) -> bool:
-    main = [command for command in code.commands if _MAIN_COMMAND.search(command)] or code.commands[:1]
-    return stopped <= set(code.commands) - set(main) and 2 * len(stopped) < len(code.commands)
-
-
-def _side_commands(detail: str, code: ProjectCode) -> list[Mend]:
-    stopped = detail.partition(" can't start.")[0].split(", ")
-    why = "it can't start, and no lock was found that mends it; the project's other commands can"
-    excuses = [Mend("skip_checks", f"project:{command}", why) for command in stopped]
-    return excuses if _are_side_commands(set(stopped), code) else []
-
-
-def _run_in_place(detail: str, code: ProjectCode) -> list[Mend]:
-    """A set-up may leave out a folder that its package imports, as its authors only run it from the checkout."""
-    found = re.fullmatch(r"(?:([\w.-]+): )?import (\w+)[\w.]*: .*No module named '(\w+)'", detail)
-    if not found or not {found[2], found[3]} <= code.own_packages or any("(" in each for each in code.commands):
-        return []
-    why = f"it imports {found[3]}/, which its set-up leaves out, so it runs only from the project's folder"
-    return [Mend("skip_checks", f"packages:{found[1] or found[2]}", why)]
-
-
-def _idle_packages(check: Mapping[str, Any], plan: Plan, code: ProjectCode, catalog: Catalog) -> list[Mend]:
-    """A list of a whole environment holds much that its author had installed for other work."""
-    listed, table = {each.key for each in plan.packages.installed}, catalog.read(MODULES)
-    if len(listed) < _WHOLE_ENVIRONMENT or not code.commands or check.get("cause") != "package-broken":
-        return []
-    broken = [name for name in re.findall(r"(?m)^([\w.-]+): ", check["detail"]) if name in listed]
-    modules = {*(use.module for use in code.uses), *code.guarded}
-    # Those that we know of are for the GPU, and frameworks load them as they run.
-    needed = (
-        name for name in broken if catalog.packages.find(name) or any(table.is_in(each, name) for each in modules)
-    )
-    why = "it does not import, no lock was found that mends it, and the project's code does not name it"
-    return [] if any(needed) else [Mend("skip_checks", f"packages:{name}", why) for name in broken]
