@@ -313,7 +313,7 @@ def test_a_conda_pin_that_conda_forge_lacks_comes_from_pypi_if_the_package_is_we
     environment = "name: toy\ndependencies:\n  - tqdm=1.0\n  - pip: [tqdm]\n"
     outcome = project({"environment.yml": environment, "train.py": "import tqdm"})
     assert (outcome.packages["tqdm"]["kind"], outcome.versions["tqdm"]) == ("pypi", "1.0")
-    assert "Left out conda's tqdm" in outcome.stderr and project({}, "--locked").versions == outcome.versions
+    assert "Left out tqdm" in outcome.stderr and project({}, "--locked").versions == outcome.versions
     Path("lock.yaml").unlink()
     refused = project({"environment.yml": environment.replace("tqdm=", "utils=")}, refused=True)
     assert refused.error["cause"] == "unsolvable"
@@ -331,7 +331,7 @@ def test_a_conda_package_that_only_a_readme_names_may_be_absent(project):
     outcome = project(
         {"train.py": "", "README.md": fenced("conda install blas-headers -c anaconda", "pip install alpha")}
     )
-    assert "Left out conda's blas-headers" in outcome.stderr and "alpha" in outcome.versions
+    assert "Left out blas-headers" in outcome.stderr and "alpha" in outcome.versions
 
 
 def test_a_module_that_is_listed_for_its_package_gets_that_package(project, sources):
@@ -496,3 +496,19 @@ def test_a_side_scripts_tensorflow_stays_on_the_cpu_rather_than_take_torch_back(
     }
     outcome = project(files)
     assert (outcome.mends, outcome.json["plan"]["frameworks"]) == (["tensorflow-cpu<2.15"], {"torch": "2.8.0"})
+
+
+def test_an_exports_package_that_no_index_has_is_left_out(project, sources, monkeypatch):
+    monkeypatch.setattr("cudakiln.model.requirement._WHOLE_ENVIRONMENT", 4)
+    pins = [f"part{count}==1.0" for count in range(3)]
+    for pin in pins:
+        sources.wheel(*pin.split("=="))
+    files = {"requirements.txt": "\n".join([*pins, "home-made==0.1"]), "train.py": "import part1"}
+    refused = project(files, pip=["mistyped"], as_of="none", refused=True)
+    assert "No index has a package called" in refused.error["message"]
+    outcome = project(files)
+    assert "Left out home-made==0.1: no index has" in outcome.stderr and outcome.versions["part2"] == "1.0"
+    assert project({}, "--locked").versions == outcome.versions
+    Path("lock.yaml").unlink()
+    short = project({"requirements.txt": "part1==1.0\nhome-made==0.1"}, refused=True)
+    assert short.error["message"] == "No index has a package called home-made."

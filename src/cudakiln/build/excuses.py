@@ -15,8 +15,6 @@ from cudakiln.model.requirement import Requirement, key_of
 
 Checks = Sequence[Mapping[str, Any]]
 
-# So many packages are seldom listed by hand.
-_WHOLE_ENVIRONMENT = 40
 # A console script is written with its target in brackets.
 _MAIN_COMMAND = re.compile(r"\(|(?:^|[/. ])(?:train|main|run)(?:\.py)?$")
 
@@ -80,7 +78,7 @@ def _run_in_place(detail: str, code: ProjectCode) -> list[Mend]:
 def _idle_packages(check: Mapping[str, Any], plan: Plan, code: ProjectCode, catalog: Catalog) -> list[Mend]:
     """A list of a whole environment holds much that its author had installed for other work."""
     listed, table = {each.key for each in plan.packages.installed}, catalog.read(MODULES)
-    if len(listed) < _WHOLE_ENVIRONMENT or not code.commands or check.get("cause") != "package-broken":
+    if not plan.packages.is_whole_environment or not code.commands or check.get("cause") != "package-broken":
         return []
     broken = [name for name in re.findall(r"(?m)^([\w.-]+): ", check["detail"]) if name in listed]
     modules = {*(use.module for use in code.uses), *code.guarded}

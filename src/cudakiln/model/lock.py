@@ -118,7 +118,7 @@ class Mend:
     __pydantic_config__: ClassVar = {"extra": "forbid"}
 
     # The spec's key that it adds to. Under `conda` it replaces pip's package of that name, and under `prefer` that pin.
-    # `without` takes a conda package away, and a `library` is added to `system_packages` under the base's name for it.
+    # `without` takes a package away, and a `library` is added to `system_packages` under the base's name for it.
     key: Literal[
         "pip",
         "conda",

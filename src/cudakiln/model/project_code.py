@@ -69,6 +69,8 @@ class ProjectCode:
     python: str | None = None
     # Whether the user chose the frameworks, so that none may be added.
     keeps_frameworks: bool = False
+    # The packages that the spec lists beside the project's, which are meant as they are.
+    beside: frozenset[str] = frozenset()
 
     def second_of(self, frameworks: Collection[str]) -> str | None:
         """One that is likely to be there only to read data, as no more files import it than another framework."""

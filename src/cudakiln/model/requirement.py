@@ -17,6 +17,8 @@ from cudakiln.model.platform import ImagePlatform
 
 Kind = Literal["conda", "pip"]
 
+# So many packages are seldom listed by hand.
+_WHOLE_ENVIRONMENT = 40
 _EXACT = re.compile(r"={1,3}([0-9][\w.!]*?)(?:\.?\*)?")
 _PLACE = re.compile(
     r"(?:(?P<name>[\w.-]+)(?:\[(?P<extras>[\w, .-]*)\])?\s*@\s*)?(?P<place>(?:[a-z+]+://|[./~]).*?)"
@@ -122,6 +124,10 @@ class Requirements:
     @property
     def python(self) -> tuple[Requirement, ...]:
         return (*self.pip, *self.compiled)
+
+    @property
+    def is_whole_environment(self) -> bool:
+        return len({each.key for each in self.installed}) >= _WHOLE_ENVIRONMENT
 
     @property
     def installed(self) -> tuple[Requirement, ...]:

@@ -64,8 +64,7 @@ def _mended_spec(before: Brief, catalog: Catalog, mends: Sequence[Mend]) -> Spec
             bounds = (spec.python_range, mend.package.removeprefix("python"))
             spec = dataclasses.replace(spec, python_range=",".join(filter(None, bounds)))
         elif mend.key == "without":
-            others = tuple(each for each in packages.conda if str(each) != mend.package)
-            packages = dataclasses.replace(packages, conda=others)
+            packages = _without(packages, mend)
         elif mend.key == "prefer":
             packages = _loosened(packages, mend)
         elif mend.key != "on_cpu":
@@ -76,6 +75,16 @@ def _mended_spec(before: Brief, catalog: Catalog, mends: Sequence[Mend]) -> Spec
         pip = (*spec.pip, name + before.frameworks[name].versions)
         spec = dataclasses.replace(spec, frameworks=kept or ("none",), on_cpu=(*spec.on_cpu, name), pip=pip)
     return spec
+
+
+def _without(packages: Requirements, mend: Mend) -> Requirements:
+    """From the first list that has it, as conda's may give way to pip's of the same name."""
+    for key in ("conda", "pip", "compiled"):
+        listed = getattr(packages, key)
+        others: Any = tuple(each for each in listed if str(each) != mend.package)
+        if others != listed:
+            return dataclasses.replace(packages, **{key: others})
+    return packages
 
 
 def _loosened(packages: Requirements, mend: Mend) -> Requirements:

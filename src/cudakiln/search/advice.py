@@ -15,6 +15,7 @@ from cudakiln.model.spec import Spec
 from cudakiln.plan.planner import make_plan
 from cudakiln.search.loop import Search
 from cudakiln.search.moves import MOVES
+from cudakiln.search.unavailable import absent_packages
 from cudakiln.solve.asked import in_words
 from cudakiln.solve.locking import Session
 from cudakiln.solve.outcome import Outcome
@@ -65,7 +66,7 @@ def advised(error: KilnError, search: Search, session: Session) -> KilnError:
         return KilnError("network-unreachable", f"{unread}\n    {error.message}", whole_fix)
     if not isinstance(error, Refusal):
         return error
-    if isinstance(error, Conflict) and (absent := _absent_package(plan, session)):
+    if isinstance(error, Conflict) and (absent := next(absent_packages(plan, session), None)):
         return Refusal(error.cause, f"No index has a package called {absent}.", "Check its spelling, or add its index.")
     involved = _involved(error, plan, session)
     message = error.message
@@ -78,11 +79,6 @@ def pins_in_the_way(error: KilnError, plan: Plan, session: Session) -> list[Requ
     """Of the user's packages in the conflict, those with bounds."""
     involved = _involved(error, plan, session) if isinstance(error, Refusal) else {}
     return [each for each in plan.packages.pip if each.key in involved and each.constraint]
-
-
-def _absent_package(plan: Plan, session: Session) -> str | None:
-    from_index = (each for each in session.named(plan) if not (each.entry and each.entry.git))
-    return next((each.asked for each in from_index if not session.indexes.files_of(each.name)), None)
 
 
 def _involved(error: Refusal, plan: Plan, session: Session) -> dict[str, str]:

@@ -18,7 +18,7 @@ from cudakiln.search.inquiry import Inquiry
 from cudakiln.search.loop import Search
 from cudakiln.search.mending import Mender
 from cudakiln.search.moves import MOVES
-from cudakiln.search.off_conda import off_conda
+from cudakiln.search.unavailable import off_conda, unpublished
 from cudakiln.solve.asked import asked_of
 from cudakiln.solve.freshness import differences, python_versions
 from cudakiln.solve.loaded_libraries import missing_libraries
@@ -159,15 +159,15 @@ def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Set
             if plan.spec.nearest:
                 return moved
             error.fix = f"{error.fix} Or pass --nearest, which locks with the nearest that PyPI has: {nearest[1]}."
-    if session.previous is None and (moved_off := _with_less_from_conda(search, session, shown)):
+    if session.previous is None and (moved_off := _without_the_unavailable(search, session, shown)):
         return moved_off
     raise advised(error, search, session) if with_advice else error
 
 
-def _with_less_from_conda(search: Search, session: Session, shown: Plan) -> Settled | None:
+def _without_the_unavailable(search: Search, session: Session, shown: Plan) -> Settled | None:
     plan, context = search.plan, session.context
-    if mends := tuple(off_conda(search, session)):
-        context.progress.trace(f"Without conda's {', '.join(each.package for each in mends if each.key == 'without')}:")
+    if mends := (*off_conda(search, session), *unpublished(search, session)):
+        context.progress.trace(f"Without {', '.join(each.package for each in mends if each.key == 'without')}:")
         with contextlib.suppress(KilnError):
             moved_off = with_mends(plan, context.catalog, (*plan.brief.mends, *mends))
             return _followed(moved_off, session, shown, with_advice=False)

@@ -57,7 +57,7 @@ def report_of_search(outcome: Outcome, lock: Lock, shown: Plan, unreachable: Kil
 def mends_in_words(mends: Sequence[Mend]) -> Iterator[str]:
     verbs = {
         "prefer": "Let go of",
-        "without": "Left out conda's",
+        "without": "Left out",
         "skip_checks": "Excused",
         "on_cpu": "Left on the CPU",
     }

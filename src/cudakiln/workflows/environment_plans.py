@@ -69,6 +69,7 @@ def plan_with_environment(
     own = frozenset(each.key for each in spec.requirements().installed) - {
         each.key for each in as_spec(environment).requirements().installed
     }
+    code = code and dataclasses.replace(code, beside=own)
     brief = dataclasses.replace(chosen.brief, code=code, date=date and dataclasses.replace(date, unbound=own))
     chosen = plan_brief(brief, catalog) if date else dataclasses.replace(chosen, brief=brief)
     for change in _departures(spec, environment, chosen):

@@ -1,14 +1,16 @@
-"""A project's conda packages that conda-forge can't give. Its authors mostly had them from another channel."""
+"""A project's packages that our sources can't give. Its authors had them from another channel, or built them."""
 
 from collections.abc import Iterator
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.lock import Mend
 from cudakiln.model.modules import MODULES
+from cudakiln.model.plan import Plan
 from cudakiln.model.requirement import key_of
 from cudakiln.project.contents import pip_constraint
 from cudakiln.search.loop import Search
 from cudakiln.solve.locking import Session
+from cudakiln.solve.uv_solver import Conflict
 from cudakiln.sources.conda import CondaConflict
 
 
@@ -18,19 +20,39 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
     conflicts = [each.error for each in search.history.results if isinstance(each.error, CondaConflict)]
     if not (plan.brief.code and conflicts):
         return
-    # Those under the spec's own `conda`, and those that a mend chose, are meant to be conda's.
-    chosen = {*(plan.brief.date.unbound if plan.brief.date else ()), *(each.package for each in plan.brief.mends)}
     for package in plan.packages.conda:
-        if package.key not in conflicts[0].packages or chosen & {package.key, str(package)}:
+        if package.key not in conflicts[0].packages or _chosen(plan) & {package.key, str(package)}:
             continue
         if name := _on_pypi(package.name, catalog):
-            yield Mend("without", str(package), "no build of it fits the others")
+            yield Mend("without", str(package), "no build of it on conda-forge fits the others")
             # As a bound, its version holds also where the project lists it under pip too.
             yield Mend("pip", name, "it stands in for conda's")
             if bound := pip_constraint(package.constraint):
                 yield Mend("constraints", name + bound, "that is the version which the project names")
         elif plan.spec.nearest and not any(session.conda.matching([package.name])):
             yield Mend("without", str(package), "conda-forge has no such package")
+
+
+def unpublished(search: Search, session: Session) -> Iterator[Mend]:
+    """An export also lists what was installed from a folder. If the code needs one, its check will say so."""
+    plan = search.plan
+    has_conflict = any(isinstance(each.error, Conflict) for each in search.history.results)
+    if not (plan.brief.code and has_conflict and (plan.packages.is_whole_environment or plan.spec.nearest)):
+        return
+    absent = set(map(key_of, absent_packages(plan, session))) - _chosen(plan)
+    for package in plan.packages.python:
+        if package.key in absent and str(package) not in _chosen(plan):
+            yield Mend("without", str(package), "no index has a package of that name")
+
+
+def absent_packages(plan: Plan, session: Session) -> Iterator[str]:
+    from_index = (each for each in session.named(plan) if not (each.entry and each.entry.git))
+    return (each.asked for each in from_index if not session.indexes.files_of(each.name))
+
+
+def _chosen(plan: Plan) -> set[str]:
+    """What the spec itself lists, or a mend chose, is meant as it is."""
+    return {*(plan.brief.code.beside if plan.brief.code else ()), *(each.package for each in plan.brief.mends)}
 
 
 def _on_pypi(conda_name: str, catalog: Catalog) -> str | None:
