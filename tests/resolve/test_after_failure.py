@@ -15,7 +15,7 @@ def next_lock(lock, sources, monkeypatch):
     """The versions of the first other lock that such a failure leads to, or else those of the lock that failed."""
     settle = settling.settle_request
 
-    def run(requirements, **signs):
+    def run(requirements, keys=(), **signs):
         def settle_again(plan, context, previous, policy):
             first = settle(plan, context, previous, policy)
             failure = Mendable(KilnError("package-broken", ""), **signs)
@@ -29,7 +29,7 @@ def next_lock(lock, sources, monkeypatch):
         monkeypatch.setattr(settling, "settle_request", settle_again)
         sources.publish_dates()
         checkout("project", {"requirements.txt": requirements, "train.py": ""}, "2025-06-01")
-        return lock(env="project", frameworks=None).versions
+        return lock(env="project", frameworks=None, **dict(keys)).versions
 
     return run
 
@@ -50,6 +50,20 @@ def test_packages_at_odds_go_back_to_when_the_oldest_was_current(next_lock, sour
         sources.wheel("tuner", f"{major}.0", "hub", day=f"202{major}-06-01")
     versions = next_lock(requirements, at_odds=[modules])
     assert (versions["tuner"], versions["hub"]) == (tuner, hub)
+
+
+@pytest.mark.parametrize(
+    ("gpu", "modules", "layers"),
+    [("B200", ("layers", "torch"), "2.0"), ("B200", ("layers",), "1.0"), ("A100", ("layers", "torch"), "1.0")],
+)
+def test_a_pin_follows_only_the_framework_that_nearest_moved_and_that_it_fails_in(
+    next_lock, sources, gpu, modules, layers
+):
+    sources.wheel("torch", "2.8.0", "nvidia-cuda-runtime-cu12==12.8.90", day="2022-12-01")
+    for major in (1, 2, 3):
+        sources.wheel("layers", f"{major}.0", "torch", day=f"202{major}-06-01")
+    keys = {"nearest": True, "driver": "570.86.15", "gpu": [gpu]}
+    assert next_lock("torch==2.4.1\nlayers==1.0", keys, at_odds=[modules])["layers"] == layers
 
 
 @pytest.mark.parametrize(("requirements", "version"), [("listener", "12.0"), ("listener\nvideo==10.0", "10.0")])

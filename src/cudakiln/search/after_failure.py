@@ -7,7 +7,7 @@ from cudakiln.host.context import Context
 from cudakiln.model.lock import Lock, Mend
 from cudakiln.model.mendable import Mendable
 from cudakiln.model.plan import Plan
-from cudakiln.search.other_releases import of_one_time, with_a_wheel
+from cudakiln.search.other_releases import of_one_time, of_the_frameworks_time, with_a_wheel
 from cudakiln.solve.locking import LockPolicy
 from cudakiln.sources.indexes import Indexes
 
@@ -27,6 +27,7 @@ def wider_policies(
 
 
 def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
+    yield from of_the_frameworks_time(failure.at_odds, plan, lock, indexes)
     for modules in failure.at_odds[:_MOST_FAILED_IMPORTS]:
         yield from of_one_time(modules, plan, lock, indexes)
     for name in failure.unbuilt:

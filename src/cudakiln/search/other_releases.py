@@ -1,4 +1,4 @@
-"""Other releases to try where a project's first image shows that the locked ones don't work. Its pins never move."""
+"""Other releases to try where a project's first image shows that the locked ones don't work."""
 
 from collections.abc import Collection, Iterator
 
@@ -30,6 +30,25 @@ def of_one_time(modules: Collection[str], plan: Plan, lock: Lock, indexes: Index
         bounds = ((name, _newest_before(day, name, locked)) for name in free if not locked.is_before(name, day))
         if mends := tuple(Mend("constraints", f"{name}<={version}", why) for name, version in bounds if version):
             yield mends
+
+
+def of_the_frameworks_time(
+    at_odds: Collection[Collection[str]], plan: Plan, lock: Lock, indexes: Indexes
+) -> Iterator[tuple[Mend, ...]]:
+    """Where `nearest` has moved a framework on, a pinned package that fails in it follows. No other pin ever moves."""
+    if not any(each.cause == "pins-moved" for each in plan.warnings):
+        return
+    locked, mends = LockedPackages(plan, lock, indexes), []
+    for pin in (each for each in plan.packages.pip if each.version and each.key in locked.from_pypi):
+        groups = (set(map(locked.package_of, modules)) for modules in at_odds)
+        framework = next((name for group in groups if pin.key in group for name in plan.builds if name in group), None)
+        day = framework and _first_days(framework, locked).get(Version(locked.versions[framework]))
+        version = day and _newest_before(day, pin.key, locked)
+        if framework and version and version > Version(locked.versions[pin.key]):
+            why = f"{pin} does not import beside {framework} {locked.versions[framework]}, which --nearest took"
+            mends += [Mend("prefer", str(pin), why), Mend("constraints", f"{pin.key}=={version}", why)]
+    if mends:
+        yield tuple(mends)
 
 
 def with_a_wheel(name: str, plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
