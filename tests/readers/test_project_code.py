@@ -227,3 +227,16 @@ def test_the_readmes_first_example_of_the_project_counts(read):
 def test_code_that_no_import_leads_to_is_read_and_stops_nothing(read, files):
     assert read({"train.py": "", "nets/big.py": "import needed", "old/dead.py": "import dead"}) == {}
     assert read(files) == {"needed": ()}
+
+
+def test_the_settings_of_a_part_count_only_if_it_is_run(read):
+    files = {
+        "lib.py": "",
+        "examples/art/go.py": "",
+        "examples/art/conf/a.yaml": "target: nets.Net\nloss:\n  target: main.Loss",
+        "examples/art/nets.py": "import for_art, datasets",
+        "examples/art/datasets.py": "",
+        "examples/other/main.py": "import for_other",
+    }
+    assert read(files) == {}
+    assert "for_art" in (uses := read({"README.md": "    python examples/art/go.py\n"})) and "datasets" not in uses

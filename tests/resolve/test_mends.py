@@ -512,3 +512,12 @@ def test_an_exports_package_that_no_index_has_is_left_out(project, sources, monk
     Path("lock.yaml").unlink()
     short = project({"requirements.txt": "part1==1.0\nhome-made==0.1"}, refused=True)
     assert short.error["message"] == "No index has a package called home-made."
+
+
+def test_one_module_that_can_not_be_had_does_not_use_up_the_locks_of_the_others(project, sources, monkeypatch):
+    monkeypatch.setattr("cudakiln.search.mending._MOST_LOCKS", 8)
+    modules = ["addict", "click", "dill", "easydict", "fire", "gdown", "joblib", "loguru", "munch", "natsort", "rich"]
+    for name in modules:
+        sources.wheel(name, "1.0")
+    outcome = project({"requirements.txt": "alpha", "train.py": f"import aiofiles, {', '.join(modules)}"})
+    assert sorted(outcome.mends) == modules and "aiofiles" in outcome.warnings["project-unmet"]

@@ -27,6 +27,8 @@ from cudakiln.model.plan import Plan
 
 # How often a build that fails is tried again on another lock.
 _MOST_MENDS = 5
+# An image that passes is worth less of the user's time.
+_MOST_MENDS_FOR_NOTES = 2
 # These may name a package, and are no fault of it.
 _NOT_THE_LOCKS = ("network-unreachable", "download-failed", "no-space")
 
@@ -59,6 +61,8 @@ def _build_and_mend(asked: Plan, context: Context, options: BuildOptions, folder
     passed: tuple[Plan, Lock] | None = None
     try:
         for mends_left in reversed(range(_MOST_MENDS + 1)):
+            if _MOST_MENDS - mends_left >= _MOST_MENDS_FOR_NOTES and passed:
+                options = dataclasses.replace(options, heeds_notes=False)
             pipeline = Pipeline(plan, lock, context.branch(), options, folder)
             try:
                 return pipeline.run()

@@ -16,6 +16,7 @@ from cudakiln.sources.indexes import Indexes
 
 # Counts, not times, so that a slow machine makes the same lock.
 _MOST_ROUNDS, _MOST_LOCKS = 8, 20
+_WORTH_HALVING = 5
 
 
 class Mender:
@@ -37,15 +38,26 @@ class Mender:
             if not needs:
                 break
             plain = [need for need in needs if need.ways and all(map(_is_plain, need.ways[0]))]
-            together = Need("", (), all(need.is_sure for need in plain), share=0)
-            if len(plain) > 1 and (
-                better := self._with(settled, [mend for need in plain for mend in need.ways[0]], together)
-            ):
-                settled, needs = better, [need for need in needs if need not in plain]
+            settled, met = self._with_many(settled, plain)
+            needs = [need for need in needs if need not in met]
             for need in needs:
                 better = next(filter(None, (self._with(settled, way, need) for way in need.ways)), None)
                 settled, left = better or settled, left if better else [*left, need]
         return self._with_what_is_left(settled, left)
+
+    def _with_many(self, settled: Settled, needs: Sequence[Need]) -> tuple[Settled, list[Need]]:
+        """With those that one lock meets together. Where it can't, half are tried, so that one bad need costs few."""
+        if len(needs) < 2:
+            return settled, []
+        together = Need("", (), all(need.is_sure for need in needs), share=0)
+        if better := self._with(settled, [mend for need in needs for mend in need.ways[0]], together):
+            return better, list(needs)
+        met: list[Need] = []
+        if len(needs) >= _WORTH_HALVING:
+            for half in (needs[: len(needs) // 2], needs[len(needs) // 2 :]):
+                settled, more = self._with_many(settled, half)
+                met += more
+        return settled, met
 
     def _new_needs(self, settled: Settled, failed: Sequence[Use], is_first: bool) -> list[Need]:
         """Packages first, as they decide the versions in which the names are then looked for."""

@@ -67,7 +67,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         entries += [dataclasses.replace(each, command="") for each in entry_points(files, modules, parts)]
     pages = {*instructions(files), *(page for home in homes for page in readmes(files, home))}
     words = set(re.findall(r"\w+", " ".join(map(files.read_any, pages)).lower()))
-    entries += named_in_settings(settings, files, modules)
+    entries += named_in_settings(settings, {each.start for each in entries}, files, modules)
     reached = Reach(files, modules, table).uses(entries)
     lines = list(install_lines(files, Rules(catalog)))
     code = ProjectCode(

@@ -5,8 +5,9 @@ import dataclasses
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from cudakiln.project.code.modules import OwnModules
 from cudakiln.project.code.readme import TextCommand, commands_in, files_named, readmes
@@ -72,11 +73,23 @@ def _scripts_in(homes: Sequence[str], files: ProjectFiles, modules: OwnModules) 
             yield EntryPoint(path, posixpath.dirname(folder) or ".")
 
 
-def named_in_settings(paths: Sequence[str], files: ProjectFiles, modules: OwnModules) -> list[EntryPoint]:
-    """The project's modules that no import leads to, as a YAML file names their classes."""
-    targets = dict.fromkeys(each for path in paths[:_MOST_SETTINGS] for each in _TARGET.findall(files.read_any(path)))
-    found = (path for target in targets for path in (modules.find(target, ".") or ())[-1:])
-    return [EntryPoint(path, ".") for path in dict.fromkeys(found)]
+def named_in_settings(
+    paths: Sequence[str], starts: Collection[str], files: ProjectFiles, modules: OwnModules
+) -> list[EntryPoint]:
+    """The project's modules that no import leads to, as a YAML file names their classes.
+
+    `starts` are the folders from which its code is run. Any other part's settings, such as an example's, don't count.
+    """
+    entries = []
+    for path in paths[:_MOST_SETTINGS]:
+        targets = list(dict.fromkeys(_TARGET.findall(files.read_any(path))))
+        above = (str(each) for each in PurePosixPath(path).parents if f"{each}/__init__.py" not in modules.paths)
+        start = next((folder for folder in above if any(modules.lies_in(each, folder) for each in targets)), ".")
+        if start in (".", "src", *starts):
+            entries += [
+                EntryPoint(each, start) for target in targets for each in (modules.find(target, start) or ())[-1:]
+            ]
+    return list(dict.fromkeys(entries))
 
 
 def _is_the_package(folder: str, files: ProjectFiles) -> bool:

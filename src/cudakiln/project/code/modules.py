@@ -33,7 +33,7 @@ class OwnModules:
             place = posixpath.normpath(f"{root}/{top}")
             is_regular = f"{place}.py" in self.paths or f"{place}/__init__.py" in self.paths
             # An installed package wins over a bare folder, such as the one that wandb logs to.
-            if is_regular or (place in self._folders and (top not in self._well_known or self._has(module, root))):
+            if is_regular or (place in self._folders and (top not in self._well_known or self.lies_in(module, root))):
                 return self._files(module, root)
         if top in self._elsewhere and top not in self._well_known:
             return self._files(module, self._elsewhere[top])
@@ -60,7 +60,7 @@ class OwnModules:
         """What runs before a module that is imported by its name."""
         return self._files(posixpath.relpath(posixpath.dirname(path) or ".", start).replace("/", "."), start)
 
-    def _has(self, module: str, root: str) -> bool:
+    def lies_in(self, module: str, root: str) -> bool:
         return bool(self._files(module, root))
 
     def _files(self, module: str, root: str) -> list[str]:
