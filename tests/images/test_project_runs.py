@@ -151,3 +151,22 @@ setuptools.setup(name="old-style", version="1", py_modules=[], install_requires=
     source = checkout(tmp_path / "old-style", {"setup.py": setup, "needs.txt": "six"}, "2022-01-15")
     write_spec(tmp_path, "cudakiln.yaml", version=3, pip=[f"old-style @ git+file://{source}"])
     assert "six" in {each["name"] for each in json.loads(cudakiln("lock", "--json", cwd=tmp_path).stdout)["packages"]}
+
+
+OLD_SET_UP = """
+import numpy
+from Cython.Build import cythonize
+from setuptools import setup
+setup(name="old-code", version="1", install_requires=["num" + "py"], ext_modules=cythonize("quick.pyx"),
+      include_dirs=[numpy.get_include()])
+"""
+
+
+@pytest.mark.full
+def test_a_source_gets_the_tools_that_its_set_up_takes_for_granted(small_build, tmp_path):
+    pyx = "cimport numpy\ndef length(numpy.ndarray values): return values.shape[0]\n"
+    source = checkout(tmp_path / "old-code", {"setup.py": OLD_SET_UP, "quick.pyx": pyx}, "2024-01-01")
+    write_spec(tmp_path, "cudakiln.yaml", version=3, pip=[f"git+file://{source}"], as_of="2024-01-15", python="3.12")
+    cudakiln("build", cwd=tmp_path)
+    program = "import numpy, quick; print(quick.length(numpy.ones(3)))"
+    assert cudakiln("run", "--", "python", "-c", program, cwd=tmp_path).stdout == "3\n"

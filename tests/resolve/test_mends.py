@@ -521,3 +521,30 @@ def test_one_module_that_can_not_be_had_does_not_use_up_the_locks_of_the_others(
         sources.wheel(name, "1.0")
     outcome = project({"requirements.txt": "alpha", "train.py": f"import aiofiles, {', '.join(modules)}"})
     assert sorted(outcome.mends) == modules and "aiofiles" in outcome.warnings["project-unmet"]
+
+
+@pytest.mark.parametrize(
+    ("requirements", "models", "hub"), [("models\nhub", "4.0", "1.0"), ("models\nhub>=2", "5.0rc1", "2.0")]
+)
+def test_the_newest_of_one_package_is_not_worth_a_release_candidate_of_another(
+    project, sources, requirements, models, hub
+):
+    sources.wheel("hub", "1.0")
+    sources.wheel("hub", "2.0")
+    sources.wheel("models", "4.0", "hub<2")
+    sources.wheel("models", "5.0rc1", "hub>=2")
+    versions = project({"requirements.txt": requirements}).versions
+    assert (versions["models"], versions["hub"]) == (models, hub)
+
+
+def test_a_name_that_the_image_lacked_is_worth_holding_others_back(project, sources, monkeypatch):
+    sources.wheel("kit", "1.0", "core<2", files={"kit.py": "old = 1"})
+    sources.wheel("kit", "2.0", "core", files={"kit.py": ""})
+    for version in ("1.0", "9.0"):
+        sources.wheel("core", version)
+    files = {"requirements.txt": "kit\ncore", "side.py": "from kit import old"}
+    assert project(files, as_of="none").versions["kit"] == "2.0"
+    Path("lock.yaml").unlink()
+    report = [{"name": "packages", "detail": "import toy: ImportError: cannot import name 'old' from 'kit' (/x.py)"}]
+    monkeypatch.setattr("cudakiln.commands.lock_command.policy_of", lambda _: LockPolicy(lacking=lacking_in(report)))
+    assert project({}, as_of="none").versions["kit"] == "1.0"

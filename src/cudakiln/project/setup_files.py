@@ -16,6 +16,8 @@ Read = Callable[[str], str | None]
 
 _IMPORTS_TORCH = re.compile(r"^(?:import|from) torch\b", re.M)
 _NAMES_EXTENSION = re.compile(r"cpp_extension|CUDAExtension|CppExtension")
+# An indented import is mostly one that it can do without. That of pip only tries two of its releases.
+_TAKEN_FOR_GRANTED = re.compile(r"^(?:import|from) (numpy|Cython|pybind11|cffi)\b|^[ \t]*(?:import|from) (pip)\b", re.M)
 _REQUIREMENT_KEYS = ("install_requires", "extras_require", "python_requires")
 
 
@@ -79,7 +81,13 @@ def build_tools(stated: list[str] | None, setup_py: str) -> list[str]:
             tools += _lines(ast.literal_eval(early[1]))
     if re.search(r"^(?:import|from) pkg_resources", setup_py, re.M):
         tools.append("setuptools<81")
-    return tools
+    return [*tools, *undeclared_tools(stated, setup_py)]
+
+
+def undeclared_tools(stated: list[str] | None, setup_py: str) -> list[str]:
+    """What an old set-up takes for granted, from the days when it ran in the user's own environment."""
+    imported = () if stated is not None else _TAKEN_FOR_GRANTED.findall(setup_py)
+    return sorted({"".join(names).lower() for names in imported})
 
 
 def is_setup_py(text: str) -> bool:

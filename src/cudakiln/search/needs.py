@@ -120,7 +120,7 @@ class Needs:
             missing = [*(each for each in own if each in failed), *missing_names(locked, own, self.indexes)]
             for use in dict.fromkeys(missing):
                 if bound := nearest_with(use, locked, [each for each in own if each not in missing], self.indexes):
-                    yield self._bound(bound, f"{use.place} uses {use}", is_sure=bool(use.stops))
+                    yield self._bound(bound, f"{use.place} uses {use}", is_sure=bool(use.stops) or use in failed)
                     break
 
     def of_old_packages(self) -> Iterator[Need]:

@@ -66,6 +66,8 @@ class DatedSolver:
         for library in (each for each in catalog.libraries.all if each.wheel):
             self._freed |= {library.wheel, f"{library.wheel}-cu{plan.release.major}"}
         self._freed |= {*problem.homes, *problem.preferred, *problem.installed}
+        # These too run on the host's Python.
+        self._freed |= {tool for tools in problem.undeclared_tools.values() for tool in tools}
         for name, version in plan.frameworks.items():
             if name in problem.preferred and self._is_later(name, Version(version)):
                 self._freed |= {each.key for each in self._requirements_of(name, version)}

@@ -184,6 +184,7 @@ class PythonSolver:
             overrides=self.sources.overrides,
             stated=self.sources.stated(),
             wheels_only=self.sources.wheels_only(),
+            undeclared_tools=self.sources.undeclared_tools,
             framework_ranges=probe.ranges if probe else {},
             wishes=[f"{name}>={floor.public}" for name, floor in self.limits.floors.items() if name not in unbound],
             needed_by={} if probe else self._needed_by(),
@@ -238,6 +239,7 @@ class PythonSolver:
             self.steering.corrections({**problem.installed, **solution.versions}, is_torch_settled=not probe)
         )
         constraints += [] if probe else self._within_torch(solution)
+        constraints += self._without_prereleases(solution, problem)
         constraints = [
             line
             for line in self.steering.unless_overridden(constraints)
@@ -247,6 +249,26 @@ class PythonSolver:
         self._more_constraints += constraints
         learnt_sources = self.sources.learn_from_versions(solution.versions)
         return bool(requirements or constraints or learnt_sources)
+
+    def _without_prereleases(self, solution: Solution, problem: Problem) -> list[str]:
+        """uv takes a release candidate of one package to have the newest of another. Only a true need is worth that."""
+        chosen = {name: Version(version) for name, version in solution.versions.items() if version}
+        bounds = [
+            f"{name}<{version.base_version}"
+            for name, version in chosen.items()
+            if version.is_prerelease and problem.preferred.get(name) != str(version)
+        ]
+        floors = {f"{name}>={floor.public}" for name, floor in self.limits.floors.items()}
+        needs = [line for line in problem.constraints if line not in floors]
+
+        def is_possible(bound: str) -> bool:
+            if all(each.is_prerelease for each in self.indexes.releases_of(name_of(bound))):
+                return False
+            with contextlib.suppress(Conflict, BuildFailed):
+                return bool(self._uv.solve(dataclasses.replace(problem, constraints=[*needs, bound], wishes=())))
+            return False
+
+        return list(filter(is_possible, bounds))
 
     def _within_torch(self, solution: Solution) -> list[str]:
         """A bound on each package, though not named, that would turn its torch support off."""

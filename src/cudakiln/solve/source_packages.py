@@ -53,6 +53,7 @@ class SourcePackages:
         # Those whose set-up failed on this host, and NVIDIA's placeholders whose wheels could not be had.
         self.failed_here: set[str] = set()
         self.stubs: set[str] = set()
+        self.undeclared_tools: dict[str, Sequence[str]] = {}
         self._requirements: list[str] = []
         self._stated: dict[tuple[str, str], Stated] = {}
         self._compiles: set[str] = set()
@@ -210,8 +211,13 @@ class SourcePackages:
             return override.in_full
         package, archive = self._archive(override)
         self._follow_urls(override, archive)
+        return self._for_solver(override, package, archive)
+
+    def _for_solver(self, source: Requirement, package: Package, archive: Path) -> str:
         self.directs[package.name] = package
-        return direct.for_solver(override, package, archive, self.context.scratch)
+        if tools := facts_of(archive).undeclared_tools:
+            self.undeclared_tools[package.name] = tools
+        return direct.for_solver(source, package, archive, self.context.scratch)
 
     def _add_direct(self, source: Requirement, *, compiled: bool) -> None:
         package, archive = self._archive(source)
@@ -230,8 +236,7 @@ class SourcePackages:
             ]
             self._will_compile(package.name, archive)
         else:
-            self.directs[package.name] = package
-            self._requirements.append(direct.for_solver(source, package, archive, self.context.scratch))
+            self._requirements.append(self._for_solver(source, package, archive))
 
     def _follow_urls(self, source: Requirement, archive: Path) -> None:
         """Before uv clones them itself, at their newest commits. The user's own source of the same package wins."""
@@ -288,8 +293,10 @@ class SourcePackages:
         preferred = {each.name: each.version for each in self.prefer if each.layer.endswith("-build")}
         for package in packages:
             if package.layer in ("stack", "extras") and not package.file.endswith(".whl"):
-                requirements = [*facts_of(fetch(package, self.indexes)).build_requirements, "wheel"]
-                problem = Problem(requirements, bounds, preferred=preferred)
+                facts = facts_of(fetch(package, self.indexes))
+                # Its authors compiled against the numpy that they ran with.
+                same = {each.name: each.version for each in packages if each.name in facts.undeclared_tools}
+                problem = Problem([*facts.build_requirements, "wheel"], bounds, preferred=preferred | same)
                 for name, version in DatedSolver(self.indexes).solve(problem).versions.items():
                     layer, home = f"{package.layer}-build", self.indexes.home_of(name, version)
                     tool = self.indexes.package(layer, name, str(version), home, self.prefer)

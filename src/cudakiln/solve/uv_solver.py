@@ -72,6 +72,8 @@ class Problem:
     overrides: Sequence[str] = ()
     stated: Collection[Stated] = ()
     wheels_only: Collection[str] = ()
+    # By source archive, what its set-up imports without asking for it.
+    undeclared_tools: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # A day, after which an index's files don't count; and the packages for which they do.
     hides_after: str | None = None
     unhidden: Collection[str] = ()
@@ -214,6 +216,8 @@ def _settings(problem: Problem, indexes: Indexes) -> str:
     ]
     links = list(map(indexes.context.settings.with_login, indexes.links.values()))
     settings: dict[str, object] = {"find-links": links, "dependency-metadata": metadata}
+    if problem.undeclared_tools:
+        settings["extra-build-dependencies"] = dict(problem.undeclared_tools)
     if problem.hides_after:
         settings["exclude-newer"] = f"{problem.hides_after}T23:59:59.999Z"
         settings["exclude-newer-package"] = dict.fromkeys(problem.unhidden, False)

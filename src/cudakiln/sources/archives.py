@@ -22,6 +22,7 @@ from cudakiln.project.setup_files import (
     stated_name,
     stated_version,
     tries_torch,
+    undeclared_tools,
 )
 from cudakiln.project.toml_files import items_at, name_in, table_at
 from cudakiln.sources import git_version
@@ -45,6 +46,8 @@ class ArchiveFacts:
     # Those of its requirements that name a URL.
     sources: tuple[str, ...] = ()
     name: str | None = None
+    # Those of its build requirements that an installer would not know of.
+    undeclared_tools: tuple[str, ...] = ()
 
     @property
     def extras(self) -> tuple[str, ...]:
@@ -84,7 +87,8 @@ def facts_of(archive: Path) -> ArchiveFacts:
         requirements = items_at(project, "dependencies", str)
         optional = table_at(project, "optional-dependencies")
         requirements += [_for_extra(line, name) for name in optional for line in items_at(optional, name, str)]
-    tools = build_tools(items_at(system, "requires", str) if "requires" in system else None, setup_py)
+    stated = items_at(system, "requires", str) if "requires" in system else None
+    tools = build_tools(stated, setup_py)
     version = fields.get("version") or project.get("version")
     version = version or git_version.archived_version(texts.get(".git_archival.txt", ""))
     return ArchiveFacts(
@@ -98,6 +102,7 @@ def facts_of(archive: Path) -> ArchiveFacts:
             each for each in (*requirements, *read_setup_py(setup_py).requires) if "://" in each and _is_valid(each)
         ),
         name=fields.get("name") or stated_name(texts.get),
+        undeclared_tools=tuple(undeclared_tools(stated, setup_py)),
         is_stub=any(name_in(tool).endswith("wheel-stub") for tool in tools),
     )
 

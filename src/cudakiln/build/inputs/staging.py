@@ -18,6 +18,7 @@ from cudakiln.model.lock import Lock, Package
 from cudakiln.model.plan import Plan
 from cudakiln.render.steps import folder_of, packages_in
 from cudakiln.sources import conda
+from cudakiln.sources.archives import facts_of
 from cudakiln.sources.fetch import fetch
 from cudakiln.sources.indexes import Indexes
 
@@ -108,11 +109,19 @@ class Staging:
         archive = fetch(package, self._indexes)
         if package.layer != "tools":
             self._place(archive, self.path_of(package))
+            self._list_undeclared_tools(package, archive)
             return
         # The base may have nothing to unpack these with, so they are staged as bare programs.
         program = self.inputs("tools") / package.name
         shutil.copyfile(self._program(package, archive), program)
         program.chmod(0o755)
+
+    def _list_undeclared_tools(self, package: Package, archive: Path) -> None:
+        """For source-build.sh, beside the tools themselves."""
+        is_source = package.layer in ("stack", "extras") and not package.file.endswith(".whl")
+        if is_source and (tools := facts_of(archive).undeclared_tools):
+            listing = self.inputs(f"{package.layer}-build") / f"{package.file_name}.txt"
+            listing.write_text("".join(f"{tool}\n" for tool in tools))
 
     def _program(self, package: Package, archive: Path) -> Path:
         """Cached, because unpacking it takes a second in which no other thread runs."""
