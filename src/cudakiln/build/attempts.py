@@ -60,8 +60,8 @@ def _build_and_mend(asked: Plan, context: Context, options: BuildOptions, folder
     # The last try whose image passed, though with notes. It stands if no other lock does better.
     passed: tuple[Plan, Lock] | None = None
     try:
-        for mends_left in reversed(range(_MOST_MENDS + 1)):
-            if _MOST_MENDS - mends_left >= _MOST_MENDS_FOR_NOTES and passed:
+        for mends_made in range(_MOST_MENDS + 1):
+            if mends_made >= _MOST_MENDS_FOR_NOTES and passed:
                 options = dataclasses.replace(options, heeds_notes=False)
             pipeline = Pipeline(plan, lock, context.branch(), options, folder)
             try:
@@ -70,7 +70,7 @@ def _build_and_mend(asked: Plan, context: Context, options: BuildOptions, folder
                 passed = (plan, lock) if isinstance(error, PassedWithNotes) else passed
                 is_ours = pipeline.is_projects_first and error.cause not in _NOT_THE_LOCKS
                 failure = without_side_packages(error, plan, lock, context.catalog) if is_ours else error
-                if not (mends_left and isinstance(failure, Mendable)):
+                if mends_made == _MOST_MENDS or not isinstance(failure, Mendable):
                     raise
                 options, plan, lock = _mended(failure, asked, (plan, lock), context, options)
                 (folder / "image.sif").unlink(missing_ok=True)

@@ -145,6 +145,11 @@ class Plan:
     wheel_libraries: tuple[str, ...] = ()
 
     @property
+    def has_moved_pins(self) -> bool:
+        """Whether `nearest` took something other than what was pinned."""
+        return any(each.cause == "pins-moved" for each in self.warnings)
+
+    @property
     def system_packages(self) -> tuple[str, ...]:
         return (*self.spec.system_packages, *self.wheel_libraries)
 

@@ -36,11 +36,11 @@ def of_the_frameworks_time(
     at_odds: Collection[Collection[str]], plan: Plan, lock: Lock, indexes: Indexes
 ) -> Iterator[tuple[Mend, ...]]:
     """Where `nearest` has moved a framework on, a pinned package that fails in it follows. No other pin ever moves."""
-    if not any(each.cause == "pins-moved" for each in plan.warnings):
+    if not plan.has_moved_pins:
         return
     locked, mends = LockedPackages(plan, lock, indexes), []
+    groups = [set(map(locked.package_of, modules)) for modules in at_odds]
     for pin in (each for each in plan.packages.pip if each.version and each.key in locked.from_pypi):
-        groups = (set(map(locked.package_of, modules)) for modules in at_odds)
         framework = next((name for group in groups if pin.key in group for name in plan.builds if name in group), None)
         day = framework and _first_days(framework, locked).get(Version(locked.versions[framework]))
         version = day and _newest_before(day, pin.key, locked)

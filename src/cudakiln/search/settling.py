@@ -147,8 +147,7 @@ def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Set
     if (best := search.run(MOVES)) and best.outcome:
         return _settled(best.outcome, session, shown, search.history.unreachable.get(best.trial.start.key))
     error = failure_of(search)
-    is_moved = any(each.cause == "pins-moved" for each in plan.warnings)
-    if is_moved and (pins := pins_in_the_way(error, plan, session)):
+    if plan.has_moved_pins and (pins := pins_in_the_way(error, plan, session)):
         raise Mendable(error, mends=[Mend("prefer", str(pin), "it does not fit what --nearest took") for pin in pins])
     if with_advice and (on_cpu := _with_second_on_cpu(plan, session, shown)):
         return on_cpu

@@ -20,8 +20,9 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
     conflicts = [each.error for each in search.history.results if isinstance(each.error, CondaConflict)]
     if not (plan.brief.code and conflicts):
         return
+    chosen = _chosen(plan)
     for package in plan.packages.conda:
-        if package.key not in conflicts[0].packages or _chosen(plan) & {package.key, str(package)}:
+        if package.key not in conflicts[0].packages or chosen & {package.key, str(package)}:
             continue
         if name := _on_pypi(package.name, catalog):
             yield Mend("without", str(package), "no build of it on conda-forge fits the others")
@@ -39,9 +40,9 @@ def unpublished(search: Search, session: Session) -> Iterator[Mend]:
     has_conflict = any(isinstance(each.error, Conflict) for each in search.history.results)
     if not (plan.brief.code and has_conflict and (plan.packages.is_whole_environment or plan.spec.nearest)):
         return
-    absent = set(map(key_of, absent_packages(plan, session))) - _chosen(plan)
+    absent, chosen = set(map(key_of, absent_packages(plan, session))), _chosen(plan)
     for package in plan.packages.python:
-        if package.key in absent and str(package) not in _chosen(plan):
+        if package.key in absent and not chosen & {package.key, str(package)}:
             yield Mend("without", str(package), "no index has a package of that name")
 
 

@@ -40,6 +40,11 @@ class TrialLimits:
     prebuilt: bool = False
     newer_linker: bool = False
 
+    @property
+    def floor_lines(self) -> dict[str, str]:
+        """By name, each floor as a constraint."""
+        return {name: f"{name}>={floor.public}" for name, floor in self.floors.items()}
+
 
 @dataclass(frozen=True)
 class _Probe:
@@ -67,7 +72,7 @@ class PythonSolver:
         found = python_distributions(conda, self.context.catalog)
         self.from_conda = {name: version for name, version in found.items() if name not in wants.replaced}
         self.named = [each for each in named if each.name not in self.from_conda]
-        self._replaceable, self._replaced = replaceable_by_pip(self.plan, conda, self.context.catalog), set[str]()
+        self._replaceable = replaceable_by_pip(self.plan, conda, self.context.catalog)
         self.steering = CudaConstraints(self.plan, self.context.catalog)
         self.sources = SourcePackages(self.named, indexes, prefer, finder, insist_on_prebuilt=limits.prebuilt)
         self._is_library = self.context.catalog.libraries.is_shared_library
@@ -122,7 +127,8 @@ class PythonSolver:
     ) -> tuple[list[Package], Solution]:
         for _ in range(_MOST_ROUNDS):
             solution = self._solve(stack, held, release, None)
-            packages = self._files(solution, solution.closure({*map(name_of, stack), *self._replaced}))
+            replaced = self._replaceable - self.from_conda.keys()
+            packages = self._files(solution, solution.closure({*map(name_of, stack), *replaced}))
             if not self.sources.learn_from_files(packages):
                 return self.sources.finish(packages, self.wants.pip_bounds), solution
         raise _endless()
@@ -157,7 +163,6 @@ class PythonSolver:
             in_the_way = self._replaceable & self.from_conda.keys() & set(conflict.requirements)
             if not (may_replace and in_the_way):
                 raise
-            self._replaced |= in_the_way
             self.from_conda = {name: version for name, version in self.from_conda.items() if name not in in_the_way}
         return None
 
@@ -186,7 +191,7 @@ class PythonSolver:
             wheels_only=self.sources.wheels_only(),
             undeclared_tools=self.sources.undeclared_tools,
             framework_ranges=probe.ranges if probe else {},
-            wishes=[f"{name}>={floor.public}" for name, floor in self.limits.floors.items() if name not in unbound],
+            wishes=[line for name, line in self.limits.floor_lines.items() if name not in unbound],
             needed_by={} if probe else self._needed_by(),
         )
 
@@ -196,7 +201,7 @@ class PythonSolver:
         ours += [*probe.bounds, *map("".join, probe.ranges.items())] if probe else self.wants.pip_bounds
         if release:
             ours += self.steering.release_bounds(release, newer_linker=self.limits.newer_linker)
-        ours += [f"{name}>={floor.public}" for name, floor in self.limits.floors.items() if name not in settled]
+        ours += [line for name, line in self.limits.floor_lines.items() if name not in settled]
         ours += [f"{each.name}<={each.best.public}" for each in self.named if each.best and each.hold]
         # An override replaces our requirement of a framework too, and must not undo the plan.
         planned = (
@@ -258,7 +263,7 @@ class PythonSolver:
             for name, version in chosen.items()
             if version.is_prerelease and problem.preferred.get(name) != str(version)
         ]
-        floors = {f"{name}>={floor.public}" for name, floor in self.limits.floors.items()}
+        floors = set(self.limits.floor_lines.values())
         needs = [line for line in problem.constraints if line not in floors]
 
         def is_possible(bound: str) -> bool:

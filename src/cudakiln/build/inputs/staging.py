@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from cudakiln.build.inputs.build_files import BuildFiles, read_build_files
+from cudakiln.build.inputs.build_files import BuildFiles, is_source, read_build_files
 from cudakiln.build.inputs.own_inputs import OwnInputs
 from cudakiln.host.context import Context
 from cudakiln.host.files import link_or_copy
@@ -118,8 +118,11 @@ class Staging:
 
     def _list_undeclared_tools(self, package: Package, archive: Path) -> None:
         """For source-build.sh, beside the tools themselves."""
-        is_source = package.layer in ("stack", "extras") and not package.file.endswith(".whl")
-        if is_source and (tools := facts_of(archive).undeclared_tools):
+        if (
+            package.layer in ("stack", "extras")
+            and is_source(package)
+            and (tools := facts_of(archive).undeclared_tools)
+        ):
             listing = self.inputs(f"{package.layer}-build") / f"{package.file_name}.txt"
             listing.write_text("".join(f"{tool}\n" for tool in tools))
 
