@@ -128,6 +128,22 @@ def test_a_main_block_counts_only_in_the_file_that_is_run(read):
     assert read(files) == {"of_go": ("go.py",), "of_steps": ("go.py",), "of_cli": ()}
 
 
+def test_a_block_for_when_a_file_is_imported_is_no_guard(read):
+    model = 'if __name__ != "__main__":\n    import needed\nif __name__ != "__main__" and FAST:\n    import maybe\n'
+    go = 'import model\nif DEBUG:\n    pass\nelif __name__ == "__main__":\n    import of_go\n'
+    files = {"README.md": "    python go.py\n", "go.py": go, "model.py": model}
+    assert read(files) == {"needed": ("go.py",), "of_go": ("go.py",)}
+
+
+def test_the_main_block_of_a_file_that_is_run_by_its_name_counts(read):
+    files = {
+        "go.py": "import os\nos.system('python jobs/work.py --fast')",
+        "jobs/work.py": 'if __name__ == "__main__":\n    import needed, jobs.part\n',
+        "jobs/part.py": "import of_part",
+    }
+    assert read(files) == {"needed": (), "of_part": ()}
+
+
 def test_a_command_stays_one_beside_the_word_documentation(read):
     readme = "For the full documentation of the options, run:\n\n    python go.py --help\n"
     assert read({"go.py": "import needed", "README.md": readme}) == {"needed": ("go.py",)}

@@ -2,10 +2,10 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from cudakiln.model.modules import Modules
 from cudakiln.model.project_code import Use
@@ -22,12 +22,16 @@ _STANDARD = sys.stdlib_module_names | {
 }
 
 
+_Imports = tuple[tuple[str, str], ...]
+_Step = TypeVar("_Step")
+
+
 @dataclass(frozen=True)
 class _Links:
     """Of one file: the project's files that it imports, and what it takes from others."""
 
     files: tuple[str, ...]
-    imports: tuple[tuple[str, str], ...]
+    imports: _Imports
 
 
 class Reached(NamedTuple):
@@ -52,7 +56,7 @@ class Reach:
         for entry in (each for each in entries if each.command):
             # A console script imports its module.
             as_script = _Links((), ()) if entry.is_console_script else self._links(entry.path, entry.start, "script")
-            for path in self._reached([entry.path, *self._packages_of(entry), *as_script.files], entry.start):
+            for path in self._sure([entry.path, *self._packages_of(entry), *as_script.files], entry.start):
                 only_here = as_script.imports if path == entry.path else ()
                 for used in (*self._links(path, entry.start, "sure").imports, *only_here):
                     places.setdefault(used, path)
@@ -62,11 +66,7 @@ class Reach:
         named: set[tuple[str, str]] = set()
         for start in dict.fromkeys(each.start for each in entries):
             own = [each for each in entries if each.start == start]
-            # An entry point's main() is there to be called. That of another file may never be.
-            late = {each.path: self._links(each.path, start, "script", "late") for each in own}
-            firsts = [*late, *(path for each in own for path in (*self._packages_of(each), *late[each.path].files))]
-            for path in self._reached(firsts, start, with_choices=True):
-                imports = (*self._links(path, start, "sure").imports, *(late[path].imports if path in late else ()))
+            for path, imports in self._possible(own, start):
                 tops = {module.partition(".")[0] for module, _ in imports}
                 importers |= {(top, path) for top in tops}
                 unsure = self._links(path, start, "script", "guarded").imports
@@ -85,16 +85,23 @@ class Reach:
     def _packages_of(self, entry: EntryPoint) -> list[str]:
         return self._modules.packages_of(entry.path, entry.start)
 
-    def _reached(self, firsts: Sequence[str], start: str, *, with_choices: bool = False) -> Iterator[str]:
-        paths, seen = list(dict.fromkeys(firsts)), set(firsts)
-        for path in paths:
-            yield path
-            choices = self._scanned(path).choices if with_choices else ()
-            chosen = (member for package in choices for member in self._modules.members(package, path, start))
-            linked = dict.fromkeys((*self._links(path, start, "sure").files, *chosen))
-            new = [each for each in linked if each not in seen]
-            seen.update(new)
-            paths += new
+    def _sure(self, firsts: Sequence[str], start: str) -> Iterator[str]:
+        return _walk(firsts, lambda path: self._links(path, start, "sure").files)
+
+    def _possible(self, entries: Sequence[EntryPoint], start: str) -> Iterator[tuple[str, _Imports]]:
+        """The files that may run, each with its imports. Only in a file that is run is main() there to be called."""
+
+        def links(path: str, is_run: bool) -> _Links:
+            return self._links(path, start, "script", "late") if is_run else self._links(path, start, "sure")
+
+        def following(step: tuple[str, bool]) -> Iterator[tuple[str, bool]]:
+            yield from ((each, False) for each in (step[0], *links(*step).files))
+            for choice in self._scanned(step[0]).choices:
+                yield from ((each, choice.endswith(".py")) for each in self._modules.members(choice, step[0], start))
+
+        firsts = [(each.path, is_run) for each in entries for is_run in (False, True)]
+        firsts += [(path, False) for each in entries for path in self._packages_of(each)]
+        return ((step[0], links(*step).imports) for step in _walk(firsts, following))
 
     def _links_of(self, path: str, start: str, *whens: When) -> _Links:
         scanned: Scanned = self._scanned(path)
@@ -114,3 +121,12 @@ class Reach:
         if module.startswith("."):
             return self._modules.find_relative(whole, path)
         return None if module.partition(".")[0] in _STANDARD else self._modules.find(whole, start)
+
+
+def _walk(firsts: Sequence[_Step], following: Callable[[_Step], Iterable[_Step]]) -> Iterator[_Step]:
+    steps, seen = list(dict.fromkeys(firsts)), set(firsts)
+    for step in steps:
+        yield step
+        new = [each for each in dict.fromkeys(following(step)) if each not in seen]
+        seen.update(new)
+        steps += new

@@ -28,6 +28,7 @@ _STATEMENT = re.compile(
 _NAME = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")
 _DOTTED = re.compile(r"(?<![\w.])([A-Za-z_]\w*+)\.([A-Za-z_][\w.]*+)(?![ \t]*+=[^=])")
 _IS_RUN = re.compile(r"(?<![\w.])__name__\s*(?:==|in\b)|==\s*__name__")
+_IS_IMPORTED = re.compile(r"\s*__name__\s*!=\s*:")
 _STARTS_THE_WORK = re.compile(r"\s+(?:def\s+)?(?:\w*main\w*|cli\w*|run|train|app)\(")
 # The start of a module's name, to which the rest is added as the code runs.
 _PREFIX = re.compile(r"""["'](\w[\w.]*+)(?<=\.)(?:\{|%s|["'][ \t]*+\+)""")
@@ -105,9 +106,9 @@ def _opened(outer: _Block, indent: int, keyword: str, head: str) -> _Block:
     when = outer.when
     if keyword in ("def", "async"):
         when = "late" if when == "sure" and outer is _MODULE and _STARTS_THE_WORK.match(head) else "guarded"
-    elif keyword == "if" and _IS_RUN.search(head):
+    elif keyword in ("if", "elif") and _IS_RUN.search(head):
         when = "script" if when == "sure" else when
-    elif keyword != "class":
+    elif keyword != "class" and not (keyword == "if" and _IS_IMPORTED.match(head)):
         when = "guarded"
     # What `else` stands for is not kept, and is often a version.
     is_wary = keyword in ("try", "except", "else") or (keyword in ("if", "elif") and _ASKS_WHAT_THERE_IS.search(head))
