@@ -1385,6 +1385,20 @@ bind-path-missing:
   sources:
     - https://github.com/apptainer/apptainer/issues/728
 
+windows-line-ends:
+  summary: A script was saved with Windows line ends, which shells and sbatch don't read.
+  fix: Run `sed -i 's/\r$//' SCRIPT`, and have git keep them out with `git config core.autocrlf input`.
+  examples:
+    - "run.sh: line 2: $'\\r': command not found"
+    - "sbatch: error: Batch script contains DOS line breaks (\\r\\n)"
+    - "bash: ./run.sh: /bin/bash^M: bad interpreter: No such file or directory"
+  patterns:
+    - '\$\W[^\n]{0,40}?\\r\W{1,3}(?:command not found|no such file)'
+    - near unexpected token \W\$\W[^\n]{0,10}?\\r
+    - script contains dos line breaks
+    - '\^m: bad interpreter'
+    - env\W{1,4}\w{1,12}\\r\W{1,3}no such file
+
 build-isolated:
   summary: A package imports torch while it builds, and pip or uv builds it in an environment of its own, which has none.
   fix: Install torch first, then the package with `--no-build-isolation`.

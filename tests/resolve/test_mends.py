@@ -548,3 +548,12 @@ def test_a_name_that_the_image_lacked_is_worth_holding_others_back(project, sour
     report = [{"name": "packages", "detail": "import toy: ImportError: cannot import name 'old' from 'kit' (/x.py)"}]
     monkeypatch.setattr("cudakiln.commands.lock_command.policy_of", lambda _: LockPolicy(lacking=lacking_in(report)))
     assert project({}, as_of="none").versions["kit"] == "1.0"
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_readmes_shell_script_with_windows_line_ends_is_named(project, line_end):
+    Path("project").mkdir()
+    Path("project/go.sh").write_text("set -e\npython go.py\n", newline=line_end)
+    outcome = project({"requirements.txt": "alpha", "go.py": "import yaml", "README.md": fenced("sh ./go.sh")})
+    assert outcome.mends == ["pyyaml"]
+    assert ("go.sh has Windows line ends" in outcome.stderr) == (line_end != "\n")

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from cudakiln.plan.planner import credited, plan_brief
 from cudakiln.project.contents import ReadOptions
 from cudakiln.project.environment import SPEC_LISTS, SPEC_MAPPINGS, Environment
 from cudakiln.workflows.environments import folder_of, load_environment
-from cudakiln.workflows.project_code import own_date, project_folder, read_code
+from cudakiln.workflows.project_code import own_date, project_folder, read_code, scripts_saved_on_windows
 from cudakiln.workflows.reading import EnvReading
 from cudakiln.workflows.specs import Say, anchored
 
@@ -61,6 +62,9 @@ def plan_with_environment(
     # An edit of these files is no change of the requirements, so they are not noted for `run` to watch.
     with noting_inputs():
         code = read_code(folder, spec, environment, catalog) if folder else None
+        for script in scripts_saved_on_windows(folder) if folder else ():
+            fix = f"sed -i 's/\\r$//' {shlex.quote(script)}"
+            say(f"warning: {script} has Windows line ends, which no shell reads. `{fix}` mends it.")
     chosen = _first_that_runs(spec, merged, environment, plan)
     chosen = chosen or _with_second_on_cpu(spec, environment, code, plan)
     # Where nothing fits, the refusal or the warning is about what the file asks for.

@@ -18,7 +18,7 @@ from cudakiln.project.code.entries import entry_points, named_in_settings
 from cudakiln.project.code.modules import OwnModules
 from cudakiln.project.code.offers import install_lines, offers_of, python_named
 from cudakiln.project.code.reach import Reach
-from cudakiln.project.code.readme import instructions, readmes
+from cudakiln.project.code.readme import files_named, instructions, readmes
 from cudakiln.project.environment import Environment
 from cudakiln.project.folders import SUBFOLDERS
 from cudakiln.project.import_rules import Rules
@@ -82,6 +82,15 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         python=python_named(lines),
     )
     return dataclasses.replace(code, keeps_frameworks=spec.frameworks is not None)
+
+
+def scripts_saved_on_windows(folder: Path) -> Iterator[str]:
+    """Those of the README's shell scripts whose first line ends in a carriage return, which a shell takes for text."""
+    files = files_in(folder)
+    for path in files_named("\n".join(map(files.read_any, readmes(files))), ".sh", files):
+        if (folder / path).is_file() and os.access(folder / path, os.R_OK):
+            with (folder / path).open("rb") as script:
+                yield from [path] if script.readline(4096).endswith(b"\r\n") else []
 
 
 def _folders_of_scripts(modules: OwnModules) -> list[str]:
