@@ -557,3 +557,13 @@ def test_a_readmes_shell_script_with_windows_line_ends_is_named(project, line_en
     outcome = project({"requirements.txt": "alpha", "go.py": "import yaml", "README.md": fenced("sh ./go.sh")})
     assert outcome.mends == ["pyyaml"]
     assert ("go.sh has Windows line ends" in outcome.stderr) == (line_end != "\n")
+
+
+def test_no_old_numpy_is_compiled_on_the_host_to_read_a_source_archive(project, sources, tmp_path):
+    set_up = '[build-system]\nrequires = [{}]\nbuild-backend = "own"\nbackend-path = ["."]\n'
+    compiled = tmp_path / "compiled"
+    sources.sdist("numpy", "1.19", files={"pyproject.toml": set_up.format(""), "own.py": f"open('{compiled}', 'w')"})
+    sources.wheel("numpy", "1.19", tag="cp310-cp310-manylinux2014_x86_64")
+    sources.sdist("columns", "1.0", "tqdm", setup="", files={"pyproject.toml": set_up.format('"numpy==1.19"')})
+    assert project({"requirements.txt": "columns"}, python="3.10").versions.keys() >= {"columns", "tqdm"}
+    assert not compiled.exists()

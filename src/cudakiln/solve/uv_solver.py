@@ -19,6 +19,8 @@ from cudakiln.sources.indexes import Indexes, uv_command, uv_environment
 
 _NEWEST_MANYLINUX = 40
 _PROJECT = "cudakiln-image"
+# By the minor version of this host's Python.
+_FIRST_NUMPY_WHEELS = {11: "1.23.2", 12: "1.26", 13: "2.1", 14: "2.3.2"}
 
 
 @dataclass(frozen=True)
@@ -168,8 +170,9 @@ def _run(problem: Problem, indexes: Indexes, build_constraint: str = "") -> Resu
     pins = [f"{name} @ {empty_wheel(folder, name, version).as_uri()}" for name, version in problem.installed.items()]
     (folder / "constraints.txt").write_text("\n".join([*problem.constraints, *pins]) + "\n")
     (folder / "overrides.txt").write_text("\n".join(problem.overrides) + "\n")
-    # A source archive that needs torch for its metadata fails at once, rather than after installing gigabytes.
-    (folder / "build.txt").write_text(f"torch<0\n{build_constraint}\n")
+    # A source archive fails at once if its metadata would take gigabytes of torch, or minutes to compile an old numpy.
+    numpy = max(floor for minor, floor in _FIRST_NUMPY_WHEELS.items() if minor <= sys.version_info.minor)
+    (folder / "build.txt").write_text(f"torch<0\nnumpy>={numpy}\n{build_constraint}\n")
     (folder / "pyproject.toml").write_text(_project(problem, indexes))
     (folder / "uv.toml").write_text(_settings(problem, indexes))
     glibc = min(number(plan.base.glibc).minor, _NEWEST_MANYLINUX)
