@@ -8,6 +8,7 @@
 # on_demand   for a package or some releases of it, what it loads only as it runs: by the word that a README would have
 #             for that, or by the dotted name that the code calls
 # removed     for a bound, names that only the releases within it have. Those of pure Python are found in its wheels too
+# aliases     for a module, names that it dropped and that only stood for something else, as MODULE:NAME. A list is a tuple
 # errors      for a bound, a pattern for what an import says without it
 # breaks      releases that break the packages which need them and were `released_before` a day, whatever their metadata
 #             allows. With `compiled_only`, only those that have compiled code
@@ -289,12 +290,26 @@ removed:
   matplotlib<3.9: [matplotlib.cm.register_cmap]
   scikit-learn<1.2: [sklearn.datasets.load_boston, sklearn.metrics.plot_confusion_matrix, sklearn.metrics.plot_roc_curve]
 
+aliases:
+  torch._six:
+    container_abcs: collections.abc
+    inf: math:inf
+    int_classes: builtins:int
+    nan: math:nan
+    string_classes: ["builtins:str", "builtins:bytes"]
+  torchvision.models.utils: {load_state_dict_from_url: "torch.hub:load_state_dict_from_url"}
+  torchvision.transforms.functional:
+    _get_image_num_channels: torchvision.transforms.functional:get_image_num_channels
+    _get_image_size: torchvision.transforms.functional:get_image_size
+  torchvision.transforms.functional_tensor:
+    affine: torchvision.transforms._functional_tensor:affine
+    rgb_to_grayscale: torchvision.transforms._functional_tensor:rgb_to_grayscale
+
 errors:
   python<3.11: mutable default .* use default_factory|global flags not at the start
   python>=3.9: "'type' object is not subscriptable"
   python>=3.10: "unsupported operand type\\(s\\) for \\|: 'type'"
   packaging<22: "InvalidVersion: Invalid version: '[0-9.]+,<"
-  timm>=0.4.5,<0.5: "timm.*cannot import name 'container_abcs'"
   protobuf<3.21: Descriptors cannot (not )?be created directly
   numpy<2: numpy.dtype size changed.*Expected 96|compiled using NumPy 1.x|_ARRAY_API not found|numpy.core.\w+ failed to import
 

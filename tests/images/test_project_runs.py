@@ -170,3 +170,19 @@ def test_a_source_gets_the_tools_that_its_set_up_takes_for_granted(small_build, 
     cudakiln("build", cwd=tmp_path)
     program = "import numpy, quick; print(quick.length(numpy.ones(3)))"
     assert cudakiln("run", "--", "python", "-c", program, cwd=tmp_path).stdout == "3\n"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("six", [{}, {"torch/_six.py": "inf = 'its own'"}])
+def test_a_name_that_only_stood_for_another_is_put_back_and_no_pin_moves(small_build, tmp_path, six):
+    careless_wheel(tmp_path, "from torch._six import container_abcs, string_classes, inf")
+    with zipfile.ZipFile(tmp_path / "careless-1.0-py3-none-any.whl", "a") as wheel:
+        for name, code in {"torch/__init__.py": "", **six}.items():
+            wheel.writestr(name, code)
+    train = "import careless as it\nprint(it.container_abcs.Sized.__name__, isinstance(b'', it.string_classes), it.inf)"
+    files = {"requirements.txt": f"-f {tmp_path}\ncareless==1.0", "train.py": train, "README.md": "    python train.py"}
+    project = checkout(tmp_path / "project", files, "2024-01-15")
+    write_spec(project, "cudakiln.yaml", version=3, env=".")
+    assert "Put back old names in torch._six" in cudakiln("build", cwd=project).stderr
+    assert "is up to date" in cudakiln("build", "--locked", cwd=project).stderr
+    assert cudakiln("run", "python", "train.py", cwd=project).stdout == f"Sized True {'its own' if six else 'inf'}\n"

@@ -361,7 +361,6 @@ def test_a_wheel_is_worth_an_older_release_of_what_it_needs(project, sources):
     ("words", "bounds"),
     [
         ("import transformers: InvalidVersion: Invalid version: '0.10.1,<0.11'", ["packaging<22"]),
-        ("import timm: ImportError: cannot import name 'container_abcs' from 'torch._six'", ["timm>=0.4.5,<0.5"]),
         ("net.py uses torch._six: ImportError: cannot import name 'container_abcs' from 'torch._six'", []),
         ("import jax: ImportError: numpy.core.umath failed to import", ["numpy<2"]),
         ("TypeError: unsupported operand type(s) for |: 'type' and 'NoneType'", ["python>=3.10"]),

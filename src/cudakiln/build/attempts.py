@@ -117,7 +117,7 @@ def _mended(
             context.progress.say(f"{failure.message}\nLooking for a lock that mends that.")
         with contextlib.suppress(Refusal), context.progress.step("lock"):
             mended, other = settle(asked, context, options.lock_file, wider)
-            added = {each for each in other.chose.mends if each.key in ("library", "skip_checks")}
+            added = {each for each in other.chose.mends if each.key in ("library", "aliases", "skip_checks")}
             if other.packages != lock.packages or added - set(lock.chose.mends):
                 break
     else:

@@ -119,6 +119,7 @@ class Mend:
 
     # The spec's key that it adds to. Under `conda` it replaces pip's package of that name, and under `prefer` that pin.
     # `without` takes a package away, and a `library` is added to `system_packages` under the base's name for it.
+    # Under `aliases` is a module, whose dropped names the image puts back.
     key: Literal[
         "pip",
         "conda",
@@ -128,6 +129,7 @@ class Mend:
         "prefer",
         "without",
         "library",
+        "aliases",
         "skip_checks",
         "on_cpu",
         "mpi",

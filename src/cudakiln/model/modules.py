@@ -23,6 +23,7 @@ class Modules:
     same_name: dict[str, tuple[Word, ...]]
     other_name: dict[Word, tuple[Word, ...]]
     removed: dict[Word, tuple[Word, ...]]
+    aliases: dict[Word, dict[Word, tuple[Word, ...]]]
     errors: dict[Word, str]
     only_on_conda: tuple[Word, ...]
     on_demand: dict[Word, dict[Word, tuple[Word, ...]]]

@@ -108,6 +108,11 @@ class Brief:
     unmended: "Brief | None" = None
 
     @property
+    def aliased(self) -> list[str]:
+        """The modules whose dropped names the image puts back."""
+        return [mend.package for mend in self.mends if mend.key == "aliases"]
+
+    @property
     def hides_after(self) -> str | None:
         return self.date.day if self.date and self.date.hides else None
 

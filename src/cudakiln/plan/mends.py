@@ -67,7 +67,7 @@ def _mended_spec(before: Brief, catalog: Catalog, mends: Sequence[Mend]) -> Spec
             packages = _without(packages, mend)
         elif mend.key == "prefer":
             packages = _loosened(packages, mend)
-        elif mend.key != "on_cpu":
+        elif mend.key not in ("on_cpu", "aliases"):
             packages = _mended(packages, mend, before)
     spec = spec.with_requirements(packages)
     for name in (each.package for each in mends if each.key == "on_cpu" and each.package in before.frameworks):

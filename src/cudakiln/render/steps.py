@@ -20,8 +20,6 @@ CONDA_PROGRAMS = tuple(
     f"/stack/bin/{name}" for name in ("compute-sanitizer", "cu++filt", "cuda-gdb", "ncu", "nsys", "nvprof", "nvprune")
 )
 ARCHIVES = (".whl", ".tar.gz", ".zip")
-# What makes Python import the project's packages from their checkout: a module, and the line that loads it.
-CHECKOUT_FILES = ("_cudakiln_checkout.py", "cudakiln_checkout.pth")
 _SMOKE_PLACES = {"smoke/cudakiln": "/cudakiln", "smoke/test_cuda": "/usr/local/bin/test_cuda"}
 
 
@@ -172,7 +170,7 @@ def _wanted_steps(plan: Plan, lock: Lock | None) -> list[Step]:
         is_locked("compiled", compiles) and _data_step("built-data"),
         spec.files and Step("files", ("files",), ("files",), copies=_file_places(plan)),
         spec.commands and Step("user", ("user",), present(mounts=spec.mounts)),
-        Step("smoke", ("smoke",), ("smoke",), copies=_SMOKE_PLACES | _checkout_places(plan)),
+        Step("smoke", ("smoke",), ("smoke",), copies=_SMOKE_PLACES | _hook_places(plan)),
     ]
     return [step for step in steps if isinstance(step, Step)]
 
@@ -183,10 +181,15 @@ def local_folders(plan: Plan) -> dict[str, str]:
     return {each.key: each.url for each in packages if each.is_local and not each.url.endswith(ARCHIVES)}
 
 
-def _checkout_places(plan: Plan) -> dict[str, str]:
+def import_hooks(plan: Plan) -> dict[str, tuple[str, str]]:
+    """By its template's name, each module that Python loads as it starts, and the file whose line loads it."""
+    wanted = {"checkout": local_folders(plan), "aliases": plan.brief.aliased}
+    return {name: (f"_cudakiln_{name}.py", f"cudakiln_{name}.pth") for name in wanted if wanted[name]}
+
+
+def _hook_places(plan: Plan) -> dict[str, str]:
     site_packages = f"/stack/lib/python{plan.python}/site-packages"
-    names = CHECKOUT_FILES if local_folders(plan) else ()
-    return {f"smoke/{name}": f"{site_packages}/{name}" for name in names}
+    return {f"smoke/{name}": f"{site_packages}/{name}" for names in import_hooks(plan).values() for name in names}
 
 
 def _data_step(name: str) -> Step:

@@ -1,12 +1,14 @@
 """What to ask of the next lock, after a build that failed."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cudakiln.host.context import Context
 from cudakiln.model.lock import Lock, Mend
 from cudakiln.model.mendable import Mendable
+from cudakiln.model.modules import MODULES, Modules
 from cudakiln.model.plan import Plan
+from cudakiln.model.project_code import Use
 from cudakiln.search.other_releases import of_one_time, of_the_frameworks_time, with_a_wheel
 from cudakiln.solve.locking import LockPolicy
 from cudakiln.sources.indexes import Indexes
@@ -27,6 +29,8 @@ def wider_policies(
 
 
 def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
+    if aliases := _aliases_for(failure.lacking, indexes.context.catalog.read(MODULES)):
+        yield aliases
     yield from of_the_frameworks_time(failure.at_odds, plan, lock, indexes)
     for modules in failure.at_odds[:_MOST_FAILED_IMPORTS]:
         yield from of_one_time(modules, plan, lock, indexes)
@@ -34,3 +38,10 @@ def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -
         yield from with_a_wheel(name, plan, lock, indexes)
     if failure.excuses:
         yield failure.excuses
+
+
+def _aliases_for(lacking: Sequence[Use], table: Modules) -> tuple[Mend, ...]:
+    """These keep every version as it is, where the release that had the name can't be had."""
+    known = (use for use in lacking if use.module in table.aliases and use.name in ("", *table.aliases[use.module]))
+    why = "the code needs {}, which only stood for something else, and no release that has it fits"
+    return tuple({use.module: Mend("aliases", use.module, why.format(use)) for use in known}.values())

@@ -58,6 +58,7 @@ def mends_in_words(mends: Sequence[Mend]) -> Iterator[str]:
     verbs = {
         "prefer": "Let go of",
         "without": "Left out",
+        "aliases": "Put back old names in",
         "skip_checks": "Excused",
         "on_cpu": "Left on the CPU",
     }

@@ -10,10 +10,11 @@ from cudakiln.formats.spec_file import lock_text, spec_text
 from cudakiln.host.context import Context
 from cudakiln.host.files import read_input, write_files
 from cudakiln.model.lock import Lock, digest_of
+from cudakiln.model.modules import MODULES
 from cudakiln.model.plan import Plan
 from cudakiln.render.manifest import settled_spec
 from cudakiln.render.recipes import render_runtime_scripts, repositories_of, template_environment
-from cudakiln.render.steps import CHECKOUT_FILES, local_folders
+from cudakiln.render.steps import import_hooks, local_folders
 
 _MOST_NAMED = 12
 # It tests the image's own copy of the project.
@@ -37,20 +38,24 @@ class OwnInputs:
             **render_runtime_scripts(plan, context.catalog, image_id),
         }
         self.folders = {name: os.path.relpath(path, project) for name, path in local_folders(plan).items()}
-        self._checkout_files = {}
         if self.folders:
             archives = {each.file_name: self.folders[each.name] for each in lock.packages if each.name in self.folders}
             self.records["checkout.json"] = json.dumps(archives)
-            module = template_environment(tuple(context.catalog.template_folders)).get_template("checkout.py").render()
-            self._checkout_files = dict(
-                zip(CHECKOUT_FILES, (f"{module}\n", "import _cudakiln_checkout\n"), strict=True)
+        if plan.brief.aliased:
+            known = context.catalog.read(MODULES).aliases
+            self.records["aliases.json"] = json.dumps(
+                {name: known[name] for name in known if name in plan.brief.aliased}
             )
+        self._hook_files, templates = {}, template_environment(tuple(context.catalog.template_folders))
+        for name, (module, loading) in import_hooks(plan).items():
+            self._hook_files[module] = templates.get_template(f"{name}.py").render() + "\n"
+            self._hook_files[loading] = f"import {module.removesuffix('.py')}\n"
         # For each folder of inputs. Once one is written, this is of what was written.
         self.digests = {
             "packages": digest_of(self._repositories, self._local_keys),
             "files": self.user_files.digest(),
             "mounts": self._mounts.digest(),
-            "smoke": digest_of(self.records, _LAUNCHER, self._checkout_files),
+            "smoke": digest_of(self.records, _LAUNCHER, self._hook_files),
         }
 
     def say_what_is_left_out(self) -> None:
@@ -67,7 +72,7 @@ class OwnInputs:
             self.digests[name] = listed.copy_to(folder, self._context.children.check)
         elif name == "smoke":
             write_files(folder / "cudakiln", self.records)
-            write_files(folder, {"test_cuda": _LAUNCHER, **self._checkout_files})
+            write_files(folder, {"test_cuda": _LAUNCHER, **self._hook_files})
             for path in (folder, *folder.rglob("*")):
                 path.chmod(0o755 if path.is_dir() or path.name in ("test_cuda", "entrypoint.sh") else 0o644)
 
