@@ -144,6 +144,12 @@ def test_the_main_block_of_a_file_that_is_run_by_its_name_counts(read):
     assert read(files) == {"needed": (), "of_part": ()}
 
 
+def test_of_the_files_under_tests_only_a_main_script_is_a_command(read):
+    files = {"tests/main.py": "import needed", "tests/run_all.py": "import pytest"}
+    readme = "    python tests/main.py --env ant\n    python tests/run_all.py\n"
+    assert read(files | {"README.md": readme}) == {"needed": ("tests/main.py",)}
+
+
 def test_a_command_stays_one_beside_the_word_documentation(read):
     readme = "For the full documentation of the options, run:\n\n    python go.py --help\n"
     assert read({"go.py": "import needed", "README.md": readme}) == {"needed": ("go.py",)}

@@ -15,7 +15,7 @@ def next_lock(lock, sources, monkeypatch):
     """The versions of the first other lock that such a failure leads to, or else those of the lock that failed."""
     settle = settling.settle_request
 
-    def run(requirements, keys=(), **signs):
+    def run(requirements, keys=(), code="", **signs):
         def settle_again(plan, context, previous, policy):
             first = settle(plan, context, previous, policy)
             failure = Mendable(KilnError("package-broken", ""), **signs)
@@ -28,7 +28,7 @@ def next_lock(lock, sources, monkeypatch):
 
         monkeypatch.setattr(settling, "settle_request", settle_again)
         sources.publish_dates()
-        checkout("project", {"requirements.txt": requirements, "train.py": ""}, "2025-06-01")
+        checkout("project", {"requirements.txt": requirements, "train.py": code}, "2025-06-01")
         return lock(env="project", frameworks=None, **dict(keys)).versions
 
     return run
@@ -94,3 +94,18 @@ def test_what_a_package_tries_to_install_as_it_is_imported_is_lacking():
         "import slim: CalledProcessError: Command '['python', '-m', 'pip', 'install', '--user', 'runtime']' returned 1"
     )
     assert [use.module for use in lacking_in([{"name": "packages", "detail": words}])] == ["runtime"]
+
+
+@pytest.mark.parametrize(
+    ("code", "keys", "stays"),
+    [
+        ("import hub", {}, False),
+        ("import hub\ndef load():\n    import columns", {}, True),
+        ("import hub", {"pip": ["columns"]}, True),
+    ],
+)
+def test_a_source_that_does_not_build_goes_if_the_code_never_names_it(next_lock, sources, code, keys, stays):
+    sources.wheel("hub", "1.0")
+    sources.sdist("columns", "1.0", setup="")
+    versions = next_lock("hub" if keys else "hub\ncolumns", keys, code, unbuilt=["columns"])
+    assert ("columns" in versions) == stays and "hub" in versions

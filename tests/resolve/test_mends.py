@@ -566,3 +566,20 @@ def test_no_old_numpy_is_compiled_on_the_host_to_read_a_source_archive(project, 
     sources.sdist("columns", "1.0", "tqdm", setup="", files={"pyproject.toml": set_up.format('"numpy==1.19"')})
     assert project({"requirements.txt": "columns"}, python="3.10").versions.keys() >= {"columns", "tqdm"}
     assert not compiled.exists()
+
+
+@pytest.mark.parametrize("others", [3, 40])
+def test_an_exports_pins_hold_over_what_its_packages_ask_of_each_other(project, sources, others):
+    sources.wheel("simulator", "1.0", "rare-tool>=2", "alpha")
+    for number in range(others):
+        sources.wheel(f"other{number}", "1.0")
+    listed = ["simulator==1.0", "rare-tool==1.0", "alpha==1.0", *(f"other{number}==1.0" for number in range(others))]
+    outcome = project({"requirements.txt": "\n".join(listed), "train.py": ""}, refused=others < 40)
+    if others < 40:
+        assert "simulator==1.0, rare-tool==1.0" in outcome.error["message"]
+    else:
+        assert outcome.mends == ["rare-tool==1.0"] and outcome.versions["rare-tool"] == "1.0"
+        assert "beside simulator 1.0, which asks for rare-tool>=2" in outcome.stderr
+        assert project({}, "--locked").versions == outcome.versions
+        edited = "\n".join(listed).replace("rare-tool==1.0", "rare-tool==2.0")
+        assert project({"requirements.txt": edited}).versions["rare-tool"] == "2.0"

@@ -81,10 +81,7 @@ def _idle_packages(check: Mapping[str, Any], plan: Plan, code: ProjectCode, cata
     if not plan.packages.is_whole_environment or not code.commands or check.get("cause") != "package-broken":
         return []
     broken = [name for name in re.findall(r"(?m)^([\w.-]+): ", check["detail"]) if name in listed]
-    modules = {*(use.module for use in code.uses), *code.guarded}
     # Those that we know of are for the GPU, and frameworks load them as they run.
-    needed = (
-        name for name in broken if catalog.packages.find(name) or any(table.is_in(each, name) for each in modules)
-    )
+    needed = (name for name in broken if catalog.packages.find(name) or code.names(name, table))
     why = "it does not import, no lock was found that mends it, and the project's code does not name it"
     return [] if any(needed) else [Mend("skip_checks", f"packages:{name}", why) for name in broken]

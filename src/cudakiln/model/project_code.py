@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from cudakiln.model.modules import Modules
 from cudakiln.model.requirement import Requirement
 
 # The frameworks that projects use beside another, for their data formats. The likeliest first.
@@ -71,6 +72,10 @@ class ProjectCode:
     keeps_frameworks: bool = False
     # The packages that the spec lists beside the project's, which are meant as they are.
     beside: frozenset[str] = frozenset()
+
+    def names(self, package: str, table: Modules) -> bool:
+        """Whether it imports a module of that package, guarded or not."""
+        return any(table.is_in(module, package) for module in {*(use.module for use in self.uses), *self.guarded})
 
     def second_of(self, frameworks: Collection[str]) -> str | None:
         """One that is likely to be there only to read data, as no more files import it than another framework."""

@@ -115,6 +115,10 @@ def _mended(packages: Requirements, mend: Mend, brief: Brief) -> Requirements:
     is_users = added.key in {*(each.key for each in packages.installed), *brief.frameworks}
     if is_users and mend.key not in ("constraints", "overrides"):
         return packages
+    own = (each for each in packages.pip if each.key == added.key)
+    if mend.key == "overrides" and added.version and not all(each.admits(added.version) for each in own):
+        # The user has asked for another version since then.
+        return packages
     return dataclasses.replace(packages, **{mend.key: (*getattr(packages, mend.key), added)})
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 
+from cudakiln.catalog import Catalog
 from cudakiln.host.context import Context
 from cudakiln.model.lock import Lock, Mend
 from cudakiln.model.mendable import Mendable
@@ -10,6 +11,7 @@ from cudakiln.model.modules import MODULES, Modules
 from cudakiln.model.plan import Plan
 from cudakiln.model.project_code import Use
 from cudakiln.search.other_releases import of_one_time, of_the_frameworks_time, with_a_wheel
+from cudakiln.search.unavailable import chosen_on_purpose
 from cudakiln.solve.locking import LockPolicy
 from cudakiln.sources.indexes import Indexes
 
@@ -36,6 +38,8 @@ def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -
         yield from of_one_time(modules, plan, lock, indexes)
     for name in failure.unbuilt:
         yield from with_a_wheel(name, plan, lock, indexes)
+    if idle := _never_named(failure.unbuilt, plan, indexes.context.catalog):
+        yield idle
     if failure.excuses:
         yield failure.excuses
 
@@ -45,3 +49,17 @@ def _aliases_for(lacking: Sequence[Use], table: Modules) -> tuple[Mend, ...]:
     known = (use for use in lacking if use.module in table.aliases and use.name in ("", *table.aliases[use.module]))
     why = "the code needs {}, which only stood for something else, and no release that has it fits"
     return tuple({use.module: Mend("aliases", use.module, why.format(use)) for use in known}.values())
+
+
+def _never_named(unbuilt: Sequence[str], plan: Plan, catalog: Catalog) -> tuple[Mend, ...]:
+    """Authors list what they once tried. Frameworks load the packages that we know of, with no import to show it."""
+    code, table, chosen = plan.brief.code, catalog.read(MODULES), chosen_on_purpose(plan)
+    if not (code and code.uses):
+        return ()
+    listed = (each for each in plan.packages.pip if each.key in unbuilt and not each.url)
+    why = "its source does not build, and the project's code does not name it"
+    return tuple(
+        Mend("without", str(each), why)
+        for each in listed
+        if not (chosen & {each.key, str(each)} or catalog.packages.find(each.key) or code.names(each.key, table))
+    )

@@ -14,6 +14,7 @@ from cudakiln.plan.kept import as_answered, as_kept, choices_of, wheel_libraries
 from cudakiln.plan.mends import with_mends
 from cudakiln.search.advice import advised, failure_of, pins_in_the_way
 from cudakiln.search.dates import dated_request
+from cudakiln.search.exports import pins_at_odds
 from cudakiln.search.inquiry import Inquiry
 from cudakiln.search.loop import Search
 from cudakiln.search.mending import Mender
@@ -158,18 +159,18 @@ def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Set
             if plan.spec.nearest:
                 return moved
             error.fix = f"{error.fix} Or pass --nearest, which locks with the nearest that PyPI has: {nearest[1]}."
-    if session.previous is None and (moved_off := _without_the_unavailable(search, session, shown)):
-        return moved_off
+    if session.previous is None and (mended := _as_its_authors_had_it(search, session, shown)):
+        return mended
     raise advised(error, search, session) if with_advice else error
 
 
-def _without_the_unavailable(search: Search, session: Session, shown: Plan) -> Settled | None:
+def _as_its_authors_had_it(search: Search, session: Session, shown: Plan) -> Settled | None:
     plan, context = search.plan, session.context
-    if mends := (*off_conda(search, session), *unpublished(search, session)):
-        context.progress.trace(f"Without {', '.join(each.package for each in mends if each.key == 'without')}:")
+    if mends := (*off_conda(search, session), *unpublished(search, session), *pins_at_odds(search, session)):
+        context.progress.trace(f"With other terms for {', '.join(each.package for each in mends)}:")
         with contextlib.suppress(KilnError):
-            moved_off = with_mends(plan, context.catalog, (*plan.brief.mends, *mends))
-            return _followed(moved_off, session, shown, with_advice=False)
+            mended = with_mends(plan, context.catalog, (*plan.brief.mends, *mends))
+            return _followed(mended, session, shown, with_advice=False)
     return None
 
 

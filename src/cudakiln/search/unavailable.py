@@ -20,7 +20,7 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
     conflicts = [each.error for each in search.history.results if isinstance(each.error, CondaConflict)]
     if not (plan.brief.code and conflicts):
         return
-    chosen = _chosen(plan)
+    chosen = chosen_on_purpose(plan)
     for package in plan.packages.conda:
         if package.key not in conflicts[0].packages or chosen & {package.key, str(package)}:
             continue
@@ -40,7 +40,7 @@ def unpublished(search: Search, session: Session) -> Iterator[Mend]:
     has_conflict = any(isinstance(each.error, Conflict) for each in search.history.results)
     if not (plan.brief.code and has_conflict and (plan.packages.is_whole_environment or plan.spec.nearest)):
         return
-    absent, chosen = set(map(key_of, absent_packages(plan, session))), _chosen(plan)
+    absent, chosen = set(map(key_of, absent_packages(plan, session))), chosen_on_purpose(plan)
     for package in plan.packages.python:
         if package.key in absent and not chosen & {package.key, str(package)}:
             yield Mend("without", str(package), "no index has a package of that name")
@@ -51,7 +51,7 @@ def absent_packages(plan: Plan, session: Session) -> Iterator[str]:
     return (each.asked for each in from_index if not session.indexes.files_of(each.name))
 
 
-def _chosen(plan: Plan) -> set[str]:
+def chosen_on_purpose(plan: Plan) -> set[str]:
     """What the spec itself lists, or a mend chose, is meant as it is."""
     return {*(plan.brief.code.beside if plan.brief.code else ()), *(each.package for each in plan.brief.mends)}
 

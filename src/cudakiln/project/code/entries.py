@@ -19,7 +19,10 @@ _RUNS_PYTHON = re.compile(
     r"|uv|poetry|pixi|xvfb-run|\S+\.py)"
 )
 _SHELL_SCRIPT = re.compile(r"\S+\.(?:sh|sbatch|slurm)")
-_NO_ENTRY = re.compile(r"(?:.*/)?(?:setup|conftest|noxfile|tasks|versioneer|hubconf|__init__)\.py|(?:.*/)?tests/.*")
+# Some research code keeps its main script under tests/.
+_NO_ENTRY = re.compile(
+    r"(?:.*/)?(?:setup|conftest|noxfile|tasks|versioneer|hubconf|__init__)\.py|(?:.*/)?tests/(?!(?:main|train)\.py).*"
+)
 _EXAMPLE = re.compile(r"(?m)^[> \t]*(?:from|import) +([\w.]+)(?: +import +(\w+))?")
 # How Hydra, Lightning and latent-diffusion's many forks name a class in a settings file.
 _TARGET = re.compile(r"""(?m)^[ \t-]*(?:_target_|target|class_path|_class_?):[ \t]*["']?(\w+\.[\w.]+)""")

@@ -1,0 +1,44 @@
+"""An export lists what its authors really ran, also where pip had left packages that ask for other versions."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from packaging.version import Version
+
+from cudakiln.model.lock import Mend
+from cudakiln.model.requirement import Requirement
+from cudakiln.search.loop import Search
+from cudakiln.search.unavailable import chosen_on_purpose
+from cudakiln.solve.locking import Session
+from cudakiln.solve.requested import base_requirements
+from cudakiln.solve.uv_solver import Conflict
+
+
+def pins_at_odds(search: Search, session: Session) -> Iterator[Mend]:
+    """Each pin that another pinned package rules out holds over that package's word. The checks show if that works."""
+    plan, chosen = search.plan, chosen_on_purpose(search.plan)
+    has_conflict = any(isinstance(each.error, Conflict) for each in search.history.results)
+    if not (plan.brief.code and has_conflict and plan.packages.is_whole_environment) or plan.has_moved_pins:
+        return
+    pins = {
+        each.key: each
+        for each in plan.packages.pip
+        if each.version and each.applies(plan.platform) and each.key not in chosen
+    }
+    versions = {name: str(pin.version) for name, pin in pins.items()}
+    versions |= {name: plan.frameworks[name] for name, it in plan.brief.frameworks.items() if "==" in it.versions}
+    indexes = session.indexes.for_plan(plan)
+
+    def asked_by(name: str) -> list[Requirement]:
+        return base_requirements(indexes.metadata(name, Version(versions[name])), plan)
+
+    with ThreadPoolExecutor(8) as pool:
+        asked = dict(zip(versions, pool.map(asked_by, versions), strict=True))
+    mends = {}
+    for name, need in ((parent, each) for parent in asked for each in asked[parent] if each.key in pins):
+        entry = session.context.catalog.packages.find(need.key)
+        is_tied_to_a_build = entry and (entry.cuda or entry.variants or entry.torch or entry.compiles)
+        if not (need.admits(versions[need.key]) or is_tied_to_a_build or need.key in plan.packages.overridden):
+            why = f"the project's export has it beside {name} {versions[name]}, which asks for {need}"
+            mends[need.key] = Mend("overrides", f"{need.key}=={versions[need.key]}", why)
+    yield from mends.values()
