@@ -13,7 +13,8 @@
 # breaks      releases that break the packages which need them and were `released_before` a day, whatever their metadata
 #             allows. With `compiled_only`, only those that have compiled code
 # build_tools programs that a source package may run as it is built, each with the package of conda-forge that has it
-# system_libraries  libraries that wheels load and don't hold, each with its package by package manager
+# system      libraries that wheels load and don't hold, and programs that code runs. Each has its package by package
+#             manager, conda's for a manager with none, and under `used_by` the modules that need it only as they run
 #
 # The names are from each package's page on PyPI and its wheels, and the bounds from each project's release notes.
 
@@ -331,7 +332,15 @@ breaks:
 build_tools: {swig: swig, cmake: cmake, ninja: ninja, pkg-config: pkg-config, autoreconf: autoconf, m4: m4, bison: bison,
               flex: flex, nasm: nasm}
 
-system_libraries:
+system:
+  dot: {apt: graphviz, dnf: graphviz, used_by: [graphviz, pydot, torchviz, torchview]}
+  espeak-ng: {apt: espeak-ng, dnf: espeak-ng, used_by: [phonemizer]}
+  ffmpeg: {apt: ffmpeg, conda: "ffmpeg >=4,<8", used_by: [ffmpeg, ffmpy, pydub, skvideo, whisper]}
+  libmagic: {apt: libmagic1, dnf: file-libs, used_by: [magic]}
+  pdftoppm: {apt: poppler-utils, dnf: poppler-utils, used_by: [pdf2image]}
+  sox: {apt: sox, conda: sox, used_by: [sox]}
+  tesseract: {apt: tesseract-ocr, dnf: tesseract, used_by: [pytesseract]}
+  Xvfb: {apt: xvfb, dnf: xorg-x11-server-Xvfb, used_by: [pyvirtualdisplay]}
   libcairo: {apt: libcairo2, dnf: cairo}
   libEGL: {apt: libegl1, dnf: libglvnd-egl}
   libfontconfig: {apt: libfontconfig1, dnf: fontconfig}

@@ -215,11 +215,12 @@ def test_a_program_is_audited_too(image, tmp_path):
     assert causes_of(audit(image)) == ["cuda-library-missing"]
 
 
-def test_the_fix_names_the_distribution(image, tmp_path):
-    library(image / EXTRAS / "onnxruntime/provider.so", needs=[library(tmp_path / "libcublas.so.13")])
+@pytest.mark.parametrize(("major", "bound"), [(13, "<"), (11, ">")])
+def test_the_fix_names_the_distribution(image, tmp_path, major, bound):
+    library(image / EXTRAS / "onnxruntime/provider.so", needs=[library(tmp_path / f"libcublas.so.{major}")])
     installed(image / EXTRAS, "onnxruntime_gpu", "1.27.0", files=["onnxruntime/provider.so"])
     [finding] = audit(image)
-    assert "`onnxruntime-gpu<1.27.0`" in finding.fix
+    assert f"`onnxruntime-gpu{bound}1.27.0`" in finding.fix
 
 
 @pytest.mark.parametrize("form", ["bnb/libbnb_cuda{}0.so", "core/cu{}/_core.so", "nixl_cu{}/_x.so", "one/lib{}.so"])
@@ -432,6 +433,17 @@ def test_skip_checks_waives_a_fault_and_the_record_says_so(image, catalog):
 def test_an_extension_that_its_package_only_tries_is_a_note(image, tmp_path):
     library(image / EXTRAS / "torchao/_C.abi3.so", needs=[library(tmp_path / "libcudart.so.13")])
     assert (audit(image), len(diagnose(image).notes)) == ([], 1)
+
+
+def test_open3d_runs_without_its_cuda_module_and_its_ops_for_torch(image, tmp_path):
+    torch = library(image / SITE / "torch/lib/libc10.so", ["_ZN3c103oldEv"], version=False)
+    installed(image / EXTRAS, "open3d", files=["open3d/cpu/pybind.so"])
+    library(image / EXTRAS / "open3d/cpu/open3d_torch_ops.so", calls=["_ZN3c103newEv"], needs=[torch])
+    old = [library(tmp_path / name) for name in ("libcudart.so.11.0", "libcusolver.so.10")]
+    library(image / EXTRAS / "open3d/cuda/pybind.so", needs=old)
+    assert audit(image) == [] and len(diagnose(image).notes) == 2
+    library(image / EXTRAS / "open3d/cpu/pybind.so", needs=old)
+    assert "toolkit-framework-mismatch" in causes_of(audit(image))
 
 
 def test_a_package_with_an_egg_info_folder_counts_as_installed(tmp_path):

@@ -583,3 +583,30 @@ def test_an_exports_pins_hold_over_what_its_packages_ask_of_each_other(project, 
         assert project({}, "--locked").versions == outcome.versions
         edited = "\n".join(listed).replace("rare-tool==1.0", "rare-tool==2.0")
         assert project({"requirements.txt": edited}).versions["rare-tool"] == "2.0"
+
+
+@pytest.mark.parametrize(
+    ("files", "mends"),
+    [
+        ({"go.py": "import subprocess\nsubprocess.run([\n  'ffmpeg',\n  '-version'])"}, ["ffmpeg"]),
+        ({"go.py": "import os\ncall = f'sox -r 16k {name}'\nos.system(call)\nos.system('rare -x')"}, ["sox"]),
+        ({"go.py": "print('ffmpeg -i would do')"}, []),
+        ({"go.py": "import pydub"}, ["pydub", "ffmpeg"]),
+        ({"go.py": "", "README.md": fenced("sudo apt-get -y install libsndfile1 nvidia-driver-535")}, ["libsndfile"]),
+        ({"go.py": "", "README.md": "## Optional\n" + fenced("apt install ffmpeg")}, []),
+    ],
+)
+def test_a_well_known_program_that_the_project_runs_is_installed(project, sources, files, mends):
+    sources.wheel("pydub", "1.0")
+    assert project({"requirements.txt": "alpha", **files}).mends == mends
+
+
+@pytest.mark.parametrize("kind", ["pypi", "conda"])
+def test_an_old_jax_on_the_cpu_gets_its_jaxlib(project, sources, kind):
+    sources.wheel("jax", "0.4.3")
+    sources.wheel("jaxlib", "0.4.3" if kind == "pypi" else "0.4.18")
+    for version in ("0.4.3", "0.4.4"):
+        sources.conda("jaxlib", version, "cpu_py312h0_0")
+    files = {"requirements.txt": "torch==2.4.1\njax==0.4.3\njaxlib==0.4.3", "go.py": "import torch, jax"}
+    jaxlib = project(files).packages["jaxlib"]
+    assert (jaxlib["version"], jaxlib["kind"]) == ("0.4.3", kind)

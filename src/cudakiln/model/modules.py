@@ -19,6 +19,19 @@ class Break:
 
 
 @dataclass(frozen=True)
+class SystemPart:
+    """A library or a program."""
+
+    apt: Word
+    dnf: Word | None = None
+    conda: str = ""
+    used_by: tuple[Word, ...] = ()
+
+    def package_for(self, manager: str) -> str | None:
+        return self.apt if manager == "apt" else self.dnf
+
+
+@dataclass(frozen=True)
 class Modules:
     same_name: dict[str, tuple[Word, ...]]
     other_name: dict[Word, tuple[Word, ...]]
@@ -29,7 +42,7 @@ class Modules:
     on_demand: dict[Word, dict[Word, tuple[Word, ...]]]
     breaks: dict[str, Break]
     build_tools: dict[Word, Word]
-    system_libraries: dict[Word, dict[Word, Word]]
+    system: dict[Word, SystemPart]
 
     @cached_property
     def packages(self) -> dict[str, tuple[str, ...]]:

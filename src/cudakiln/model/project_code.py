@@ -66,6 +66,8 @@ class ProjectCode:
     importers: dict[str, int] = field(default_factory=dict)
     # The words of its READMEs, and the dotted names in its code, that stand for what a package loads on demand.
     mentions: frozenset[str] = frozenset()
+    # The programs that it runs, and the system's packages that its README has everyone install.
+    system: frozenset[str] = frozenset()
     # The Python that its README names.
     python: str | None = None
     # Whether the user chose the frameworks, so that none may be added.

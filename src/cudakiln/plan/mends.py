@@ -58,7 +58,8 @@ def _mended_spec(before: Brief, catalog: Catalog, mends: Sequence[Mend]) -> Spec
             mpi: Any = spec.mpi or mend.package
             spec = dataclasses.replace(spec, mpi=mpi)
         elif mend.key == "library":
-            name = catalog.read(MODULES).system_libraries.get(mend.package, {}).get(before.base.manager)
+            part = catalog.read(MODULES).system.get(mend.package)
+            name = part.package_for(before.base.manager) if part else None
             spec = dataclasses.replace(spec, system_packages=(*spec.system_packages, *filter(None, [name])))
         elif mend.key == "constraints" and re.match("python[<>]", mend.package):
             bounds = (spec.python_range, mend.package.removeprefix("python"))

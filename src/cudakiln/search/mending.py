@@ -70,6 +70,8 @@ class Mender:
             needs.of_guarded(),
             needs.of_mentioned(),
             needs.of_mpi(),
+            needs.of_jaxlib(),
+            needs.of_system(),
             needs.of_failing_sources(settled.failing_sources),
         )
         for found in (

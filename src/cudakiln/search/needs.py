@@ -167,6 +167,25 @@ class Needs:
             version = f"={package.version}" if self._locked.is_pinned(package.name) else ""
             yield Need(what, ((Mend("mpi", "openmpi", what), Mend("conda", f"mpi4py{version}", what)),))
 
+    def of_jaxlib(self) -> Iterator[Need]:
+        """JAX before 0.4.30 does not ask for it, and PyPI has deleted its older releases."""
+        if (jax := self._locked.from_pypi.get("jax")) and "jaxlib" not in self._locked.installed:
+            what = f"jax {jax.version} needs jaxlib"
+            from_conda = Mend("conda", f"jaxlib <={jax.version} cpu*", what)
+            yield Need(what, ((Mend("pip", f"jaxlib=={jax.version}", what),), (from_conda,)))
+
+    def of_system(self) -> Iterator[Need]:
+        """Only what our table has, as a README's line is for one distribution and may hold anything."""
+        present = {*self.plan.spec.system_packages, *self._locked.installed}
+        for name, part in self.table.system.items():
+            users = (each for each in part.used_by if any(use.top == each for use in self.code.uses))
+            why = next((f"the code imports {module}, which needs it" for module in users), None)
+            why = why or ("the project runs or installs it" if self.code.system & {name, part.apt} else None)
+            package = part.package_for(self.plan.base.manager)
+            if why and (package or part.conda) and present.isdisjoint((name, package)):
+                mend = Mend("library", name, why) if package else Mend("conda", part.conda, why)
+                yield Need(f"{name} is missing, and {why}", ((mend,),), share=0)
+
     def _counting(self, uses: Sequence[Use]) -> Iterator[Use]:
         excused = {name.strip().lower().replace("-", "_") for name in self.plan.spec.skip_checks}
         return (use for use in uses if excused.isdisjoint(("project", f"project:{use.top.lower()}")))

@@ -16,7 +16,7 @@ from cudakiln.model.project_code import ProjectCode
 from cudakiln.model.spec import Spec
 from cudakiln.project.code.entries import entry_points, named_in_settings
 from cudakiln.project.code.modules import OwnModules
-from cudakiln.project.code.offers import install_lines, offers_of, python_named
+from cudakiln.project.code.offers import install_lines, offers_of, python_named, system_packages_named
 from cudakiln.project.code.reach import Reach
 from cudakiln.project.code.readme import files_named, instructions, readmes
 from cudakiln.project.environment import Environment
@@ -79,6 +79,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         offers=tuple(offers_of(lines, environment.extras, paths, files)),
         importers=reached.importers,
         mentions=frozenset(word for each in table.on_demand.values() for word in words & each.keys()) | reached.loaders,
+        system=reached.programs | set(system_packages_named(files)),
         python=python_named(lines),
     )
     return dataclasses.replace(code, keeps_frameworks=spec.frameworks is not None)

@@ -87,11 +87,12 @@ def _naming_its_package(finding: Finding, packages: Packages, expected: Expected
     owner = packages.owner(finding.evidence.partition(" needs ")[0])
     if not owner or finding.cause != "toolkit-framework-mismatch":
         return finding
+    built_for = re.search(r", of CUDA (\d+),", finding.evidence)
+    side = ">" if built_for and int(built_for[1]) < expected.cuda_major else "<"
     fix = (
         f"{owner} is a build for another CUDA. Pin a release of it for CUDA {expected.cuda_major} in the spec, such as "
-        f"`{owner.name}<{owner.version}`, or build with --upgrade, which chooses anew."
+        f"`{owner.name}{side}{owner.version}`, or build with --upgrade, which chooses anew."
     )
-    built_for = re.search(r", of CUDA (\d+),", finding.evidence)
     if built_for and int(built_for[1]) > expected.cuda_major:
         reason = f"is built for CUDA {built_for[1]}, and the image has CUDA {expected.cuda_major}"
         return WheelTooNew(finding.cause, finding.evidence, fix, owner.name, owner.version, reason)

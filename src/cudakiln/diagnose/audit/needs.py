@@ -135,7 +135,7 @@ class Needs:
             return self._other_major(need, built_for, provider, newest_major)
         if provider:
             return self._lacking(need, provider)
-        if _is_optional(need):
+        if _is_optional(need) or names.is_only_tried(needer.real):
             return f"The loader does not find {name}, so {needer.real} won't load. It is taken to be optional."
         return self._missing(need)
 

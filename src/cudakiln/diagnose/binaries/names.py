@@ -25,8 +25,8 @@ _PASSED_OVER = re.compile(
     r"|/(nvshmem_(bootstrap|transport)|libnccl-(net|tuner|profiler)|libcufile_rdma|lib(cu|acc)inj64)[^/]*$"
     r"|/lib[^/]*(tensorrt|nvinfer|_trt)[^/]*$|/libOpenMM\w*(HIP|OpenCL)\.so$"
 )
-# Its package tries it, says so if it does not load, and goes on with code that needs no extension.
-_ONLY_TRIED = re.compile(r"-packages/torchao/")
+# Its package tries it, and if it does not load goes on with other code. Only open3d.ml loads Open3D's ops.
+_ONLY_TRIED = re.compile(r"-packages/(torchao/|open3d/(cuda/|cpu/open3d_\w+_ops\.so))")
 _PACKAGE = re.compile(r".*/(site|dist)-packages/[^/]+")
 _BUILD_TAG = re.compile(r"(?<![a-z])(cu|cuda|torch)[-_]?\d\d(?:[._]?\d)*")
 _ARCHITECTURE_TAG = re.compile(

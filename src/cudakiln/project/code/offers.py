@@ -65,6 +65,12 @@ def install_lines(files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
                 yield InstallLine(path, tuple(_from_pip([text])), is_optional=True)
 
 
+def system_packages_named(files: ProjectFiles) -> Iterator[str]:
+    for command in (each for path in instructions(files) for each in commands_in(path, files)):
+        if command.words[0] in ("apt", "apt-get") and "install" in command.words and not command.is_optional:
+            yield from command.words[1:]
+
+
 def _with_places(line: InstallLine, places: Sequence[str], command: TextCommand, files: ProjectFiles) -> InstallLine:
     """With the project's folders that the command installs, or the repository that it has just cloned."""
     paths = [posixpath.normpath(posixpath.join(command.folder, place)) for place in places]

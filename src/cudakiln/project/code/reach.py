@@ -42,6 +42,7 @@ class Reached(NamedTuple):
     guarded: frozenset[str]
     # The names that load another package only when they are called, guarded or not.
     loaders: frozenset[str]
+    programs: frozenset[str]
 
 
 class Reach:
@@ -64,6 +65,7 @@ class Reach:
         importers: set[tuple[str, str]] = set()
         guarded: set[str] = set()
         named: set[tuple[str, str]] = set()
+        programs: set[str] = set()
         for start in dict.fromkeys(each.start for each in entries):
             own = [each for each in entries if each.start == start]
             for path, imports in self._possible(own, start):
@@ -72,6 +74,7 @@ class Reach:
                 unsure = self._links(path, start, "script", "guarded").imports
                 guarded |= {module.partition(".")[0] for module, _ in unsure}
                 named.update(unsure, self._scanned(path).tried)
+                programs |= self._scanned(path).programs
                 attributes = (each for each in self._scanned(path).attributes if each[0].partition(".")[0] in tops)
                 for used in (*imports, *attributes):
                     places.setdefault(used, path)
@@ -80,7 +83,8 @@ class Reach:
         telling = (use for use in uses if use.top not in _STANDARD or self._table.bound_for(str(use)))
         counts = Counter(top for top, _ in importers)
         loaders = self._table.loaders_among(str(Use(*each)) for each in (*places, *named))
-        return Reached(sorted(telling), dict(counts), frozenset(guarded - counts.keys() - _STANDARD), loaders)
+        only_guarded = frozenset(guarded - counts.keys() - _STANDARD)
+        return Reached(sorted(telling), dict(counts), only_guarded, loaders, frozenset(programs))
 
     def _packages_of(self, entry: EntryPoint) -> list[str]:
         return self._modules.packages_of(entry.path, entry.start)

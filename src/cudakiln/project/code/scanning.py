@@ -33,6 +33,10 @@ _STARTS_THE_WORK = re.compile(r"\s+(?:def\s+)?(?:\w*main\w*|cli\w*|run|train|app
 # The start of a module's name, to which the rest is added as the code runs.
 _PREFIX = re.compile(r"""["'](\w[\w.]*+)(?<=\.)(?:\{|%s|["'][ \t]*+\+)""")
 _RUNS_A_FILE = re.compile(r"\b(?:run_path|spec_from_file_location|system|Popen|subprocess\.\w+)\(")
+# Most files have none of these, and a search for a plain word is far quicker.
+_SIGNS_OF_RUNNING = ("run_path", "spec_from_file", "system(", "Popen(", "subprocess.")
+# A word before an option, as in "ffmpeg -i" or ["ffmpeg", "-i"].
+_PROGRAM = re.compile(r"""["'](\w[\w-]*+)(?: +|["'],\s*+["'])-""")
 _FILE_NAME = re.compile(r"""["' /](\w++\.py)["' ]""")
 _LISTS_ITS_FOLDER = re.compile(r"\b(?:glob|listdir|scandir|iter_modules|walk_packages)\(")
 _ASKS_WHAT_THERE_IS = re.compile(r"version|hasattr|_available", re.I)
@@ -56,6 +60,8 @@ class Scanned:
     # The packages of which it seems to import a module by a name that it works out. "." is its own folder.
     # One that ends in .py is the name of a file that it seems to run.
     choices: tuple[str, ...] = ()
+    # The programs that it seems to run.
+    programs: frozenset[str] = frozenset()
 
 
 class _Block(NamedTuple):
@@ -92,8 +98,10 @@ def scan(text: str) -> Scanned:
     tried = tuple(each for each, is_wary in attributes.items() if is_wary)
     prefixes = _PREFIX.findall(text) if "import_module(" in code or "__import__(" in code else []
     prefixes += ["."] if "__file__" in code and _LISTS_ITS_FOLDER.search(code) else []
-    prefixes += _FILE_NAME.findall(text) if ".py" in text and _RUNS_A_FILE.search(code) else []
-    return Scanned(tuple(dict.fromkeys(imports)), sure, tried, tuple(dict.fromkeys(prefixes)))
+    runs_others = any(word in code for word in _SIGNS_OF_RUNNING) and _RUNS_A_FILE.search(code)
+    prefixes += _FILE_NAME.findall(text) if runs_others else []
+    programs = frozenset(_PROGRAM.findall(text) if runs_others else ())
+    return Scanned(tuple(dict.fromkeys(imports)), sure, tried, tuple(dict.fromkeys(prefixes)), programs)
 
 
 def _around(block: _Block, indent: int) -> _Block:
