@@ -344,7 +344,7 @@ system:
   libcairo: {apt: libcairo2, dnf: cairo}
   libEGL: {apt: libegl1, dnf: libglvnd-egl}
   libfontconfig: {apt: libfontconfig1, dnf: fontconfig}
-  libGL: {apt: libgl1, dnf: libglvnd-glx}
+  libGL: {apt: libgl1, dnf: libglvnd-glx, used_by: [open3d]}
   libglfw3: {apt: libglfw3}
   libglib-2.0: &glib {apt: libglib2.0-0, dnf: glib2}
   libGLU: {apt: libglu1-mesa, dnf: mesa-libGLU}

@@ -439,7 +439,7 @@ def test_open3d_runs_without_its_cuda_module_and_its_ops_for_torch(image, tmp_pa
     torch = library(image / SITE / "torch/lib/libc10.so", ["_ZN3c103oldEv"], version=False)
     installed(image / EXTRAS, "open3d", files=["open3d/cpu/pybind.so"])
     library(image / EXTRAS / "open3d/cpu/open3d_torch_ops.so", calls=["_ZN3c103newEv"], needs=[torch])
-    old = [library(tmp_path / name) for name in ("libcudart.so.11.0", "libcusolver.so.10")]
+    old = [library(tmp_path / name) for name in ("libcudart.so.11.0", "libcublas.so.11", "libcusolver.so.10")]
     library(image / EXTRAS / "open3d/cuda/pybind.so", needs=old)
     assert audit(image) == [] and len(diagnose(image).notes) == 2
     library(image / EXTRAS / "open3d/cpu/pybind.so", needs=old)

@@ -19,6 +19,7 @@ _NOT_FOUND = re.compile(
 )
 _NO_LIBRARY = re.compile(
     r"(lib[\w.-]+?)\.so[\d.]*: cannot open shared|(\w+) library not found|to load (\w+) shared library"
+    r"|failed to find (lib\w+)"
 )
 # Some packages run pip as they are imported, for what they lack.
 _NO_MODULE = re.compile(r"(?:No module named|'pip', 'install',(?: '-[\w-]+',)*) '([\w.]+)'")

@@ -171,8 +171,8 @@ class Needs:
         """JAX before 0.4.30 does not ask for it, and PyPI has deleted its older releases."""
         if (jax := self._locked.from_pypi.get("jax")) and "jaxlib" not in self._locked.installed:
             what = f"jax {jax.version} needs jaxlib"
-            from_conda = Mend("conda", f"jaxlib <={jax.version} cpu*", what)
-            yield Need(what, ((Mend("pip", f"jaxlib=={jax.version}", what),), (from_conda,)))
+            from_conda = ((Mend("conda", f"jaxlib {bound}{jax.version} cpu*", what),) for bound in ("==", "<="))
+            yield Need(what, ((Mend("pip", f"jaxlib=={jax.version}", what),), *from_conda))
 
     def of_system(self) -> Iterator[Need]:
         """Only what our table has, as a README's line is for one distribution and may hold anything."""

@@ -66,7 +66,7 @@ class Needs:
                 elif verdict:
                     lacking = "" if provider else need.name
                     notes.setdefault((names.package_of(need.needer.real), lacking), verdict)
-        return Diagnosis(list(faults.values()), list(notes.values()))
+        return Diagnosis(list(faults.values()), list(dict.fromkeys(notes.values())))
 
     def provider(self, name: str) -> Library | None:
         """What the first library to ask for this name got."""
