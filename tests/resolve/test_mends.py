@@ -610,3 +610,12 @@ def test_an_old_jax_on_the_cpu_gets_its_jaxlib(project, sources, kind):
     files = {"requirements.txt": "torch==2.4.1\njax==0.4.3\njaxlib==0.4.3", "go.py": "import torch, jax"}
     jaxlib = project(files).packages["jaxlib"]
     assert (jaxlib["version"], jaxlib["kind"]) == ("0.4.3", kind)
+
+
+def test_a_pin_from_between_two_releases_takes_the_release_that_it_led_to(project, sources):
+    sources.wheel("rare-tool", "3.0")
+    files = {"requirements.txt": "rare-tool==2.0.dev0", "train.py": ""}
+    assert project(files).versions["rare-tool"] == project({}, "--locked").versions["rare-tool"] == "2.0"
+    assert project({"requirements.txt": "rare-tool==1.0"}).versions["rare-tool"] == "1.0"
+    Path("lock.yaml").unlink()
+    assert project({"requirements.txt": "rare-tool==2.5"}, refused=True).error["cause"] == "unsolvable"

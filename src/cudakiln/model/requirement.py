@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from cudakiln.model.errors import Refusal
 from cudakiln.model.platform import ImagePlatform
@@ -63,6 +64,11 @@ class Requirement:
     def version(self) -> str | None:
         """The version that is pinned: 2.1.0, or 1.12 for 1.12.*. None for a range."""
         return next((match[1] for part in self.constraint.split(",") if (match := _EXACT.fullmatch(part))), None)
+
+    @property
+    def release(self) -> Version | None:
+        """Of a pip requirement, the one release that it pins. None for a series or a range."""
+        return Version(self.version) if self.version and self.constraint == f"=={self.version}" else None
 
     @cached_property
     def versions(self) -> SpecifierSet:

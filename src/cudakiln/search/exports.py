@@ -23,10 +23,11 @@ def pins_at_odds(search: Search, session: Session) -> Iterator[Mend]:
     pins = {
         each.key: each
         for each in plan.packages.pip
-        if each.version and each.applies(plan.platform) and each.key not in chosen
+        if each.release and each.applies(plan.platform) and each.key not in chosen
     }
     versions = {name: str(pin.version) for name, pin in pins.items()}
-    versions |= {name: plan.frameworks[name] for name, it in plan.brief.frameworks.items() if "==" in it.versions}
+    pinned_frameworks = (name for name, request in plan.brief.frameworks.items() if "==" in request.versions)
+    versions |= {name: plan.frameworks[name] for name in pinned_frameworks if name in plan.frameworks}
     indexes = session.indexes.for_plan(plan)
 
     def asked_by(name: str) -> list[Requirement]:

@@ -19,7 +19,7 @@ from cudakiln.search.inquiry import Inquiry
 from cudakiln.search.loop import Search
 from cudakiln.search.mending import Mender
 from cudakiln.search.moves import MOVES
-from cudakiln.search.unavailable import off_conda, unpublished
+from cudakiln.search.unavailable import off_conda, unpublished, unreleased
 from cudakiln.solve.asked import asked_of
 from cudakiln.solve.freshness import differences, python_versions
 from cudakiln.solve.loaded_libraries import missing_libraries
@@ -166,7 +166,8 @@ def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Set
 
 def _as_its_authors_had_it(search: Search, session: Session, shown: Plan) -> Settled | None:
     plan, context = search.plan, session.context
-    if mends := (*off_conda(search, session), *unpublished(search, session), *pins_at_odds(search, session)):
+    ways = (off_conda, unpublished, unreleased, pins_at_odds)
+    if mends := [mend for way in ways for mend in way(search, session)]:
         context.progress.trace(f"With other terms for {', '.join(each.package for each in mends)}:")
         with contextlib.suppress(KilnError):
             mended = with_mends(plan, context.catalog, (*plan.brief.mends, *mends))

@@ -1,5 +1,6 @@
 """A project's packages that our sources can't give. Its authors had them from another channel, or built them."""
 
+import dataclasses
 from collections.abc import Iterator
 
 from cudakiln.catalog import Catalog
@@ -44,6 +45,21 @@ def unpublished(search: Search, session: Session) -> Iterator[Mend]:
     for package in plan.packages.python:
         if package.key in absent and not chosen & {package.key, str(package)}:
             yield Mend("without", str(package), "no index has a package of that name")
+
+
+def unreleased(search: Search, session: Session) -> Iterator[Mend]:
+    """A version such as 4.17.0.dev0 is what a package calls itself when it is installed from its repository."""
+    plan, chosen = search.plan, chosen_on_purpose(search.plan)
+    has_conflict = any(isinstance(each.error, Conflict) for each in search.history.results)
+    for pin in plan.packages.pip if plan.brief.code and has_conflict else ():
+        if not ((version := pin.release) and version.is_prerelease) or chosen & {pin.key, str(pin)}:
+            continue
+        releases = session.indexes.releases_of(pin.key)
+        later = (each for each in releases if each > version and not each.is_prerelease)
+        if version not in releases and (release := min(later, default=None)):
+            yield Mend("without", str(pin), "no index has that version, which was installed from a repository")
+            first = dataclasses.replace(pin, constraint=f"=={release}", build="", written="")
+            yield Mend("pip", first.in_full, "it is the first release after it")
 
 
 def absent_packages(plan: Plan, session: Session) -> Iterator[str]:
