@@ -401,6 +401,25 @@ def test_a_set_up_may_build_its_kernels_only_on_request(tmp_path, lead, waits):
     assert read_build_files(archive).waits_to_be_asked == waits
 
 
+@pytest.mark.parametrize(
+    ("variable", "default", "is_the_switch"),
+    [
+        ("BUILD_OPS", "0", True),
+        ("TOY_WITH_CUDA", "false", True),
+        ("BUILD_TOY", "0", True),
+        ("TOY_BUILD_CUDA", "1", False),
+        ("FORCE_CUDA", "0", False),
+        ("TOY_SKIP_CUDA_BUILD", "FALSE", False),
+        ("BUILD_DOCS", "0", False),
+    ],
+)
+def test_a_variable_that_is_off_may_be_what_asks_for_the_kernels(tmp_path, variable, default, is_the_switch):
+    script = f"from torch.utils import cpp_extension\nos.getenv('{variable}', '{default}')\nCUDAExtension('toy._C')"
+    write(tmp_path / "tree/toy-1.0/setup.py", script)
+    archive = shutil.make_archive(tmp_path / "toy", "gztar", tmp_path / "tree")
+    assert read_build_files(archive).switch == (variable if is_the_switch else None)
+
+
 def test_a_fatbin_without_kernels_is_no_code(image):
     kernels(image / "base/opt/libhost.so", "sm_52", size=900)
     assert audit(image, gpu="9.0") == []

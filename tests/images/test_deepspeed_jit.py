@@ -31,3 +31,8 @@ def test_deepspeeds_own_jit_builds_async_io(tmp_path):
     done = in_sif(Path(image), *command, flags=["--no-home", "--bind", f"{tmp_path}:/mnt"])
     assert f"same: True last: {(1 << 20) - 1}" in done.stdout, done.stderr[-3000:]
     assert len(list(tmp_path.glob("built/async_io/*.o"))) > 5
+
+
+def test_a_deepspeed_that_asks_for_the_gpu_on_import_passes_without_one(tmp_path):
+    flags = ["--base", "debian12", "--cuda", "12.6", "--frameworks", "torch==2.7.0,deepspeed==0.16.7"]
+    assert "aio-op" in cudakiln("build", *flags, cwd=tmp_path).stderr.partition("Passed:")[2].splitlines()[0]

@@ -6,6 +6,7 @@ import time
 import pytest
 from tiny_libraries import library, write
 
+from cudakiln.build.failure_mends import lacking_in
 from cudakiln.model.probes import PROBES
 from cudakiln.smoke.checks.packages import main_modules
 
@@ -174,3 +175,12 @@ def test_an_import_that_asserts_a_gpu_is_skipped_without_one(smoke, install, no_
     install("strict", {"strict.py": "assert 1 > 2"})
     run = smoke("--json", "--only", "packages", image=packages("eager", "strict"), **install.variables)
     assert {part["name"]: part["status"] for part in run["packages"]["parts"]} == {"eager": "skip", "strict": "fail"}
+
+
+def test_a_failure_names_the_module_that_a_package_reports_in_its_own_words(smoke, install):
+    wrapped = (
+        "try:\n    import its_runtime\nexcept ImportError:\n    raise ImportError('Unable to import a dependency.')"
+    )
+    install("faces", {"faces.py": wrapped})
+    check = smoke("--json", "--only", "packages", image=packages("faces"), **install.variables)["packages"]
+    assert [use.module for use in lacking_in([check])] == ["its_runtime"]

@@ -12,6 +12,8 @@ from cudakiln.sources.archives import members
 _BUILD_FILE = re.compile(r"(?i)(build|setup|cmake|makefile|configure|pyproject\.toml$|cargo\.toml$|\.mk$)")
 _NATIVE_SOURCE = re.compile(r"(?i)\.(c|cc|cpp|cxx|cu|cuh|pyx|rs|f|f90|go|zig)$")
 _COMPILES_KERNELS = re.compile(rb"CUDAExtension|(enable_language|project)\s*\([^)]*\bCUDA\b")
+# Such as os.getenv("BUILD_OPS", "0").
+_OFF_BY_DEFAULT = re.compile(r"""(?:getenv|environ\.get)\(\s*["'](\w+)["'],\s*["']?(?:0|[Ff]alse|FALSE|OFF|off)\b""")
 _KERNEL = re.compile(rb"__global__|<<<")
 _NOT_ITS_OWN_CODE = re.compile(r"(?i)(^|/)(third.?party|3rd.?party|extern(al)?|tests?|examples?|benchmarks?|docs?)/")
 _LARGEST_BUILD_FILE = 2**20
@@ -36,6 +38,8 @@ class BuildFiles:
     has_kernels: bool = False
     # Whether its setup.py loads torch's extension builder only under an `if`, as for kernels that few users want.
     waits_to_be_asked: bool = False
+    # The variable without which its setup.py builds no extension, on purpose.
+    switch: str | None = None
 
     def reads_variable(self, name: str) -> bool:
         """A build file may put a name together, as in f"USE_{feature}"."""
@@ -67,6 +71,7 @@ def is_source(package: Package) -> bool:
 def read_build_files(archive: Path) -> BuildFiles:
     words: set[str] = set()
     has_native_code = has_kernel = compiles_kernels = waits = False
+    switch = None
     for name, size, read in members(archive):
         has_native_code = has_native_code or bool(_NATIVE_SOURCE.search(name))
         # The top folder is named after the package, which may have "build" in its name.
@@ -79,7 +84,20 @@ def read_build_files(archive: Path) -> BuildFiles:
         has_kernel |= bool(may_be_kernel and _KERNEL.search(text))
         compiles_kernels |= inside in ("setup.py", "CMakeLists.txt") and bool(_COMPILES_KERNELS.search(text))
         if inside == "setup.py" and b"cpp_extension" in text:
-            waits = not tries_torch(text.decode(errors="replace"))
+            script = text.decode(errors="replace")
+            waits, switch = not tries_torch(script), _switch_in(script)
     # A build may also write its native code itself.
     generates = {"Extension", "CUDAExtension", "CppExtension", "cffi_modules", "mypycify"} & words
-    return BuildFiles(frozenset(words), has_native_code or bool(generates), has_kernel and compiles_kernels, waits)
+    has_kernels = has_kernel and compiles_kernels
+    return BuildFiles(frozenset(words), has_native_code or bool(generates), has_kernels, waits, switch)
+
+
+def _switch_in(setup_py: str) -> str | None:
+    """Its name asks for a build, and has no word but for extensions and for the package, as in `monai._C`."""
+    own = {name.upper() for name in re.findall(r"""["'](\w+)\._\w+["']""", setup_py)}
+    subjects = {"EXT", "EXTENSION", "EXTENSIONS", "OPS", "KERNELS", "CUDA", "CPP", *own}
+    for name in _OFF_BY_DEFAULT.findall(setup_py):
+        words = set(name.upper().split("_"))
+        if words & {"BUILD", "WITH", "ENABLE"} and words <= {"BUILD", "WITH", "ENABLE", *subjects}:
+            return str(name)
+    return None

@@ -37,7 +37,10 @@ def start(context: Context, on_gpu: bool = False) -> Any:
         frameworks.hide_gpus()
     os.environ["DS_ACCELERATOR"] = "cuda"
     torch = frameworks.load(context, "torch")
-    frameworks.load(context, "deepspeed")
+    # Some releases ask on import whether the GPU runs their Triton kernels, and a Volta does not.
+    volta = mock.patch.object(torch.cuda, "get_device_capability", lambda device=None: (7, 0))
+    with contextlib.nullcontext() if on_gpu else volta:
+        frameworks.load(context, "deepspeed")
     importlib.import_module("torch.utils.cpp_extension")
     return torch
 

@@ -85,6 +85,9 @@ def _judged(error: BaseException, doing: str, module: str = "") -> Exception:
     place = _raised_in(error)
     where = f"in {place}, " if module and place not in (None, module.partition(".")[0]) else ""
     detail = f"{doing}: {where}{type(error).__name__}: {str(error).strip()[:400]}"
+    # A package often says in words of its own that it lacks another.
+    absent = re.findall(r"(?m)^ModuleNotFoundError: (No module named '[\w.]+')", told)
+    detail += f" ({absent[-1]})" if absent and absent[-1] not in detail else ""
     return Failure(detail, "package-broken" if cause == UNKNOWN else cause)
 
 
