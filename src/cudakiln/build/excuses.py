@@ -10,13 +10,12 @@ from cudakiln.model.lock import Lock, Mend
 from cudakiln.model.mendable import Mendable
 from cudakiln.model.modules import MODULES
 from cudakiln.model.plan import Plan
-from cudakiln.model.project_code import ProjectCode
+from cudakiln.model.project_code import ProjectCode, is_console_script
 from cudakiln.model.requirement import Requirement, key_of
 
 Checks = Sequence[Mapping[str, Any]]
 
-# A console script is written with its target in brackets.
-_MAIN_COMMAND = re.compile(r"\(|(?:^|[/. ])(?:train|main|run)(?:\.py)?$")
+_MAIN_COMMAND = re.compile(r"(?:^|[/. ])(?:train|main|run)(?:\.py)?$")
 
 
 def excuses_for(failed: Checks, plan: Plan, catalog: Catalog) -> list[Mend]:
@@ -55,7 +54,9 @@ def without_side_packages(error: KilnError, plan: Plan, lock: Lock, catalog: Cat
 
 
 def _are_side_commands(stopped: set[str], code: ProjectCode) -> bool:
-    main = [command for command in code.commands if _MAIN_COMMAND.search(command)] or code.commands[:1]
+    main = [each for each in code.commands if is_console_script(each) or _MAIN_COMMAND.search(each)] or code.commands[
+        :1
+    ]
     return stopped <= set(code.commands) - set(main) and 2 * len(stopped) < len(code.commands)
 
 
@@ -69,7 +70,7 @@ def _side_commands(detail: str, code: ProjectCode) -> list[Mend]:
 def _run_in_place(detail: str, code: ProjectCode) -> list[Mend]:
     """A set-up may leave out a folder that its package imports, as its authors only run it from the checkout."""
     found = re.fullmatch(r"(?:([\w.-]+): )?import (\w+)[\w.]*: .*No module named '(\w+)'", detail)
-    if not found or not {found[2], found[3]} <= code.own_packages or any("(" in each for each in code.commands):
+    if not found or not {found[2], found[3]} <= code.own_packages or any(map(is_console_script, code.commands)):
         return []
     why = f"it imports {found[3]}/, which its set-up leaves out, so it runs only from the project's folder"
     return [Mend("skip_checks", f"packages:{found[1] or found[2]}", why)]

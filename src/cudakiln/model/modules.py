@@ -52,9 +52,7 @@ class Modules:
 
     def known_as(self, module: str) -> str:
         """The longest start of a dotted name that the table has, such as google.protobuf; or else its first part."""
-        parts = module.split(".")
-        starts = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
-        return next((start for start in starts if start in self.packages), parts[0])
+        return next((start for start in _starts(module) if start in self.packages), module.partition(".")[0])
 
     def is_in(self, module: str, package: str) -> bool:
         """Whether a package is likely to hold a module. This only ever chooses among those that a project names."""
@@ -64,15 +62,18 @@ class Modules:
     def loaders_among(self, names: Iterable[str]) -> frozenset[str]:
         """Those of the dotted names under `on_demand` that these are, or start with."""
         known = {sign for signs in self.on_demand.values() for sign in signs if "." in sign}
-        parts = (name.split(".") for name in names)
-        return frozenset(known & {".".join(each[:count]) for each in parts for count in range(2, len(each) + 1)})
+        return frozenset(known & {start for name in names for start in _starts(name)})
 
     def bound_for(self, name: str) -> str | None:
         """The releases that still have a dotted name that was removed."""
-        for bound, names in self.removed.items():
-            if any(f"{name}.".startswith(f"{each}.") for each in names):
-                return bound
-        return None
+        starts = set(_starts(name))
+        return next((bound for bound, names in self.removed.items() if not starts.isdisjoint(names)), None)
+
+
+def _starts(name: str) -> list[str]:
+    """A dotted name and those that it starts with, the longest first."""
+    parts = name.split(".")
+    return [".".join(parts[:count]) for count in range(len(parts), 0, -1)]
 
 
 def _stem(name: str) -> str:

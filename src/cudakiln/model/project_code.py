@@ -10,6 +10,11 @@ from cudakiln.model.requirement import Requirement
 _READ_DATA = ("tensorflow", "jax")
 
 
+def is_console_script(command: str) -> bool:
+    """Such a command is written with its target, as in `toy (toy.cli:main)`."""
+    return command.endswith(")")
+
+
 @dataclass(frozen=True, order=True)
 class Use:
     """A module, or a name inside one."""

@@ -83,6 +83,8 @@ class PythonSolver:
         # What earlier solutions have shown to be missing.
         self._more_requirements: list[str] = []
         self._more_constraints: list[str] = []
+        # Bounds that would keep a release candidate out, each of which has been tried.
+        self._tried_bounds: set[str] = set()
 
     def solve_extras(self, stack: Collection[Package]) -> list[Package] | None:
         """The extras on top of an unchanged stack. None if they need another stack."""
@@ -273,7 +275,9 @@ class PythonSolver:
                 return bool(self._uv.solve(dataclasses.replace(problem, constraints=[*needs, bound], wishes=())))
             return False
 
-        return list(filter(is_possible, bounds))
+        untried = [bound for bound in bounds if bound not in self._tried_bounds]
+        self._tried_bounds.update(untried)
+        return list(filter(is_possible, untried))
 
     def _within_torch(self, solution: Solution) -> list[str]:
         """A bound on each package, though not named, that would turn its torch support off."""

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from cudakiln.model.project_code import is_console_script
 from cudakiln.project.code.modules import OwnModules
 from cudakiln.project.code.readme import TextCommand, commands_in, files_named, readmes
 from cudakiln.project.contents import ProjectFiles, has_set_up
@@ -40,7 +41,7 @@ class EntryPoint:
 
     @property
     def is_console_script(self) -> bool:
-        return ":" in self.command
+        return is_console_script(self.command)
 
 
 def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str]) -> list[EntryPoint]:
