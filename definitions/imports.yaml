@@ -75,8 +75,10 @@ kept:
   cuda-for-python: [cuda-python, cuda-bindings, cuda-core, cuda-pathfinder]
   not-c-libraries: [librosa, libcst, libpysal, libsass, libsvm, liblinear, libarchive-c, libtmux, librt]
 
-# Modules that people list in place of their packages. PyPI has nothing of that name, or a stub that fails.
-renamed: {sklearn: scikit-learn, skimage: scikit-image, cv2: opencv-python, pil: pillow, yaml: pyyaml}
+# Names that people list, or that `conda env export` writes, in place of a package's. PyPI has nothing of that name, or
+# a stub that fails.
+renamed: {sklearn: scikit-learn, skimage: scikit-image, cv2: opencv-python, pil: pillow, yaml: pyyaml,
+          python-graphviz: graphviz}
 
 # Channels, by the first part of their names, whose packages we take from conda-forge, PyPI or the toolkit.
 replaced_channels:

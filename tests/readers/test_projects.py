@@ -586,3 +586,16 @@ scipy = "*"
 """
     found = read({"pixi.toml": manifest, "pixi.lock": lock})
     assert (found.conda, found.tested_requests) == (("scipy",), {"torch": "torch==2.2.2"})
+
+
+@pytest.mark.parametrize(
+    ("group", "priority", "is_kept"),
+    [("tpu", "supplemental", False), ("main", "explicit", True), ("tpu", "primary", True)],
+)
+def test_an_index_for_one_of_poetrys_other_groups_is_not_asked(read, group, priority, is_kept):
+    url = "https://example.org/simple"
+    project = '[tool.poetry.dependencies]\nsix = "*"\n[[tool.poetry.source]]\n'
+    project += f'name = "own"\nurl = "{url}"\npriority = "{priority}"'
+    chip = f'[[package]]\nname = "chip"\nversion = "1"\ngroups = ["{group}"]\nfiles = []\n'
+    chip += f'[package.source]\ntype = "legacy"\nurl = "{url}"\nreference = "own"\n'
+    assert (url in read({"pyproject.toml": project, "poetry.lock": chip + POETRY_LOCK}).indexes) == is_kept

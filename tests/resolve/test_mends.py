@@ -619,3 +619,18 @@ def test_a_pin_from_between_two_releases_takes_the_release_that_it_led_to(projec
     assert project({"requirements.txt": "rare-tool==1.0"}).versions["rare-tool"] == "1.0"
     Path("lock.yaml").unlink()
     assert project({"requirements.txt": "rare-tool==2.5"}, refused=True).error["cause"] == "unsolvable"
+
+
+@pytest.mark.parametrize(
+    ("on_conda", "code", "expected"),
+    [("1.0", "", ("pypi", "2.0")), ("3.0", "import tqdm", ("pypi", "2.0")), ("3.0", "", ("conda", "3.0"))],
+)
+def test_an_exports_version_that_conda_forge_lacks_comes_from_pypi(project, sources, on_conda, code, expected):
+    sources.conda("tqdm", on_conda, "pyh0_0", subdir="noarch")
+    sources.wheel("tqdm", "2.0")
+    export = (
+        "channels: [defaults]\ndependencies: [ca-certificates=2021.7.5=h1_0, _libgcc_mutex=0.1, tqdm=2.0=py312h1_0]"
+    )
+    outcome = project({"environment.yml": export, "train.py": code})
+    assert (outcome.packages["tqdm"]["kind"], outcome.versions["tqdm"]) == expected
+    assert project({}, "--locked").versions == outcome.versions

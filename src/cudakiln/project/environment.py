@@ -112,7 +112,7 @@ def _as_meant(package: Requirement, contents: Contents, rules: Rules) -> Require
     name = rules.meant_by(package)
     if name is None:
         return package
-    contents.note(f"Took {name} for {package.name}, which is the name of its module.")
+    contents.note(f"Took {name} for {package.name}, which is not its name on PyPI.")
     # The stub's own versions are 0.0 and the like.
     constraint = "" if re.match(r"=+0(?:\.0|$)", package.constraint) else package.constraint
     return dataclasses.replace(package, name=name, constraint=constraint, written="")

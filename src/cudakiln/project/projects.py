@@ -144,8 +144,18 @@ class ProjectReader:
             self._read_pixi(table_at(tool, "pixi") or (document if is_manifest else {}), metadata, document)
             self._read_pipfile(document)
         for holder in (table_at(tool, "poetry"), table_at(tool, "pdm"), document):
-            contents.indexes += [str(index["url"]) for index in items_at(holder, "source", dict) if "url" in index]
+            indexes = (each for each in items_at(holder, "source", dict) if "url" in each)
+            contents.indexes += [str(each["url"]) for each in indexes if not self._serves_other_groups(each, read)]
         return metadata.name or stated_name(read)
+
+    def _serves_other_groups(self, index: Table, read: Read) -> bool:
+        """Poetry asks such an index only for some packages, and its lock says which groups those are in."""
+        if index.get("priority") not in ("supplemental", "explicit") or not (lock := read("poetry.lock")):
+            return False
+        taken = {"main", *(name for kind, name in self.contents.sets if kind == "group")}
+        locked = items_at(load_toml(lock, self.contents.path("poetry.lock")), "package", dict)
+        own = (each for each in locked if table_at(each, "source").get("reference") == index.get("name"))
+        return all(taken.isdisjoint(map(key_of, items_at(each, "groups", str) or ["main"])) for each in own)
 
     def _metadata(self, document: Table, read: Read, source: str) -> Metadata:
         contents, project = self.contents, table_at(document, "project")

@@ -42,6 +42,13 @@ class LockedPackages:
         files = self.indexes.releases_of(name).get(Version(package.version), ())
         return any("" < file.uploaded < day for file in files if file.name == package.file)
 
+    def is_pure(self, name: str, version: str) -> bool:
+        """Whether PyPI has that release as a wheel with no compiled code."""
+        releases = self.indexes.releases_of(name)
+        return any(
+            file.name.endswith("-none-any.whl") for each in releases if str(each) == version for file in releases[each]
+        )
+
     def dependencies(self, name: str) -> set[str]:
         metadata = self.indexes.metadata(name, Version(self.from_pypi[name].version))
         return {each.key for each in base_requirements(metadata, self._plan)}

@@ -75,6 +75,7 @@ class Mender:
             needs.of_failing_sources(settled.failing_sources),
         )
         for found in (
+            needs.of_lost_versions() if is_first else (),
             needs.of_modules(uses, failed),
             *(unasked if is_first else ()),
             needs.of_names(uses, failed),

@@ -25,7 +25,7 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
     for package in plan.packages.conda:
         if package.key not in conflicts[0].packages or chosen & {package.key, str(package)}:
             continue
-        if name := _on_pypi(package.name, catalog):
+        if name := name_on_pypi(package.name, catalog):
             yield Mend("without", str(package), "no build of it on conda-forge fits the others")
             # As a bound, its version holds also where the project lists it under pip too.
             yield Mend("pip", name, "it stands in for conda's")
@@ -72,7 +72,7 @@ def chosen_on_purpose(plan: Plan) -> set[str]:
     return {*(plan.brief.code.beside if plan.brief.code else ()), *(each.package for each in plan.brief.mends)}
 
 
-def _on_pypi(conda_name: str, catalog: Catalog) -> str | None:
+def name_on_pypi(conda_name: str, catalog: Catalog) -> str | None:
     """Only our tables may say, as PyPI's package of conda's name may be a stranger's."""
     if catalog.packages.find_conda(conda_name):
         return None
