@@ -1,17 +1,22 @@
-"""An export lists what its authors really ran, also where pip had left packages that ask for other versions."""
+"""An export lists what its authors really ran, also where metadata forbids it or conda-forge lacks it."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from packaging.version import Version
 
-from cudakiln.model.lock import Mend
+from cudakiln.model.lock import Lock, Mend
+from cudakiln.model.modules import MODULES
+from cudakiln.model.plan import Plan
 from cudakiln.model.requirement import Requirement
+from cudakiln.model.versions import number, series
+from cudakiln.search.locked_packages import LockedPackages
 from cudakiln.search.loop import Search
-from cudakiln.search.unavailable import chosen_on_purpose
+from cudakiln.search.unavailable import chosen_on_purpose, name_on_pypi
 from cudakiln.solve.locking import Session
 from cudakiln.solve.requested import base_requirements
 from cudakiln.solve.uv_solver import Conflict
+from cudakiln.sources.indexes import Indexes
 
 
 def pins_at_odds(search: Search, session: Session) -> Iterator[Mend]:
@@ -43,3 +48,27 @@ def pins_at_odds(search: Search, session: Session) -> Iterator[Mend]:
             why = f"the project's export has it beside {name} {versions[name]}, which asks for {need}"
             mends[need.key] = Mend("overrides", f"{need.key}=={versions[need.key]}", why)
     yield from mends.values()
+
+
+def lost_versions(plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[list[Mend]]:
+    """Ways to take from PyPI the tested versions whose series conda-forge lacks: all, or those that are imported."""
+    if not (plan.brief.code and plan.packages.prefer_conda):
+        return
+    catalog, locked = indexes.context.catalog, LockedPackages(plan, lock, indexes)
+    listed = {each.key: each for each in plan.packages.conda}
+    lost: dict[Requirement, Requirement] = {}
+    has_older = False
+    for tested in (each for each in plan.packages.prefer_conda if each.key in listed):
+        name, version = name_on_pypi(tested.name, catalog), tested.version
+        # conda's other packages may be linked against one that is compiled.
+        if name and version and locked.versions.get(name, version) != version and locked.is_pure(name, version):
+            have, had = (number(series(each)) for each in (locked.versions[name], version))
+            has_older = has_older or have < had
+            if have != had:
+                lost[listed[tested.key]] = Requirement("pip", name, f"=={version}")
+    imported = tuple(each for each in lost if plan.brief.code.names(lost[each].key, catalog.read(MODULES)))
+    for chosen in filter(None, dict.fromkeys((tuple(lost), imported))) if imported or has_older else ():
+        yield [
+            *(Mend("without", str(each), "conda-forge lacks the version that the project tested") for each in chosen),
+            *(Mend("pip", str(lost[each]), "the project tested that") for each in chosen),
+        ]

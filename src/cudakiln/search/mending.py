@@ -10,6 +10,7 @@ from cudakiln.model.plan import Plan, PlanWarning
 from cudakiln.model.project_code import Use
 from cudakiln.model.versions import number
 from cudakiln.plan.mends import with_mends
+from cudakiln.search.exports import lost_versions
 from cudakiln.search.needs import MAIN_SHARE, Need, Needs
 from cudakiln.solve.report import Settled
 from cudakiln.sources.indexes import Indexes
@@ -33,6 +34,10 @@ class Mender:
     def mended(self, settled: Settled, failed: Sequence[Use], *, is_first: bool) -> Settled:
         """`failed` are the modules and names that an image was seen to lack. Only they move a lock that exists."""
         left: list[Need] = []
+        if is_first:
+            # The report already lists the versions that differ, so there is no warning where this fails.
+            ways, need = lost_versions(settled.plan, settled.lock, self._indexes), Need("", (), is_sure=False, share=0)
+            settled = next(filter(None, (self._with(settled, way, need) for way in ways)), settled)
         for _ in range(_MOST_ROUNDS):
             needs = self._new_needs(settled, failed, is_first)
             if not needs:
@@ -75,7 +80,6 @@ class Mender:
             needs.of_failing_sources(settled.failing_sources),
         )
         for found in (
-            needs.of_lost_versions() if is_first else (),
             needs.of_modules(uses, failed),
             *(unasked if is_first else ()),
             needs.of_names(uses, failed),

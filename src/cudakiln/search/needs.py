@@ -10,10 +10,8 @@ from cudakiln.model.modules import MODULES
 from cudakiln.model.plan import Plan
 from cudakiln.model.project_code import Offer, ProjectCode, Use
 from cudakiln.model.requirement import Requirement
-from cudakiln.model.versions import number, series
 from cudakiln.search.locked_packages import LockedPackages
 from cudakiln.search.releases import missing_names, nearest_with
-from cudakiln.search.unavailable import name_on_pypi
 from cudakiln.sources.indexes import Indexes
 
 # A module that stops this share of a project's commands is worth a whole extra, or a compile of an hour.
@@ -52,30 +50,6 @@ class Needs:
             share = len(stopped) / len(self.code.commands) if self.code.commands and use not in failed else 1
             if ways := tuple(self._ways_to_get(module, share)):
                 yield Need(f"{use.place} imports {module}", ways, module=use.top, share=share)
-
-    def of_lost_versions(self) -> Iterator[Need]:
-        """An export's versions that conda-forge lacks. They are one need, so that they cost two locks at most."""
-        imported, older = list[Mend](), list[Mend]()
-        listed = {each.key: each for each in self.plan.packages.conda}
-        for tested in (each for each in self.plan.packages.prefer_conda if each.key in listed):
-            name = name_on_pypi(tested.name, self.catalog)
-            if not (name and tested.version) or self._locked.versions.get(name, tested.version) == tested.version:
-                continue
-            # conda's other packages may be linked against one that is compiled.
-            if not self._locked.is_pure(name, tested.version):
-                continue
-            have, had = (number(series(each)) for each in (self._locked.versions[name], tested.version))
-            is_imported = self.code.names(name, self.table)
-            if have < had or (have > had and is_imported):
-                why = "the project tested that, and conda-forge has only another series"
-                (imported if is_imported else older).extend(
-                    (Mend("without", str(listed[tested.key]), why), Mend("pip", f"{name}=={tested.version}", why))
-                )
-        # Those of one kind stand together, so that they are reported in one line.
-        ways = (tuple(sorted(mends, key=lambda each: each.key != "without")) for mends in (imported + older, imported))
-        if imported or older:
-            what = "conda-forge lacks versions that the project tested"
-            yield Need(what, tuple(dict.fromkeys(filter(None, ways))), is_sure=False, share=0)
 
     def of_framework(self) -> Iterator[Need]:
         """A project may import its framework only once it runs, and leave the choice of one to its extras."""
