@@ -474,6 +474,16 @@ def test_pip_replaces_only_the_plain_python_that_conda_brought_unasked(project, 
     assert project({}, "--locked").json["packages"] == project({}).json["packages"] == outcome.json["packages"]
 
 
+def test_pip_replaces_a_numpy_that_conda_brought_unasked(project, sources):
+    sources.conda("numpy", "5.0", "py312h0_0")
+    sources.conda("lab", "1.0", "pyh0_0", "numpy", subdir="noarch")
+    sources.wheel("movies", "1.0", "numpy<5")
+    outcome = project({"environment.yml": "dependencies: [lab, pip: [movies]]\n", "train.py": ""})
+    assert ("numpy", "pypi", "1.0") in [
+        (each["name"], each["kind"], each["version"]) for each in outcome.json["packages"]
+    ]
+
+
 def test_of_two_pins_at_odds_the_advice_moves_the_one_that_the_code_does_not_import(project, sources):
     for version in ("1.0", "2.0"):
         sources.wheel("alpha-core", version)

@@ -113,9 +113,13 @@ def replacing_condas(wants: SolverInputs, conda: Collection[Package], catalog: C
 
 
 def replaceable_by_pip(plan: Plan, conda: Collection[Package], catalog: Catalog) -> set[str]:
-    """What conda brought to a project unasked, pip replaces if its own packages need that. Compiled code stays."""
+    """What conda brought to a project unasked, pip replaces if its own packages need that.
+
+    Compiled code stays, but for numpy, whose builds all have one interface.
+    """
     asked = {each.key for each in plan.packages.installed}
-    unasked = [each for each in conda if each.file.startswith("noarch/") and key_of(each.name) not in asked]
+    loose = (each for each in conda if each.file.startswith("noarch/") or each.name == "numpy")
+    unasked = [each for each in loose if key_of(each.name) not in asked]
     return set(python_distributions(unasked, catalog)) if plan.spec.env or plan.brief.code else set()
 
 
