@@ -644,3 +644,40 @@ def test_an_exports_version_that_conda_forge_lacks_comes_from_pypi(project, sour
     outcome = project({"environment.yml": export, "train.py": code})
     assert (outcome.packages["tqdm"]["kind"], outcome.versions["tqdm"]) == expected
     assert project({}, "--locked").versions == outcome.versions
+
+
+@pytest.mark.parametrize(
+    ("item", "mends"),
+    [
+        ("* tqdm 0.9.1", ["tqdm==0.9.1"]),
+        ("- **Tqdm**: v0.9", ["tqdm==0.9.*"]),
+        ("* tqdm 0.9.1 was too slow", ["tqdm"]),
+        ("* tqdm >= 0.9.1", ["tqdm"]),
+        ("* rare-tool 1.0", ["tqdm"]),
+    ],
+)
+def test_a_version_in_a_readmes_list_counts_for_a_well_known_package(project, sources, item, mends):
+    sources.wheel("tqdm", "0.9.1")
+    files = {"requirements.txt": "alpha", "go.py": "import tqdm, rare_tool", "README.md": f"# Needs\n{item}\n"}
+    assert project(files).mends == mends
+
+
+@pytest.mark.parametrize(("code", "is_installed"), [("import vision", True), ("", False)])
+def test_an_inner_package_that_a_readmes_script_installs_is_taken_if_the_code_imports_it(project, code, is_installed):
+    files = {
+        "requirements.txt": "alpha",
+        "README.md": fenced("cd parts", "bash setup.sh"),
+        "parts/setup.sh": "cd Vision\npip install -e .",
+        "parts/Vision/pyproject.toml": PYPROJECT.replace('"toy"', '"vision"'),
+        "parts/Vision/vision/__init__.py": "",
+        "go.py": code,
+    }
+    assert ("vision" in project(files).packages) == is_installed
+
+
+@pytest.mark.parametrize(("tag", "locks"), [("py3-none-any", True), ("cp312-cp312-manylinux2014_x86_64", False)])
+def test_a_plain_package_may_go_back_to_a_release_that_has_only_source(project, sources, tag, locks):
+    sources.wheel("embedder", "2.0", "rare-tool>=2", tag=tag)
+    sources.sdist("embedder", "1.0", "rare-tool", setup="")
+    outcome = project({"requirements.txt": "embedder\nrare-tool==1.0"}, refused=not locks, python="3.12")
+    assert not locks or outcome.versions["embedder"] == "1.0"

@@ -63,6 +63,8 @@ class ProjectCode:
     guarded: frozenset[str] = frozenset()
     # The packages at its top.
     own_packages: frozenset[str] = frozenset()
+    # The inner packages' folders that its README installs and its code imports from.
+    borrowed: frozenset[str] = frozenset()
     # The console scripts and README commands.
     commands: tuple[str, ...] = ()
     # The best first.

@@ -1,6 +1,7 @@
 """What a lock lacks for a project's code, each with the ways to mend it."""
 
 import dataclasses
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -80,9 +81,12 @@ class Needs:
     def of_own_copies(self) -> Iterator[Need]:
         """A project carries a package along because it has changed it, and PyPI's would import just as well."""
         for offer in (each for each in self.code.offers if each.is_advised and not each.is_compiled):
-            for copy in (each for each in offer.packages if each.is_local and each.key in self._locked.from_pypi):
-                why = f"the README installs {offer.origin}"
-                yield Need(why, ((Mend("overrides", copy.in_full, why),),))
+            why = f"the README installs {offer.origin}"
+            for copy in (each for each in offer.packages if each.is_local):
+                if copy.key in self._locked.from_pypi:
+                    yield Need(why, ((Mend("overrides", copy.in_full, why),),))
+                elif copy.key not in self._locked.installed and posixpath.normpath(copy.url) in self.code.borrowed:
+                    yield Need(why, ((Mend("pip", copy.in_full, why),),))
 
     def of_mentioned(self) -> Iterator[Need]:
         """No import shows these. A README's word counts only if the project's own files don't list their loader."""

@@ -162,6 +162,8 @@ class PythonSolver:
         except Conflict as conflict:
             if self.sources.allow_sources_again(has_floors=bool(self.limits.floors)):
                 return None
+            if not self.limits.floors and self.sources.allow_plain_sources(conflict.without_wheels):
+                return None
             in_the_way = self._replaceable & self.from_conda.keys() & set(conflict.requirements)
             if not (may_replace and in_the_way):
                 raise

@@ -62,6 +62,7 @@ class SourcePackages:
         self._unlisted: dict[str, str] = {}
         self._tried_as_wheel: dict[str, bool] = {}
         self._backtracked: set[str] = set()
+        self._plain_sources: set[str] = set()
         for each in named:
             self._add_named(each, insist_on_prebuilt=insist_on_prebuilt)
         self.overrides = list(map(self._as_override, self.plan.brief.packages.overrides))
@@ -86,6 +87,7 @@ class SourcePackages:
 
     def wheels_only(self) -> list[str]:
         named = [name for name, each in self._named.items() if each.has_wheel and name not in self.directs]
+        named = [name for name in named if name not in self._plain_sources]
         return [*named, *(name for name, is_current in self._tried_as_wheel.items() if is_current)]
 
     def must_compile(self, name: str) -> bool:
@@ -116,6 +118,15 @@ class SourcePackages:
         freed = [name for name in limited if not (has_floors and name in self._backtracked)]
         self._tried_as_wheel |= dict.fromkeys(freed, False)
         return bool(freed)
+
+    def allow_plain_sources(self, names: Collection[str]) -> bool:
+        """After a conflict among these. Returns whether any is pure Python, and has releases that are only source."""
+        before = len(self._plain_sources)
+        for name in self._named.keys() & set(names) & set(self.wheels_only()):
+            wheels = [[file for file in files if file.is_wheel] for files in self.indexes.releases_of(name).values()]
+            if not all(wheels) and all(file.name.endswith("-none-any.whl") for files in wheels for file in files):
+                self._plain_sources.add(name)
+        return len(self._plain_sources) > before
 
     def learn_from_versions(self, versions: Mapping[str, str | None]) -> bool:
         """Read the true metadata of each listed package that was chosen. Returns whether there was any."""

@@ -113,6 +113,7 @@ class Conflict(NoSolution):
             r"(\w[\w.-]*)(?:\[[^]]*\]|\{[^}]*\})?[<>=!~]|(?:versions? of|depends? on) (\w[\w.-]*\w)", flat
         )
         self.requirements = sorted({key_of(name or other) for name, other in named} - {"python", "the"})
+        self.without_wheels = set(map(key_of, re.findall(r"Wheels are required for `([\w.-]+)`", flat)))
         held = [
             f"{name} {version}" for name, version in problem.installed.items() if re.search(rf"\b{name}[=<>]", flat)
         ]

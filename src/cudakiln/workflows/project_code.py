@@ -16,7 +16,7 @@ from cudakiln.model.project_code import ProjectCode
 from cudakiln.model.spec import Spec
 from cudakiln.project.code.entries import entry_points, named_in_settings
 from cudakiln.project.code.modules import OwnModules
-from cudakiln.project.code.offers import install_lines, offers_of, python_named, system_packages_named
+from cudakiln.project.code.offers import install_lines, listed_versions, offers_of, python_named, system_packages_named
 from cudakiln.project.code.reach import Reach
 from cudakiln.project.code.readme import files_named, instructions, readmes
 from cudakiln.project.environment import Environment
@@ -69,7 +69,9 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
     words = set(re.findall(r"\w+", " ".join(map(files.read_any, pages)).lower()))
     entries += named_in_settings(settings, {each.start for each in entries}, files, modules)
     reached = Reach(files, modules, table).uses(entries)
-    lines = list(install_lines(files, Rules(catalog)))
+    lines = [*install_lines(files, Rules(catalog)), *listed_versions(files, table)]
+    inner_packages = {folder for line in lines for folder in line.folders}
+    borrowed = (each for each in inner_packages if any(path.startswith(f"{each}/") for path in reached.files))
     code = ProjectCode(
         folder=str(folder),
         uses=tuple(reached.uses),
@@ -78,6 +80,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         commands=tuple(each.command for each in entries if each.command),
         offers=tuple(offers_of(lines, environment.extras, paths, files)),
         importers=reached.importers,
+        borrowed=frozenset(borrowed),
         mentions=frozenset(word for each in table.on_demand.values() for word in words & each.keys()) | reached.loaders,
         system=reached.programs | set(system_packages_named(files)),
         python=python_named(lines),

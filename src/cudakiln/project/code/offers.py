@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from cudakiln.model.errors import Refusal
+from cudakiln.model.modules import Modules
 from cudakiln.model.project_code import Offer
 from cudakiln.model.requirement import Requirement, key_of
-from cudakiln.project.code.readme import TextCommand, commands_in, instructions
+from cudakiln.project.code.readme import TextCommand, instructed_commands, instructions, versions_listed
 from cudakiln.project.containers.installs import CONDA, PIP, arguments
 from cudakiln.project.containers.shell_words import Word
 from cudakiln.project.contents import Contents, ProjectFiles, has_set_up, pip_constraint
@@ -40,33 +41,40 @@ class InstallLine:
 
 
 def install_lines(files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
+    for command in instructed_commands(files):
+        text = " ".join(command.words)
+        if (call := _INSTALL.match(text)) and not _FOR_OTHER_MACHINES.search(text):
+            words = [Word(word) for word in command.words[call[0].count(" ") + 1 :]]
+            given = [each for each in arguments(words) if each.option in ("", "-e")]
+            named = [each.value.text for each in given]
+            places = [each.value.text for each in given if _is_path(each.value.text, each.option)]
+            packages = (
+                _from_pip([each for each in named if each not in places]) if call["pip"] else _from_conda(named, rules)
+            )
+            kept = tuple(each for each in packages if not rules.why_dropped(each, beside=rules.frameworks))
+            extras = re.findall(r"[\w.-]+", " ".join(re.findall(r"\[([^]]*)\]", text)))
+            subjects = tuple(re.split(r"[\[=<>~ ]", word)[0].rstrip("/") for word in named)
+            line = InstallLine(command.file, kept, command.is_optional, tuple(map(key_of, extras)), subjects)
+            yield _with_places(line, [each.partition("[")[0] for each in places], command, files)
+        elif script := _SETS_UP.match(text):
+            yield _with_places(InstallLine(command.file, (), command.is_optional), [script[1] or "."], command, files)
+        elif re.fullmatch(r"[\w.-]+ ?== ?[0-9][\w.]*", text):
+            # A version that the text mentions, which is only ever taken for a module that is missing.
+            yield InstallLine(command.file, tuple(_from_pip([text])), is_optional=True)
+
+
+def listed_versions(files: ProjectFiles, table: Modules) -> Iterator[InstallLine]:
+    """Prose may name anything, so only well-known packages count, and only for a module that is missing."""
+    known = {names[0] for module, names in table.packages.items() if module not in table.same_name["frameworks"]}
     for path in instructions(files):
-        for command in commands_in(path, files):
-            text = " ".join(command.words)
-            if (call := _INSTALL.match(text)) and not _FOR_OTHER_MACHINES.search(text):
-                words = [Word(word) for word in command.words[call[0].count(" ") + 1 :]]
-                given = [each for each in arguments(words) if each.option in ("", "-e")]
-                named = [each.value.text for each in given]
-                places = [each.value.text for each in given if _is_path(each.value.text, each.option)]
-                packages = (
-                    _from_pip([each for each in named if each not in places])
-                    if call["pip"]
-                    else _from_conda(named, rules)
-                )
-                kept = tuple(each for each in packages if not rules.why_dropped(each, beside=rules.frameworks))
-                extras = re.findall(r"[\w.-]+", " ".join(re.findall(r"\[([^]]*)\]", text)))
-                subjects = tuple(re.split(r"[\[=<>~ ]", word)[0].rstrip("/") for word in named)
-                line = InstallLine(path, kept, command.is_optional, tuple(map(key_of, extras)), subjects)
-                yield _with_places(line, [each.partition("[")[0] for each in places], command, files)
-            elif script := _SETS_UP.match(text):
-                yield _with_places(InstallLine(path, (), command.is_optional), [script[1] or "."], command, files)
-            elif re.fullmatch(r"[\w.-]+ ?== ?[0-9][\w.]*", text):
-                # A version that the text mentions, which is only ever taken for a module that is missing.
-                yield InstallLine(path, tuple(_from_pip([text])), is_optional=True)
+        for name, version in versions_listed(files.read_any(path)):
+            if key_of(name) in known:
+                series = ".*" if version.count(".") == 1 else ""
+                yield InstallLine(path, tuple(_from_pip([f"{key_of(name)}=={version}{series}"])), is_optional=True)
 
 
 def system_packages_named(files: ProjectFiles) -> Iterator[str]:
-    for command in (each for path in instructions(files) for each in commands_in(path, files)):
+    for command in instructed_commands(files):
         if command.words[0] in ("apt", "apt-get") and "install" in command.words and not command.is_optional:
             yield from command.words[1:]
 

@@ -43,6 +43,8 @@ class Reached(NamedTuple):
     # The names that load another package only when they are called, guarded or not.
     loaders: frozenset[str]
     programs: frozenset[str]
+    # The project's own.
+    files: frozenset[str]
 
 
 class Reach:
@@ -66,6 +68,7 @@ class Reach:
         guarded: set[str] = set()
         named: set[tuple[str, str]] = set()
         programs: set[str] = set()
+        files: set[str] = set()
         for start in dict.fromkeys(each.start for each in entries):
             own = [each for each in entries if each.start == start]
             for path, imports in self._possible(own, start):
@@ -74,6 +77,7 @@ class Reach:
                 unsure = self._links(path, start, "script", "guarded").imports
                 guarded |= {module.partition(".")[0] for module, _ in unsure}
                 named.update(unsure, self._scanned(path).tried)
+                files.add(path)
                 programs |= self._scanned(path).programs
                 attributes = (each for each in self._scanned(path).attributes if each[0].partition(".")[0] in tops)
                 for used in (*imports, *attributes):
@@ -84,7 +88,7 @@ class Reach:
         counts = Counter(top for top, _ in importers)
         loaders = self._table.loaders_among(str(Use(*each)) for each in (*places, *named))
         only_guarded = frozenset(guarded - counts.keys() - _STANDARD)
-        return Reached(sorted(telling), dict(counts), only_guarded, loaders, frozenset(programs))
+        return Reached(sorted(telling), dict(counts), only_guarded, loaders, frozenset(programs), frozenset(files))
 
     def _packages_of(self, entry: EntryPoint) -> list[str]:
         return self._modules.packages_of(entry.path, entry.start)

@@ -26,6 +26,9 @@ _SPAN = re.compile(r"(?:`|<code>)([^`]+?)(?:`|</code>)")
 _CLONE = re.compile(
     r"git clone (?:--recurs\S+ |--depth[= ]\d+ )*(https?://[\w./:-]+/([\w.-]+?)(?:\.git)?)/?(?: --\S+)*$"
 )
+_LISTED = re.compile(
+    r"(?m)^[ \t]*+[*+-][ \t]++[*`]*+([A-Za-z][\w-]*+)[*`]*+[ \t:=(]++v?(\d++\.\d++(?:\.\d+)?)[*`)]*+[ \t]*+$"
+)
 _LONGEST_LINE, _MOST_NAMED = 4000, 10
 
 
@@ -49,6 +52,24 @@ def instructions(files: ProjectFiles) -> list[str]:
     places = ((folder, name) for folder in (".", "docs", "doc", "scripts") for name in files.names(folder) or ())
     found = [posixpath.normpath(f"{folder}/{name}") for folder, name in places if _INSTRUCTIONS.fullmatch(name)]
     return [*readmes(files), *found]
+
+
+def instructed_commands(files: ProjectFiles) -> Iterator[TextCommand]:
+    """Those of the instructions, and of any other script for installing that they run."""
+    pages = instructions(files)
+    for command in (each for path in list(pages) for each in commands_in(path, files)):
+        yield command
+        for word in (each for each in command.words[:2] if each.endswith(".sh")):
+            script = posixpath.normpath(posixpath.join(command.folder, word))
+            is_new = script not in pages and not script.startswith(("/", ".."))
+            if is_new and _INSTRUCTIONS.fullmatch(posixpath.basename(script)) and not command.is_optional:
+                pages.append(script)
+                yield from commands_in(script, files, command.folder)
+
+
+def versions_listed(text: str) -> Iterator[tuple[str, str]]:
+    """Each name and version in a list such as "* timm 0.4.9"."""
+    return ((found[1], found[2]) for found in _LISTED.finditer(text))
 
 
 def files_named(text: str, ending: str, files: ProjectFiles) -> list[str]:
