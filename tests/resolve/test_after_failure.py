@@ -1,5 +1,7 @@
 """After a project's first build has failed, the next lock takes other releases of what is not pinned."""
 
+import itertools
+
 import pytest
 from support.checkouts import checkout
 
@@ -15,7 +17,7 @@ def next_lock(lock, sources, monkeypatch):
     """The versions of the first other lock that such a failure leads to, or else those of the lock that failed."""
     settle = settling.settle_request
 
-    def run(requirements, keys=(), code="", **signs):
+    def run(requirements, keys=(), code="", files=(), **signs):
         def settle_again(plan, context, previous, policy):
             first = settle(plan, context, previous, policy)
             failure = Mendable(KilnError("package-broken", ""), **signs)
@@ -28,7 +30,7 @@ def next_lock(lock, sources, monkeypatch):
 
         monkeypatch.setattr(settling, "settle_request", settle_again)
         sources.publish_dates()
-        checkout("project", {"requirements.txt": requirements, "train.py": code}, "2025-06-01")
+        checkout("project", {"requirements.txt": requirements, "train.py": code, **dict(files)}, "2025-06-01")
         return lock(env="project", frameworks=None, **dict(keys)).versions
 
     return run
@@ -42,6 +44,7 @@ def next_lock(lock, sources, monkeypatch):
         ("tuner==1.0", ("tuner",), "1.0", "2.0"),
         ("tuner==3.0\nhub==1.0", ("tuner", "hub"), "3.0", "1.0"),
         ("tuner", ("tuner", "hub"), "3.0", "3.0"),
+        ("tuner>=2\nhub==1.0", ("tuner", "hub"), "2.0", "1.0"),
     ],
 )
 def test_packages_at_odds_go_back_to_when_the_oldest_was_current(next_lock, sources, requirements, modules, tuner, hub):
@@ -109,3 +112,12 @@ def test_a_source_that_does_not_build_goes_if_the_code_never_names_it(next_lock,
     sources.sdist("columns", "1.0", setup="")
     versions = next_lock("hub" if keys else "hub\ncolumns", keys, code, unbuilt=["columns"])
     assert ("columns" in versions) == stays and "hub" in versions
+
+
+def test_the_pins_beside_a_projects_loose_requirements_are_tried_where_an_import_fails(next_lock, sources):
+    for name, version in itertools.product(("hub", "tuner", "plots"), ("1.0", "2.0", "3.0")):
+        sources.wheel(name, version)
+    files = {"pyproject.toml": '[project]\nname = "toy"\nversion = "1"\ndependencies = ["hub", "tuner", "plots>=3"]'}
+    files["pyproject.toml"] += '\n[build-system]\nrequires = ["setuptools"]'
+    versions = next_lock("hub==1.0\ntuner==2.0\nplots==1.0", files=files, at_odds=[("tuner",)])
+    assert [versions[name] for name in ("hub", "tuner", "plots")] == ["1.0", "2.0", "3.0"]

@@ -10,7 +10,7 @@ from cudakiln.model.mendable import Mendable
 from cudakiln.model.modules import MODULES, Modules
 from cudakiln.model.plan import Plan
 from cudakiln.model.project_code import Use
-from cudakiln.search.other_releases import of_one_time, of_the_frameworks_time, with_a_wheel
+from cudakiln.search.other_releases import of_its_other_list, of_one_time, of_the_frameworks_time, with_a_wheel
 from cudakiln.search.unavailable import chosen_on_purpose
 from cudakiln.solve.locking import LockPolicy
 from cudakiln.sources.indexes import Indexes
@@ -34,6 +34,8 @@ def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -
     if aliases := _aliases_for(failure.lacking, indexes.context.catalog.read(MODULES)):
         yield aliases
     yield from of_the_frameworks_time(failure.at_odds, plan, lock, indexes)
+    if failure.at_odds:
+        yield from of_its_other_list(plan, lock, indexes)
     for modules in failure.at_odds[:_MOST_FAILED_IMPORTS]:
         yield from of_one_time(modules, plan, lock, indexes)
     for name in failure.unbuilt:

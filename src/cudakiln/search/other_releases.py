@@ -10,6 +10,23 @@ from cudakiln.search.locked_packages import LockedPackages
 from cudakiln.sources.indexes import Indexes
 
 
+def of_its_other_list(plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
+    """Beside loose requirements there is often a requirements.txt, with versions that ran together."""
+    locked, catalog = LockedPackages(plan, lock, indexes), indexes.context.catalog
+    offers = plan.brief.code.offers if plan.brief.code else ()
+    pins = (pin for offer in offers if offer.origin == "requirements.txt" for pin in offer.packages if pin.release)
+    mends = [
+        Mend("constraints", f"{pin.key}=={pin.release}", "an import fails, and requirements.txt has that version")
+        for pin in pins
+        if pin.key in locked.from_pypi and not (locked.is_pinned(pin.key) or pin.admits(locked.versions[pin.key]))
+        if _is_allowed(pin.key, str(pin.release), plan)
+        # These follow the target.
+        if not (catalog.framework_of(pin.key) or pin.key in catalog.frameworks["torch"].companions)
+    ]
+    if mends:
+        yield tuple(mends)
+
+
 def of_one_time(modules: Collection[str], plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
     """For an import that fails among these modules. Metadata often allows more than was ever tried together.
 
@@ -27,7 +44,7 @@ def of_one_time(modules: Collection[str], plan: Plan, lock: Lock, indexes: Index
         day, oldest = ends[0]
         why = f"an import fails, and {oldest} {locked.versions[oldest]} was the newest until {day}"
         free = (name for name in sorted(movable) if not locked.is_pinned(name))
-        bounds = ((name, _newest_before(day, name, locked)) for name in free if not locked.is_before(name, day))
+        bounds = ((name, _nearest_to(day, name, plan, locked)) for name in free if not locked.is_before(name, day))
         if mends := tuple(Mend("constraints", f"{name}<={version}", why) for name, version in bounds if version):
             yield mends
 
@@ -88,3 +105,16 @@ def _superseded(name: str, locked: LockedPackages) -> str | None:
 
 def _newest_before(day: str, name: str, locked: LockedPackages) -> Version | None:
     return max((version for version, first in _first_days(name, locked).items() if first < day), default=None)
+
+
+def _nearest_to(day: str, name: str, plan: Plan, locked: LockedPackages) -> Version | None:
+    """The newest before that day, or else the oldest that the project's own floor allows."""
+    allowed = {each: first for each, first in _first_days(name, locked).items() if _is_allowed(name, str(each), plan)}
+    before = [version for version, first in allowed.items() if first < day]
+    if before or _newest_before(day, name, locked) is None:
+        return max(before, default=None)
+    return min(allowed, default=None)
+
+
+def _is_allowed(name: str, version: str, plan: Plan) -> bool:
+    return all(each.admits(version) for each in plan.packages.pip if each.key == name and not each.url)
