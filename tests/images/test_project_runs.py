@@ -112,6 +112,14 @@ def test_only_an_idle_package_of_a_whole_environment_may_be_broken(small_build, 
 
 
 @pytest.mark.full
+def test_an_idle_package_may_be_broken_in_the_version_that_was_tested(small_build, tmp_path):
+    careless_wheel(tmp_path, "raise OSError('no display')")
+    project = checkout(tmp_path / "project", {"requirements.txt": f"-f {tmp_path}\ncareless", "train.py": "import six"})
+    write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12", prefer=["careless==1.0"])
+    assert "Excused packages:careless" in cudakiln("build", cwd=project).stderr
+
+
+@pytest.mark.full
 def test_a_package_that_was_added_for_a_side_script_and_breaks_the_build_goes_again(small_build, tmp_path):
     careless_wheel(tmp_path, "raise OSError('no display')")
     readme = "    pip install careless\n    python train.py"

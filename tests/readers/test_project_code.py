@@ -150,6 +150,11 @@ def test_of_the_files_under_tests_only_a_main_script_is_a_command(read):
     assert read(files | {"README.md": readme}) == {"needed": ("tests/main.py",)}
 
 
+def test_a_console_script_that_builds_the_manual_is_no_command(read):
+    scripts = '[project.scripts]\nbuild-docs = "docs.make:main"'
+    assert read({"pyproject.toml": scripts, "docs/make.py": "import sphinx", "go.py": ""}) == {}
+
+
 def test_a_command_stays_one_beside_the_word_documentation(read):
     readme = "For the full documentation of the options, run:\n\n    python go.py --help\n"
     assert read({"go.py": "import needed", "README.md": readme}) == {"needed": ("go.py",)}

@@ -117,7 +117,8 @@ def test_a_source_that_does_not_build_goes_if_the_code_never_names_it(next_lock,
 def test_the_pins_beside_a_projects_loose_requirements_are_tried_where_an_import_fails(next_lock, sources):
     for name, version in itertools.product(("hub", "tuner", "plots"), ("1.0", "2.0", "3.0")):
         sources.wheel(name, version)
-    files = {"pyproject.toml": '[project]\nname = "toy"\nversion = "1"\ndependencies = ["hub", "tuner", "plots>=3"]'}
-    files["pyproject.toml"] += '\n[build-system]\nrequires = ["setuptools"]'
+    files = {
+        "pyproject.toml": '[project]\nname = "toy"\nversion = "1"\ndependencies = ["torch", "hub", "tuner", "plots>=3"]'
+    }
     versions = next_lock("hub==1.0\ntuner==2.0\nplots==1.0", files=files, at_odds=[("tuner",)])
     assert [versions[name] for name in ("hub", "tuner", "plots")] == ["1.0", "2.0", "3.0"]

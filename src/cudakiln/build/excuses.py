@@ -77,11 +77,12 @@ def _run_in_place(detail: str, code: ProjectCode) -> list[Mend]:
 
 
 def _idle_packages(check: Mapping[str, Any], plan: Plan, code: ProjectCode, catalog: Catalog) -> list[Mend]:
-    """A list of a whole environment holds much that its author had installed for other work."""
+    """An export holds much that its author had installed for other work, and a lock what they never saw fail."""
     listed, table = {each.key for each in plan.packages.installed}, catalog.read(MODULES)
-    if not plan.packages.is_whole_environment or not code.commands or check.get("cause") != "package-broken":
-        return []
     broken = [name for name in re.findall(r"(?m)^([\w.-]+): ", check["detail"]) if name in listed]
+    is_as_tested = plan.packages.is_whole_environment or set(broken) <= plan.packages.tested_versions.keys()
+    if not (is_as_tested and (code.commands or code.uses)) or check.get("cause") != "package-broken":
+        return []
     # Those that we know of are for the GPU, and frameworks load them as they run.
     needed = (name for name in broken if catalog.packages.find(name) or code.names(name, table))
     why = "it does not import, no lock was found that mends it, and the project's code does not name it"

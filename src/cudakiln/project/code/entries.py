@@ -113,7 +113,9 @@ def _console_scripts(files: ProjectFiles, modules: OwnModules) -> Iterator[Entry
             re.findall(r"([\w.-]+)\s*=\s*([\w.]+:[\w.]+)", (listed[1] or listed[2] or "") if listed else "")
         )
     for name, target in scripts.items():
-        if found := modules.find(str(target).partition(":")[0].strip(), "."):
+        found = modules.find(str(target).partition(":")[0].strip(), ".")
+        # One that builds the manual is for the project's developers.
+        if found and not found[-1].startswith(("docs/", "doc/")):
             yield EntryPoint(found[-1], ".", f"{name} ({target})")
 
 
