@@ -168,6 +168,7 @@ other_name:
   mcubes: pymcubes
   mmcv: [mmcv, mmcv-full, mmcv-lite]
   mpl_toolkits: [matplotlib, matplotlib-base]
+  mujoco_playground: playground
   neuralop: neuraloperator
   nrrd: pynrrd
   nuscenes: nuscenes-devkit
