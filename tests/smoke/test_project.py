@@ -48,3 +48,9 @@ def test_what_a_command_needs_fails_and_says_how_to_excuse_it(check, module, nam
 def test_with_an_older_lock_it_fails_only_if_no_command_can_start(check):
     assert check({"absent": {"": STOPS}}, project_commands=["train.py", "eval.py"])["status"] == "pass"
     assert check({"absent": {"": STOPS}}, project_commands=["train.py"])["status"] == "fail"
+
+
+def test_a_crash_that_only_our_order_of_imports_causes_is_no_fault(check, install):
+    install("touchy", {"touchy.py": "import os, sys\nif 'lib' in sys.modules: os.abort()"})
+    result = check({"lib": {"Net": STOPS}, "touchy": {"": STOPS}, "absent": {"": OTHER}})
+    assert result["status"] == "pass" and "touchy" not in result["detail"] and "absent" in result["detail"]

@@ -14,8 +14,8 @@ from ..outcome import Failure, Skip
 from .packages import import_module
 
 _MOST_SHOWN = 12
-# A module that crashes Python costs a new process.
-_MOST_STARTS = 4
+# A module that crashes Python costs up to two new processes.
+_MOST_STARTS = 8
 
 
 def resolve_all(context: Context, *modules: dict[str, Any]) -> str:
@@ -45,8 +45,10 @@ def _faults(context: Context, modules: list[dict[str, Any]]) -> list[tuple[dict[
         faults += [(each, name, error) for each, errors in zip(modules, done) for name, error in errors.items()]
         if crash is None or len(done) == len(modules):
             break
-        faults.append((modules[len(done)], "", crash))
-        modules = modules[len(done) + 1 :]
+        # The order is ours and not the project's, so only a crash with nothing imported before it counts.
+        if not done:
+            faults.append((modules[0], "", crash))
+        modules = modules[len(done) or 1 :]
     return faults
 
 
