@@ -1398,6 +1398,9 @@ windows-line-ends:
     - script contains dos line breaks
     - '\^m: bad interpreter'
     - env\W{1,4}\w{1,12}\\r\W{1,3}no such file
+  sources:
+    - https://github.com/earthlab/rslurm/issues/84
+    - https://github.com/milvus-io/knowhere/issues/164
 
 build-isolated:
   summary: A package imports torch while it builds, and pip or uv builds it in an environment of its own, which has none.
