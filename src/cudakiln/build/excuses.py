@@ -54,10 +54,9 @@ def without_side_packages(error: KilnError, plan: Plan, lock: Lock, catalog: Cat
 
 
 def _are_side_commands(stopped: set[str], code: ProjectCode) -> bool:
-    main = [each for each in code.commands if is_console_script(each) or _MAIN_COMMAND.search(each)] or code.commands[
-        :1
-    ]
-    return stopped <= set(code.commands) - set(main) and 2 * len(stopped) < len(code.commands)
+    main = [each for each in code.commands if is_console_script(each) or _MAIN_COMMAND.search(each)]
+    side = set(code.commands) - set(main or code.commands[:1])
+    return stopped <= side and 2 * len(stopped) < len(code.commands)
 
 
 def _side_commands(detail: str, code: ProjectCode) -> list[Mend]:

@@ -12,18 +12,16 @@ from cudakiln.model.requirement import Requirement
 from cudakiln.model.versions import number, series
 from cudakiln.search.locked_packages import LockedPackages
 from cudakiln.search.loop import Search
-from cudakiln.search.unavailable import chosen_on_purpose, name_on_pypi
+from cudakiln.search.unavailable import chosen_on_purpose, has_conflict, name_on_pypi
 from cudakiln.solve.locking import Session
 from cudakiln.solve.requested import base_requirements
-from cudakiln.solve.uv_solver import Conflict
 from cudakiln.sources.indexes import Indexes
 
 
 def pins_at_odds(search: Search, session: Session) -> Iterator[Mend]:
     """Each pin that another pinned package rules out holds over that package's word. The checks show if that works."""
     plan, chosen = search.plan, chosen_on_purpose(search.plan)
-    has_conflict = any(isinstance(each.error, Conflict) for each in search.history.results)
-    if not (plan.brief.code and has_conflict and plan.packages.is_whole_environment) or plan.has_moved_pins:
+    if not (plan.brief.code and has_conflict(search) and plan.packages.is_whole_environment) or plan.has_moved_pins:
         return
     pins = {
         each.key: each

@@ -109,11 +109,11 @@ def _newest_before(day: str, name: str, locked: LockedPackages) -> Version | Non
 
 def _nearest_to(day: str, name: str, plan: Plan, locked: LockedPackages) -> Version | None:
     """The newest before that day, or else the oldest that the project's own floor allows."""
-    allowed = {each: first for each, first in _first_days(name, locked).items() if _is_allowed(name, str(each), plan)}
-    before = [version for version, first in allowed.items() if first < day]
-    if before or _newest_before(day, name, locked) is None:
-        return max(before, default=None)
-    return min(allowed, default=None)
+    days = _first_days(name, locked)
+    if not any(first < day for first in days.values()):
+        return None
+    allowed = [version for version in days if _is_allowed(name, str(version), plan)]
+    return max((version for version in allowed if days[version] < day), default=min(allowed, default=None))
 
 
 def _is_allowed(name: str, version: str, plan: Plan) -> bool:

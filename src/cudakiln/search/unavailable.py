@@ -38,8 +38,7 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
 def unpublished(search: Search, session: Session) -> Iterator[Mend]:
     """An export also lists what was installed from a folder. If the code needs one, its check will say so."""
     plan = search.plan
-    has_conflict = any(isinstance(each.error, Conflict) for each in search.history.results)
-    if not (plan.brief.code and has_conflict and (plan.packages.is_whole_environment or plan.spec.nearest)):
+    if not (plan.brief.code and has_conflict(search) and (plan.packages.is_whole_environment or plan.spec.nearest)):
         return
     absent, chosen = set(map(key_of, absent_packages(plan, session))), chosen_on_purpose(plan)
     for package in plan.packages.python:
@@ -50,8 +49,7 @@ def unpublished(search: Search, session: Session) -> Iterator[Mend]:
 def unreleased(search: Search, session: Session) -> Iterator[Mend]:
     """A version such as 4.17.0.dev0 is what a package calls itself when it is installed from its repository."""
     plan, chosen = search.plan, chosen_on_purpose(search.plan)
-    has_conflict = any(isinstance(each.error, Conflict) for each in search.history.results)
-    for pin in plan.packages.pip if plan.brief.code and has_conflict else ():
+    for pin in plan.packages.pip if plan.brief.code and has_conflict(search) else ():
         if not ((version := pin.release) and version.is_prerelease) or chosen & {pin.key, str(pin)}:
             continue
         releases = session.indexes.releases_of(pin.key)
@@ -60,6 +58,11 @@ def unreleased(search: Search, session: Session) -> Iterator[Mend]:
             yield Mend("without", str(pin), "no index has that version, which was installed from a repository")
             first = dataclasses.replace(pin, constraint=f"=={release}", build="", written="")
             yield Mend("pip", first.in_full, "it is the first release after it")
+
+
+def has_conflict(search: Search) -> bool:
+    """Among the Python packages, in any trial."""
+    return any(isinstance(each.error, Conflict) for each in search.history.results)
 
 
 def absent_packages(plan: Plan, session: Session) -> Iterator[str]:

@@ -135,7 +135,7 @@ class Needs:
             return self._other_major(need, built_for, provider, newest_major)
         if provider:
             return self._lacking(need, provider)
-        if _is_optional(need) or names.is_only_tried(needer.real):
+        if _is_optional(need):
             return f"The loader does not find {name}, so {needer.real} won't load. It is taken to be optional."
         return self._missing(need)
 
@@ -195,6 +195,8 @@ def _is_foundation(path: str) -> bool:
 def _is_optional(need: Need) -> bool:
     """A module that wraps one library, and bears its name, is imported on request."""
     path = need.needer.real
+    if names.is_only_tried(path):
+        return True
     wraps_it = posixpath.basename(path).partition(".")[0].lstrip("_") == str(names.cuda_family(need.name)).lower()
     return not _is_foundation(path) and (not names.is_core(need.name) or (wraps_it and names.in_wheel(path)))
 
