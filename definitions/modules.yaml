@@ -11,8 +11,9 @@
 # aliases     for a module, names that it dropped and that only stood for something else, as MODULE:NAME. A list is a tuple
 # errors      for a bound, a pattern for what an import says without it
 # breaks      releases that break the packages which need them and were `released_before` a day, whatever their metadata
-#             allows. With `compiled_only`, only those that have compiled code
-# build_tools programs that a source package may run as it is built, each with the package of conda-forge that has it
+#             allows. With `compiled_only`, only those that have compiled code; with `only`, just those named, pinned or not
+# build_tools programs that a source package may run as it is built, and headers or folders of them that it may include.
+#             Each has the package of conda-forge that holds it
 # system      libraries that wheels load and don't hold, and programs that code runs. Each has its package by package
 #             manager, conda's for a manager with none, and under `used_by` the modules that need it only as they run
 #
@@ -44,6 +45,7 @@ same_name:
              torchrec, torchrl, torchsde, torchsnapshot, torchstat, torchsummary, torchtnt, torchtune, torchtyping,
              torchview, torchviz, torchxrayvision, trackio, tsai, tslearn, utilsforecast, vector_quantize_pytorch,
              vit_pytorch, wandb, wandb_osh, webdataset, wilds, x_transformers, zuko]
+  openmmlab: [mmcls, mmdet, mmpose, mmpretrain]
   jax: [blackjax, chex, clu, craftax, diffrax, distrax, e3nn_jax, equinox, etils, evojax, evosax, flashbax, flax,
         gymnax, jax_md, jaxmarl, jaxopt, jaxtyping, jmp, jraph, jumanji, lineax, ml_collections, ml_dtypes, navix,
         ninjax, numpyro, optax, optimistix, penzai, rlax, tensorflow_metadata, treescope]
@@ -152,6 +154,8 @@ other_name:
   freetype: freetype-py
   gin: gin-config
   git: gitpython
+  google.genai: google-genai
+  google.generativeai: google-generativeai
   google.protobuf: protobuf
   grpc: grpcio
   haiku: dm-haiku
@@ -166,7 +170,9 @@ other_name:
   Levenshtein: [levenshtein, python-levenshtein]
   matplotlib: [matplotlib, matplotlib-base]
   mcubes: pymcubes
+  mmaction: mmaction2
   mmcv: [mmcv, mmcv-full, mmcv-lite]
+  mmseg: mmsegmentation
   mpl_toolkits: [matplotlib, matplotlib-base]
   mujoco_playground: playground
   neuralop: neuraloperator
@@ -212,6 +218,7 @@ other_name:
   tensorflow: [tensorflow, tensorflow-cpu, tensorflow-gpu, tf-nightly]
   thop: [thop, ultralytics-thop]
   timm: [timm, pytorch-image-models]
+  tltorch: tensorly-torch
   torch: [torch, pytorch]
   torch.utils.tensorboard: [tensorboard, tb-nightly]
   torchcrf: pytorch-crf
@@ -329,9 +336,19 @@ breaks:
     why: numpy 1.24 removed aliases such as np.object, which were usual until then
     bound: numpy<1.24
     released_before: 2021-01-30
+  dataclass-defaults:
+    why: Python 3.11 refuses its dataclasses
+    bound: python<3.11
+    released_before: 2022-12-01
+    only: [hydra-core, fairseq]
 
 build_tools: {swig: swig, cmake: cmake, ninja: ninja, pkg-config: pkg-config, autoreconf: autoconf, m4: m4, bison: bison,
-              flex: flex, nasm: nasm}
+              flex: flex, nasm: nasm,
+              alsa/: alsa-lib, boost/: libboost-headers, bzlib.h: bzip2, cblas.h: openblas, curl/: libcurl, ffi.h: libffi,
+              fftw3.h: fftw, gl/glew.h: glew, glpk.h: glpk, gmp.h: gmp, google/dense_hash_map: sparsehash,
+              graphviz/: graphviz, gsl/: gsl, hdf5.h: hdf5, jpeglib.h: libjpeg-turbo, libpq-fe.h: libpq, lzma.h: xz,
+              mecab.h: mecab, png.h: libpng, portaudio.h: portaudio, snappy-c.h: snappy, sndfile.h: libsndfile,
+              zlib.h: zlib}
 
 system:
   dot: {apt: graphviz, dnf: graphviz, used_by: [graphviz, pydot, torchviz, torchview]}

@@ -150,13 +150,14 @@ class Finder(machinery.FileFinder):
 
 
 class NewModules:
-    """Asked last, for a top-level module that the checkout did not have when the image was built."""
+    """Asked last, for a top-level module that no package installed, or that is newer than the image."""
 
-    def __init__(self, packages):
-        self.roots = {root: root == package.folder for package in packages for root in package.roots}
+    def __init__(self, packages, loose):
+        self.roots = [(root, root == package.folder) for package in packages for root in package.roots]
+        self.loose = {os.path.basename(place): [(os.path.dirname(place), False)] for place in loose}
 
     def find_spec(self, fullname, path=None, target=None):
-        for root, is_flat in self.roots.items() if path is None else ():
+        for root, is_flat in self.roots + self.loose.get(fullname, []) if path is None else ():
             spec = machinery.PathFinder.find_spec(fullname, [root])
             # At the top of a project, a folder such as wandb/ is no namespace package.
             if spec and spec.loader:
@@ -182,9 +183,7 @@ def keep_out_of_git(path):
                 stream.write(f"\n{path[len(top) :]}\n")
 
 
-def read_packages(root):
-    with open("/cudakiln/checkout.json") as stream:
-        folders = json.load(stream)
+def read_packages(root, folders):
     for archive, place in folders.items():
         folder = os.path.realpath(os.path.join(root, place))
         # Frozen code also has the packages that lie outside the project.
@@ -201,7 +200,9 @@ def read_packages(root):
 
 
 def install(root):
-    packages = list(read_packages(root))
+    with open("/cudakiln/checkout.json") as stream:
+        record = json.load(stream)
+    packages = list(read_packages(root, record["packages"]))
 
     def finder_for(path):
         real = os.path.realpath(path)
@@ -221,7 +222,7 @@ def install(root):
 
     sys.path_hooks[:0] = [finder_in_place, finder_for]
     sys.path_importer_cache.clear()
-    sys.meta_path.append(NewModules(packages))
+    sys.meta_path.append(NewModules(packages, [os.path.join(root, place) for place in record["loose"]]))
 
 
 # An empty variable asks for the image's copy. A process that was started with no variables still has the mount.

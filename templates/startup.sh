@@ -39,6 +39,16 @@ unset cudakiln_locale cudakiln_name
 CUDAKILN_PROMPT={{ ("(" ~ plan.name ~ ") \\w \\$ ") | quote }}
 # shellcheck disable=SC2016
 export CUDAKILN_PROMPT PS1="$CUDAKILN_PROMPT" PROMPT_COMMAND='PS1=$CUDAKILN_PROMPT; unset PROMPT_COMMAND'
+{% if jax_needs_a_gpu %}
+
+# On a host with no NVIDIA driver this JAX raises an error, where later ones run on the CPU.
+if [ ! -e "${CUDAKILN_PROC_NVIDIA:-/proc/driver/nvidia}" ] && [ ! -e /dev/dxg ]; then
+    case $cudakiln_host in
+        *"${cudakiln_break}JAX_PLATFORMS="*) ;;
+        *) export JAX_PLATFORMS="${JAX_PLATFORMS:-cpu}" ;;
+    esac
+fi
+{% endif %}
 {% if plan.compat %}
 
 # cuda-compat helps only where the host's driver is older than this CUDA, on a branch and a GPU that it serves.

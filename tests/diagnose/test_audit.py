@@ -405,6 +405,10 @@ def test_a_set_up_may_build_its_kernels_only_on_request(tmp_path, lead, waits):
     ("variable", "default", "is_the_switch"),
     [
         ("BUILD_OPS", "0", True),
+        ("TOY_EXT", None, True),
+        ("TOY_EXT", "", True),
+        ("CUDA_HOME", None, False),
+        ("CUDA", None, False),
         ("TOY_WITH_CUDA", "false", True),
         ("BUILD_TOY", "0", True),
         ("TOY_BUILD_CUDA", "1", False),
@@ -414,7 +418,8 @@ def test_a_set_up_may_build_its_kernels_only_on_request(tmp_path, lead, waits):
     ],
 )
 def test_a_variable_that_is_off_may_be_what_asks_for_the_kernels(tmp_path, variable, default, is_the_switch):
-    script = f"from torch.utils import cpp_extension\nos.getenv('{variable}', '{default}')\nCUDAExtension('toy._C')"
+    asked = repr(variable) if default is None else f"{variable!r}, {default!r}"
+    script = f"from torch.utils import cpp_extension\nos.getenv({asked})\nCUDAExtension('toy._C')"
     write(tmp_path / "tree/toy-1.0/setup.py", script)
     archive = shutil.make_archive(tmp_path / "toy", "gztar", tmp_path / "tree")
     assert read_build_files(archive).switch == (variable if is_the_switch else None)

@@ -1,6 +1,7 @@
 """From a clone with a poor requirements file to its script running."""
 
 import json
+import shutil
 import zipfile
 
 import pytest
@@ -194,3 +195,33 @@ def test_a_name_that_only_stood_for_another_is_put_back_and_no_pin_moves(small_b
     assert "Put back old names in torch._six" in cudakiln("build", cwd=project).stderr
     assert "is up to date" in cudakiln("build", "--locked", cwd=project).stderr
     assert cudakiln("run", "python", "train.py", cwd=project).stdout == f"Sized True {'its own' if six else 'inf'}\n"
+
+
+def test_a_script_in_a_folder_finds_the_modules_at_the_top_and_they_hide_no_package(small_build, tmp_path):
+    script = "import six, shapes\nfrom layers.plain import WIDTH\nprint(shapes.DEPTH * WIDTH, hasattr(six, 'PY3'))"
+    own = {"shapes.py": "DEPTH = 2", "layers/plain.py": "WIDTH = 3", "six.py": "", "tools/go.py": script}
+    project = checkout(tmp_path / "project", own | {"requirements.txt": "six", "README.md": "    python tools/go.py"})
+    write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
+    assert cudakiln("run", "python", "tools/go.py", cwd=project).stdout == "6 True\n"
+    (project / "shapes.py").write_text("DEPTH = 5")
+    assert cudakiln("run", "python", "tools/go.py", cwd=project).stdout == "15 True\n"
+
+
+@pytest.mark.full
+def test_a_source_package_gets_the_header_that_it_includes(small_build, tmp_path):
+    write_spec(tmp_path, "cudakiln.yaml", version=3, pip=["pyaudio==0.2.14"])
+    assert "Took portaudio" in cudakiln("build", cwd=tmp_path).stderr
+    shown = cudakiln("run", "python", "-c", "import pyaudio; print(pyaudio.get_portaudio_version_text())", cwd=tmp_path)
+    assert shown.stdout.startswith("PortAudio V19")
+
+
+@pytest.mark.full
+def test_an_idle_source_is_left_out_however_much_its_build_prints(small_build, tmp_path):
+    setup = "import os, sys\nif os.path.isdir('/stack'):\n    print('line\\n' * 200, file=sys.stderr); sys.exit(1)\n"
+    setup += "from setuptools import setup\nsetup(name='wordy_kiln_toy', version='1')"
+    write(tmp_path / "tree/wordy_kiln_toy-1", {"setup.py": setup})
+    shutil.make_archive(tmp_path / "wordy_kiln_toy-1", "gztar", tmp_path / "tree")
+    files = {"requirements.txt": f"-f {tmp_path}\nwordy_kiln_toy\nsix", "train.py": "import six"}
+    project = checkout(tmp_path / "project", files)
+    write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
+    assert "Left out wordy" in cudakiln("build", cwd=project).stderr

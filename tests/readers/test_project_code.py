@@ -267,3 +267,15 @@ def test_the_settings_of_a_part_count_only_if_it_is_run(read):
     }
     assert read(files) == {}
     assert "for_art" in (uses := read({"README.md": "    python examples/art/go.py\n"})) and "datasets" not in uses
+
+
+@pytest.mark.parametrize(
+    ("more", "stops"),
+    [
+        ({}, ("code/main.py",)),
+        ({"README.md": "    python main.py\n    python train.py", "train.py": ""}, ()),
+        ({"other/main.py": ""}, ()),
+    ],
+)
+def test_a_script_that_the_readme_runs_with_no_cd_is_found_by_its_name(read, more, stops):
+    assert read({"README.md": "    python main.py", "code/main.py": "import needed"} | more)["needed"] == stops

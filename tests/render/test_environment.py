@@ -87,6 +87,21 @@ def test_cuda_compat_is_used_only_where_the_host_can_and_must(tmp_path, driver, 
 
 
 @pytest.mark.parametrize(
+    ("jax", "driver", "host", "platforms"),
+    [
+        ("0.4.25", "absent", {}, "cpu"),
+        ("0.4.25", ".", {}, ""),
+        ("0.4.25", "absent", {"JAX_PLATFORMS": "cuda"}, "cuda"),
+        ("0.4.25", "absent", {"__exported_env__": "JAX_PLATFORMS=cuda"}, ""),
+        ("0.6.2", "absent", {}, ""),
+    ],
+)
+def test_an_old_jax_runs_on_the_cpu_where_there_is_no_driver(tmp_path, jax, driver, host, platforms):
+    script = scripts(frameworks=(f"jax=={jax}",))["startup.sh"]
+    assert value_after(script, "JAX_PLATFORMS", CUDAKILN_PROC_NVIDIA=str(tmp_path / driver), **host) == platforms
+
+
+@pytest.mark.parametrize(
     ("cuda", "gpus", "expected"),
     [("12.8", ("A100",), "80"), ("12.8", ("H100", "V100", "B200"), "70-real;90-real;100"), ("11.8", ("L40",), "89")],
 )

@@ -57,7 +57,12 @@ def test_packages_at_odds_go_back_to_when_the_oldest_was_current(next_lock, sour
 
 @pytest.mark.parametrize(
     ("gpu", "modules", "layers"),
-    [("B200", ("layers", "torch"), "2.0"), ("B200", ("layers",), "1.0"), ("A100", ("layers", "torch"), "1.0")],
+    [
+        ("B200", ("layers", "torch"), "2.0"),
+        ("B200", ("layers",), "2.0"),
+        ("B200", ("layers", "numpy"), "1.0"),
+        ("A100", ("layers", "torch"), "1.0"),
+    ],
 )
 def test_a_pin_follows_only_the_framework_that_nearest_moved_and_that_it_fails_in(
     next_lock, sources, gpu, modules, layers
@@ -77,8 +82,29 @@ def test_a_source_that_does_not_build_gives_way_to_a_wheel_unless_it_is_pinned(
     sources.sdist("video", "10.0", setup="from setuptools import setup\nsetup(name='video', version='10.0')")
     for each in ("8.0", "12.0", "13.0"):
         sources.wheel("video", each)
-    error = KilnError("build-failed", "error: Failed to build `video @ file:///mnt/inputs/extras/video-10.0.tar.gz`")
-    assert next_lock(requirements, unbuilt=unbuilt_sources(error))["video"] == version
+    output = "error: Failed to build `video @ file:///mnt/inputs/extras/video-10.0.tar.gz`"
+    assert next_lock(requirements, unbuilt=unbuilt_sources(output))["video"] == version
+
+
+@pytest.mark.parametrize(
+    ("requirement", "as_of", "layers"),
+    [("layers", "2021-07-01", "2.0"), ("layers<2", "2021-07-01", "1.0"), ("layers", "2023-01-01", "2.0")],
+)
+def test_a_package_that_fails_in_a_framework_from_after_the_date_follows_it_no_further_than_its_day(
+    next_lock, sources, requirement, as_of, layers
+):
+    sources.wheel("torch", "2.8.0", "nvidia-cuda-runtime-cu12==12.8.90", day="2022-12-01")
+    for major in (1, 2, 3):
+        sources.wheel("layers", f"{major}.0", "torch", day=f"202{major}-06-01")
+    assert next_lock(f"torch==2.8.0\n{requirement}", {"as_of": as_of}, at_odds=[("layers",)])["layers"] == layers
+
+
+def test_a_source_from_a_folder_of_links_does_not_give_way_to_pypis_package_of_its_name(next_lock, sources, tmp_path):
+    sources.sdist("video", "10.0", setup="from setuptools import setup; setup(name='video', version='10.0')")
+    (tmp_path / "links").mkdir()
+    (sources.root / "pypi/video/video-10.0.tar.gz").rename(tmp_path / "links/video-10.0.tar.gz")
+    sources.wheel("video", "0.1")
+    assert next_lock(f"-f {tmp_path}/links\nvideo", code="import video", unbuilt=["video"])["video"] == "10.0"
 
 
 def test_each_failed_import_names_the_modules_that_had_a_part_in_it():
@@ -122,3 +148,10 @@ def test_the_pins_beside_a_projects_loose_requirements_are_tried_where_an_import
     }
     versions = next_lock("hub==1.0\ntuner==2.0\nplots==1.0", files=files, at_odds=[("tuner",)])
     assert [versions[name] for name in ("hub", "tuner", "plots")] == ["1.0", "2.0", "3.0"]
+
+
+@pytest.mark.parametrize(("signs", "version"), [({}, "1.0"), ({"at_odds": [("other",)]}, "2.0")])
+def test_a_readmes_pin_gives_way_where_nothing_else_mends_the_build(next_lock, sources, signs, version):
+    sources.wheel("kit", "1.0")
+    sources.wheel("kit", "2.0")
+    assert next_lock("kit", files={"README.md": "    pip install kit==1.0"}, **signs)["kit"] == version

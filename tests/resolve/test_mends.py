@@ -681,3 +681,71 @@ def test_a_plain_package_may_go_back_to_a_release_that_has_only_source(project, 
     sources.sdist("embedder", "1.0", "rare-tool", setup="")
     outcome = project({"requirements.txt": "embedder\nrare-tool==1.0"}, refused=not locks, python="3.12")
     assert not locks or outcome.versions["embedder"] == "1.0"
+
+
+@pytest.mark.parametrize(
+    ("listed", "readme", "version"),
+    [
+        ("rare-tool", fenced("pip install rare-tool==1.0", "pip install rare-tool==2.0"), "1.0"),
+        ("user", fenced("pip install rare-tool==1.0"), "1.0"),
+        ("rare-tool==2.0", fenced("pip install rare-tool==1.0"), "2.0"),
+        ("rare-tool>1", fenced("pip install rare-tool==1.0"), "2.0"),
+        ("rare-tool", "# Optional\n" + fenced("pip install rare-tool==1.0"), "2.0"),
+    ],
+)
+def test_the_readmes_pin_holds_for_a_package_that_the_list_leaves_open(project, sources, listed, readme, version):
+    sources.wheel("user", "1.0", "rare-tool")
+    assert project({"requirements.txt": listed, "train.py": "", "README.md": readme}).versions["rare-tool"] == version
+
+
+def test_the_readmes_framework_is_taken_where_the_list_leaves_it_open(project):
+    readme = fenced("pip install torch==2.4.1 torchvision==0.19.1", "pip install -r requirements.txt")
+    outcome = project({"requirements.txt": "torch", "train.py": "import torch", "README.md": readme})
+    assert outcome.mends == ["torch==2.4.1"] and outcome.json["plan"]["frameworks"] == {"torch": "2.4.1"}
+
+
+@pytest.mark.parametrize(("command", "version"), [("app.py", "1.0"), ("other.py", "2.0")])
+def test_a_name_in_a_commands_own_file_is_worth_holding_others_back(project, sources, command, version):
+    sources.wheel("board", "1.0", "alpha<2", files={"board.py": "class Box: pass"})
+    sources.wheel("board", "2.0", files={"board.py": ""})
+    sources.wheel("alpha", "2.0")
+    files = {"requirements.txt": "board\nalpha", "app.py": "import board\nwith board.Box(): pass", "other.py": ""}
+    assert project(files | {"README.md": fenced(f"python {command}")}).versions["board"] == version
+
+
+@pytest.mark.parametrize(("on_pypi", "locks"), [(("1.0", "2.0", "3.0", "4.0"), True), (("1.0", "2.0", "7.0"), False)])
+def test_a_conda_pin_comes_from_pypi_if_the_two_have_had_the_same_releases(project, sources, on_pypi, locks):
+    for version in ("2.0", "3.0", "4.0"):
+        sources.conda("robots", version, "py_0", subdir="noarch", noarch="python")
+    for version in on_pypi:
+        sources.wheel("robots", version)
+    outcome = project({"environment.yml": "name: toy\ndependencies: [robots=1.0]\n", "train.py": ""}, refused=not locks)
+    assert outcome.versions["robots"] == "1.0" if locks else outcome.error["cause"] == "unsolvable"
+
+
+def test_a_yanked_release_that_a_package_pins_is_taken_as_with_pip(project, sources):
+    sources.wheel("helper", "1.0")
+    sources.wheel("helper", "2.0", "rare-tool==1.0")
+    sources.publish_dates()
+    page = sources.root / "pypi/rare-tool/index.html"
+    page.write_text(page.read_text().replace('<a href="rare_tool-1.0', '<a data-yanked="" href="rare_tool-1.0'))
+    versions = project({"requirements.txt": "helper", "train.py": ""}).versions
+    assert (versions["helper"], versions["rare-tool"]) == ("2.0", "1.0")
+
+
+def test_a_source_archive_with_a_dash_in_its_version_is_no_later_release(project, sources):
+    (sources.root / "pypi/alpha/alpha-0.1-421392844089.tar.gz").write_text("")
+    assert "421392844089" not in project({"requirements.txt": "alpha", "train.py": ""}).stderr
+
+
+def test_an_extra_for_the_cpu_is_the_last_to_give_a_module(project):
+    extras = PYPROJECT.replace('web = ["flask"]', 'cpu = ["rare-tool==1.0"]')
+    assert project({"pyproject.toml": extras, "toy/__init__.py": "import rare_tool"}).versions["rare-tool"] == "2.0"
+
+
+@pytest.mark.parametrize(("day", "python"), [("2021-07-01", "3.10"), ("2023-02-01", "3.11")])
+def test_a_package_that_a_later_python_is_known_to_refuse_gets_an_earlier_one(project, sources, day, python):
+    sources.wheel("hydra-core", "1.0", day=day)
+    sources.publish_dates()
+    outcome = project({"requirements.txt": "hydra-core", "train.py": ""}, as_of="2024-06-01")
+    assert outcome.json["plan"]["python"] == python

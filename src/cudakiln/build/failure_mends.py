@@ -17,6 +17,7 @@ _NOT_FOUND = re.compile(
     r"|unable to execute '([\w-]+)'|([\w-]+) must be installed|(?:cannot|could not|can't) find ([\w-]+) executable",
     re.IGNORECASE,
 )
+_NO_HEADER = re.compile(r"fatal error: ((\w+/)?[\w./-]+): No such file")
 _NO_LIBRARY = re.compile(
     r"(lib[\w.-]+?)\.so[\d.]*: cannot open shared|(\w+) library not found|to load (\w+) shared library"
     r"|failed to find (lib\w+)"
@@ -63,9 +64,11 @@ def _with_all_ways(kind: type[Mendable], error: KilnError, checks: Checks, plan:
 
 def missing_tools(error: KilnError, lock: Lock, catalog: Catalog) -> list[Mend]:
     tools, locked = catalog.read(MODULES).build_tools, {package.name for package in lock.installed}
-    named = dict.fromkeys("".join(groups).lower() for groups in _NOT_FOUND.findall(error.message))
+    programs = ("".join(groups) for groups in _NOT_FOUND.findall(error.message))
+    headers = (name for groups in _NO_HEADER.findall(error.message) for name in groups)
+    named = dict.fromkeys(name.lower() for name in (*programs, *headers))
     missing = (name for name in named if name in tools and tools[name] not in locked)
-    return [Mend("conda", tools[name], f"a source package runs {name} as it is built") for name in missing]
+    return [Mend("conda", tools[name], f"a source package needs {name} as it is built") for name in missing]
 
 
 def missing_bounds(error: KilnError, catalog: Catalog) -> list[Mend]:
@@ -80,8 +83,9 @@ def missing_system_libraries(error: KilnError, catalog: Catalog) -> list[Mend]:
     return [Mend("library", name, "a package loads it") for name in missing]
 
 
-def unbuilt_sources(error: KilnError) -> list[str]:
-    return list(dict.fromkeys(map(key_of, re.findall(r"Failed to build `([\w.-]+)", error.message))))
+def unbuilt_sources(output: str) -> list[str]:
+    """uv names a source above all that its build printed, so the last lines are not enough."""
+    return list(dict.fromkeys(map(key_of, re.findall(r"Failed to build `([\w.-]+)", output))))
 
 
 def lacking_in(failed: Checks) -> tuple[Use, ...]:

@@ -146,11 +146,13 @@ class Pipeline:
 
     def _assemble(self, job: Job, is_same: bool) -> Built:
         with contextlib.ExitStack() as unless_published:
+            logged_before = self.context.progress.log_size()
             try:
                 assembled = self.builder.assemble(job)
             except KilnError as error:
                 mends = missing_tools(error, self.lock, self.context.catalog)
-                unbuilt = unbuilt_sources(error) if self.is_projects_first else []
+                output = self.context.progress.logged_since(logged_before)
+                unbuilt = unbuilt_sources(output) if self.is_projects_first else []
                 if mends or unbuilt:
                     raise Mendable(error, mends=mends, unbuilt=unbuilt) from error
                 raise

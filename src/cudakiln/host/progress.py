@@ -44,6 +44,12 @@ class Progress:
             with contextlib.suppress(OSError):
                 self._log.close()
 
+    def log_size(self) -> int:
+        return Path(self._log.name).stat().st_size if self._log else 0
+
+    def logged_since(self, size: int) -> str:
+        return Path(self._log.name).read_bytes()[size:].decode() if self._log else ""
+
     def hide(self, texts: Iterable[str]) -> None:
         """Keep these out of all that is shown or logged from now on. The longest go first, as one may hold another."""
         self._hidden = sorted({*self._hidden, *texts}, key=len, reverse=True)

@@ -16,6 +16,7 @@ class Break:
     bound: Word
     released_before: Day
     compiled_only: bool = False
+    only: tuple[Word, ...] = ()
 
 
 @dataclass(frozen=True)

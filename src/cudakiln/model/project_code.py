@@ -67,6 +67,10 @@ class ProjectCode:
     borrowed: frozenset[str] = frozenset()
     # The console scripts and README commands.
     commands: tuple[str, ...] = ()
+    # The files that those start in.
+    command_files: frozenset[str] = frozenset()
+    # The modules at its top or in src/ that a script in another folder imports, by their paths with no ending.
+    off_the_path: frozenset[str] = frozenset()
     # The best first.
     offers: tuple[Offer, ...] = ()
     # By top-level module, how many of the files that are reached import it.
@@ -81,6 +85,18 @@ class ProjectCode:
     keeps_frameworks: bool = False
     # The packages that the spec lists beside the project's, which are meant as they are.
     beside: frozenset[str] = frozenset()
+
+    def instructed_pins(self) -> dict[Requirement, str]:
+        """The first of each package that its README has everyone install, with that as a reason."""
+        first: dict[str, Offer] = {}
+        for offer in (each for each in self.offers if each.is_for_everyone):
+            first.setdefault(offer.packages[0].key, offer)
+        pins = {offer.packages[0]: offer.origin for offer in first.values()}
+        return {pin: f"{origin} installs {pin}" for pin, origin in pins.items() if pin.kind == "pip" and pin.version}
+
+    def surely_needs(self, use: Use) -> bool:
+        """A command's own file seldom has dead code."""
+        return bool(use.stops) or use.place in self.command_files
 
     def names(self, package: str, table: Modules) -> bool:
         """Whether it imports a module of that package, guarded or not."""

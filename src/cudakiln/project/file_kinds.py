@@ -10,6 +10,7 @@ from cudakiln.model.errors import Refusal, suggest
 from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.project import folders
 from cudakiln.project.code.offers import install_lines
+from cudakiln.project.code.readme import instructed_commands
 from cudakiln.project.conda_files import read_conda_list, read_environment_yml
 from cudakiln.project.containers.definition_files import is_definition_file, read_definition_file
 from cudakiln.project.containers.dockerfiles import read_dockerfile
@@ -96,7 +97,8 @@ class FormatReader:
         if below:
             self._read_path(below[0])
             return below
-        for line in (each for each in install_lines(contents.files, self.rules) if not each.is_optional):
+        lines = install_lines(instructed_commands(contents.files), contents.files, self.rules)
+        for line in (each for each in lines if not each.is_optional):
             # What must be compiled or cloned is slow and may fail, so it waits until the code is seen to import it.
             plain = (each for each in line.packages if not (each.url or self.rules.compiled_name(each)))
             listed = {"python", *(each.key for each in contents.packages)}

@@ -14,6 +14,8 @@ from cudakiln.project.toml_files import load_toml, table_at
 
 LOCK_NAMES = ("uv.lock", "poetry.lock", "pixi.lock", "conda-lock.yml", "conda-lock.yaml", "pylock.toml")
 
+# A pattern for the name of a folder that holds copies of other projects.
+THIRD_PARTY = r"third.?party|3rd.?party|vendor|extern(?:al)?s?"
 _NOT_SOURCES = re.compile(r"\..*|tests?|examples?|docs?|data|build|venv|node_modules")
 SUBFOLDERS = re.compile(r"envs?|environments?|conda(?:[_-]envs?)?|requirements|install|setup|docker|containers?", re.I)
 _FOR_SOMETHING_ELSE = re.compile(

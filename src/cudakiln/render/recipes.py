@@ -92,6 +92,8 @@ def render_runtime_scripts(plan: Plan, catalog: Catalog, image_id: str) -> dict[
     names = ["environment.sh", "startup.sh", "entrypoint.sh", "constraints.txt", *ENROOT_FILES.values()]
     values["enroot_variables"] = environment.enroot_variables(plan)
     values["framework_releases"] = releases
+    # See pull request 22703 of jax-ml/jax.
+    values["jax_needs_a_gpu"] = "jax" in releases and Version(releases["jax"]) < Version("0.4.32")
     return _render(dict.fromkeys(names), plan, catalog, values)
 
 

@@ -181,9 +181,17 @@ def local_folders(plan: Plan) -> dict[str, str]:
     return {each.key: each.url for each in packages if each.is_local and not each.url.endswith(ARCHIVES)}
 
 
+def loose_modules(plan: Plan) -> list[str]:
+    """The paths on this host of what scripts import from the project's top, where nothing installs that."""
+    code = plan.brief.code
+    if not code or code.folder in local_folders(plan).values():
+        return []
+    return [f"{code.folder}/{place}" for place in sorted(code.off_the_path)]
+
+
 def import_hooks(plan: Plan) -> dict[str, tuple[str, str]]:
     """By its template's name, each module that Python loads as it starts, and the file whose line loads it."""
-    wanted = {"checkout": local_folders(plan), "aliases": plan.brief.aliased}
+    wanted = {"checkout": local_folders(plan) or loose_modules(plan), "aliases": plan.brief.aliased}
     return {name: (f"_cudakiln_{name}.py", f"cudakiln_{name}.pth") for name in wanted if wanted[name]}
 
 

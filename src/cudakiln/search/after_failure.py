@@ -38,6 +38,8 @@ def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -
         yield from of_its_other_list(plan, lock, indexes)
     for modules in failure.at_odds[:_MOST_FAILED_IMPORTS]:
         yield from of_one_time(modules, plan, lock, indexes)
+    if (failure.at_odds or failure.unbuilt) and (stale := _without_instructed_pins(plan, lock)):
+        yield stale
     for name in failure.unbuilt:
         yield from with_a_wheel(name, plan, lock, indexes)
     if idle := _never_named(failure.unbuilt, plan, indexes.context.catalog):
@@ -51,6 +53,14 @@ def _aliases_for(lacking: Sequence[Use], table: Modules) -> tuple[Mend, ...]:
     known = (use for use in lacking if use.module in table.aliases and use.name in ("", *table.aliases[use.module]))
     why = "the code needs {}, which only stood for something else, and no release that has it fits"
     return tuple({use.module: Mend("aliases", use.module, why.format(use)) for use in known}.values())
+
+
+def _without_instructed_pins(plan: Plan, lock: Lock) -> tuple[Mend, ...]:
+    """A README may be older than the code beside it."""
+    reasons = {mend.why for mend in lock.chose.mends}
+    pins = plan.brief.code.instructed_pins() if plan.brief.code else {}
+    why = "the build fails with the README's version"
+    return tuple(Mend("prefer", str(pin), why) for pin, reason in pins.items() if reason in reasons)
 
 
 def _never_named(unbuilt: Sequence[str], plan: Plan, catalog: Catalog) -> tuple[Mend, ...]:

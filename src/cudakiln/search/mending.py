@@ -16,7 +16,7 @@ from cudakiln.solve.report import Settled
 from cudakiln.sources.indexes import Indexes
 
 # Counts, not times, so that a slow machine makes the same lock.
-_MOST_ROUNDS, _MOST_LOCKS = 8, 20
+_MOST_ROUNDS, _MOST_LOCKS = 10, 20
 _WORTH_HALVING = 5
 
 
@@ -70,6 +70,7 @@ class Mender:
         uses = (*needs.code.uses, *failed) if is_first else failed
         unasked = (
             needs.of_framework(),
+            needs.of_instructed_versions(),
             needs.of_usual_extras(),
             needs.of_own_copies(),
             needs.of_guarded(),
@@ -88,7 +89,7 @@ class Mender:
         ):
             new = []
             for need in sorted(found, key=lambda each: not each.is_sure):
-                subject = need.module or tuple(mend.package for way in need.ways for mend in way) or need.what
+                subject = need.module or tuple(mend.package for way in need.ways[:1] for mend in way) or need.what
                 new += [] if subject in self._seen else [need]
                 self._seen.add(subject)
             if new:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from cudakiln.formats.credentials import without_credentials
 from cudakiln.model.lock import Lock, Mend, Package
-from cudakiln.model.modules import MODULES
+from cudakiln.model.modules import MODULES, Break
 from cudakiln.model.plan import Plan
 from cudakiln.model.project_code import Offer, ProjectCode, Use
 from cudakiln.model.requirement import Requirement
+from cudakiln.model.versions import series
 from cudakiln.search.locked_packages import LockedPackages
 from cudakiln.search.releases import missing_names, nearest_with
 from cudakiln.sources.indexes import Indexes
@@ -59,6 +60,25 @@ class Needs:
                 why = f"the README installs {offer.origin}, and without it there is no framework"
                 yield Need(why, (tuple(Mend("pip", each.in_full, why) for each in offer.packages),))
                 return
+
+    def of_instructed_versions(self) -> Iterator[Need]:
+        """A list often leaves the framework open, or out, as the README has people install it first."""
+        given_up = {mend.package for mend in self.plan.brief.mends if mend.key == "prefer"}
+        for pin, why in self.code.instructed_pins().items():
+            name = pin.key
+            is_free = name in (*self._locked.from_pypi, *self.plan.builds) and not self._locked.is_pinned(name)
+            if not is_free or pin.admits(self._locked.versions[name]) or str(pin) in given_up:
+                continue
+            if name in self.code.beside or name in self.catalog.frameworks["torch"].companions:
+                continue
+            bounds = [pin.constraint]
+            # Where the target can't run that framework, one of its series or its major release is the next best.
+            if name in self.plan.builds and (release := pin.release):
+                near = (f"=={series(str(release))}.*", f"<{release.major + 1}")
+                bounds += [
+                    each for each in near if not Requirement("pip", name, each).admits(self._locked.versions[name])
+                ]
+            yield Need(why, tuple((Mend("constraints", name + bound, why),) for bound in bounds))
 
     def of_usual_extras(self) -> Iterator[Need]:
         """Nearly all who run the project have these, so its code may need them in ways that no import shows."""
@@ -119,7 +139,7 @@ class Needs:
                 and package in self._locked.versions
                 and not Requirement.parse(bound).admits(self._locked.versions[package])
             ):
-                yield self._bound(bound, f"{use.place} uses {use}", is_sure=bool(use.stops))
+                yield self._bound(bound, f"{use.place} uses {use}", is_sure=self.code.surely_needs(use))
             elif package in self._locked.from_pypi and not self._locked.is_pinned(package):
                 by_package.setdefault(package, []).append(use)
         for name, own in by_package.items():
@@ -127,26 +147,31 @@ class Needs:
             missing = [*(each for each in own if each in failed), *missing_names(locked, own, self.indexes)]
             for use in dict.fromkeys(missing):
                 if bound := nearest_with(use, locked, [each for each in own if each not in missing], self.indexes):
-                    yield self._bound(bound, f"{use.place} uses {use}", is_sure=bool(use.stops) or use in failed)
+                    is_sure = self.code.surely_needs(use) or use in failed
+                    yield self._bound(bound, f"{use.place} uses {use}", is_sure=is_sure)
                     break
 
     def of_old_packages(self) -> Iterator[Need]:
-        """Compiled code is sure to break. Of the rest, only a pin is likely to be older than the other packages."""
         for known in self.table.breaks.values():
             bound = Requirement.parse(known.bound)
             if bound.admits(self._locked.versions.get(bound.key, "0")) or self._locked.is_pinned(bound.key):
                 continue
-            old = (
-                each
-                for each in self._locked.from_pypi.values()
-                if self._locked.is_before(each.name, known.released_before)
-            )
-            old = (each for each in old if _is_compiled(each) or not known.compiled_only)
-            old = (each for each in old if known.compiled_only or self._locked.is_pinned(each.name))
-            if package := next((each for each in old if bound.key in self._locked.dependencies(each.name)), None):
-                yield self._bound(
-                    known.bound, f"{package.name} {package.version} is older, and {known.why}", is_sure=False
-                )
+            if package := next(
+                (each for each in self._locked.from_pypi.values() if self._is_broken(each, known)), None
+            ):
+                why = f"{package.name} {package.version} is older, and {known.why}"
+                yield self._bound(known.bound, why, is_sure=False)
+
+    def _is_broken(self, package: Package, known: Break) -> bool:
+        """Compiled code is sure to break. Of the rest, only a pin is likely to be older than the other packages."""
+        if known.only:
+            return package.name in known.only and self._locked.is_before(package.name, known.released_before)
+        is_exposed = "linux" in package.file if known.compiled_only else self._locked.is_pinned(package.name)
+        return (
+            is_exposed
+            and self._locked.is_before(package.name, known.released_before)
+            and Requirement.parse(known.bound).key in self._locked.dependencies(package.name)
+        )
 
     def of_opencv(self) -> Iterator[Need]:
         """Its builds all install cv2/, and the files of two releases don't work together."""
@@ -230,7 +255,3 @@ class Needs:
         is_condas = name not in (*self._locked.from_pypi, *self.plan.builds, "python")
         ways = () if self._locked.is_pinned(name) else ((Mend("conda" if is_condas else "constraints", bound, what),),)
         return Need(what, ways, is_sure)
-
-
-def _is_compiled(package: Package) -> bool:
-    return "linux" in package.file

@@ -7,6 +7,7 @@ from packaging.version import Version
 from cudakiln.model.lock import Lock, Mend
 from cudakiln.model.plan import Plan
 from cudakiln.search.locked_packages import LockedPackages
+from cudakiln.sources.index_pages import by_release
 from cudakiln.sources.indexes import Indexes
 
 
@@ -52,20 +53,35 @@ def of_one_time(modules: Collection[str], plan: Plan, lock: Lock, indexes: Index
 def of_the_frameworks_time(
     at_odds: Collection[Collection[str]], plan: Plan, lock: Lock, indexes: Indexes
 ) -> Iterator[tuple[Mend, ...]]:
-    """Where `nearest` has moved a framework on, a pinned package that fails in it follows. No other pin ever moves."""
-    if not plan.has_moved_pins:
-        return
+    """Where the target took a framework past the project's date or pin, a package that fails in it follows.
+
+    A pinned one follows only a framework that `nearest` moved. No other pin ever moves.
+    """
     locked, mends = LockedPackages(plan, lock, indexes), []
+    pins = {each.key: each for each in plan.packages.pip if each.version and plan.has_moved_pins}
     groups = [set(map(locked.package_of, modules)) for modules in at_odds]
-    for pin in (each for each in plan.packages.pip if each.version and each.key in locked.from_pypi):
-        framework = next((name for group in groups if pin.key in group for name in plan.builds if name in group), None)
-        day = framework and _first_days(framework, locked).get(Version(locked.versions[framework]))
-        version = day and _newest_before(day, pin.key, locked)
-        if framework and version and version > Version(locked.versions[pin.key]):
-            why = f"{pin} does not import beside {framework} {locked.versions[framework]}, which --nearest took"
-            mends += [Mend("prefer", str(pin), why), Mend("constraints", f"{pin.key}=={version}", why)]
+    for framework in plan.builds:
+        day = _first_days(framework, locked).get(Version(locked.versions[framework]))
+        if not day or not (plan.has_moved_pins or day > (plan.brief.hides_after or day)):
+            continue
+        for name in sorted({name for group in groups for name in _failing_in(framework, group, locked)}):
+            version = _newest_before(day, name, locked)
+            if not version or version <= Version(locked.versions[name]) or name in plan.builds:
+                continue
+            why = f"{name} {locked.versions[name]} does not import beside {framework} {locked.versions[framework]}"
+            if name in pins:
+                why += ", which --nearest took"
+                mends += [Mend("prefer", str(pins[name]), why), Mend("constraints", f"{name}=={version}", why)]
+            elif not locked.is_pinned(name) and _is_allowed(name, str(version), plan):
+                mends.append(Mend("constraints", f"{name}>={version}", f"{why}, which the target needs"))
     if mends:
         yield tuple(mends)
+
+
+def _failing_in(framework: str, group: Collection[str | None], locked: LockedPackages) -> list[str]:
+    """Of the packages in one failed import. An error seldom names the framework, so all being built on it will do."""
+    names = [name for name in group if name and name in locked.from_pypi]
+    return names if framework in group or all(framework in locked.dependencies(name) for name in names) else []
 
 
 def with_a_wheel(name: str, plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
@@ -74,9 +90,11 @@ def with_a_wheel(name: str, plan: Plan, lock: Lock, indexes: Indexes) -> Iterato
     if name not in locked.from_pypi or locked.is_pinned(name):
         return
     own = Version(locked.versions[name])
+    # PyPI's package of the name of one from a page of links may be a stranger's.
+    listed = locked.indexes.listing(locked.from_pypi[name].source, name)
     ready = sorted(
         version
-        for version, files in locked.indexes.releases_of(name).items()
+        for version, files in by_release(listed).items()
         if not version.is_prerelease and any(each.is_wheel and locked.indexes.suits(each) for each in files)
     )
     nearest = [*[each for each in ready if each > own][:1], *[each for each in ready if each < own][-1:]]

@@ -14,9 +14,11 @@ from cudakiln.solve.locking import Session
 from cudakiln.solve.uv_solver import Conflict
 from cudakiln.sources.conda import CondaConflict
 
+_FEWEST_SHARED = 3
+
 
 def off_conda(search: Search, session: Session) -> Iterator[Mend]:
-    """A well-known Python package comes from PyPI, in the same version. Any other may go only under `nearest`."""
+    """A Python package comes from PyPI, in the same version. Any other may go only under `nearest`."""
     plan, catalog = search.plan, session.context.catalog
     conflicts = [each.error for each in search.history.results if isinstance(each.error, CondaConflict)]
     if not (plan.brief.code and conflicts):
@@ -25,7 +27,7 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
     for package in plan.packages.conda:
         if package.key not in conflicts[0].packages or chosen & {package.key, str(package)}:
             continue
-        if name := name_on_pypi(package.name, catalog):
+        if name := name_on_pypi(package.name, catalog) or _twin_on_pypi(package.name, session):
             yield Mend("without", str(package), "no build of it on conda-forge fits the others")
             # As a bound, its version holds also where the project lists it under pip too.
             yield Mend("pip", name, "it stands in for conda's")
@@ -33,6 +35,17 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
                 yield Mend("constraints", name + bound, "that is the version which the project names")
         elif plan.spec.nearest and not any(session.conda.matching([package.name])):
             yield Mend("without", str(package), "conda-forge has no such package")
+
+
+def _twin_on_pypi(conda_name: str, session: Session) -> str | None:
+    """A stranger's package of that name would not have had the same releases."""
+    if session.context.catalog.packages.find_conda(conda_name):
+        return None
+    [records] = session.conda.matching([conda_name])
+    versions = {str(record.version) for record in records if record.noarch.python}
+    if len(versions) < _FEWEST_SHARED:
+        return None
+    return key_of(conda_name) if versions <= set(map(str, session.indexes.releases_of(key_of(conda_name)))) else None
 
 
 def unpublished(search: Search, session: Session) -> Iterator[Mend]:

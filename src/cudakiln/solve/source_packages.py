@@ -106,7 +106,7 @@ class SourcePackages:
             self._note_backtracking(name, version)
             return
         source = self._state(name, version)
-        if not (source.needs_torch or source.is_stub):
+        if not (source.needs_torch or source.is_stub or source.undeclared_tools):
             self.failed_here.add(name)
 
     def allow_sources_again(self, *, has_floors: bool) -> bool:

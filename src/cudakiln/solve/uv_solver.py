@@ -1,5 +1,6 @@
 """Python requirements, solved by uv for the image's Python and glibc."""
 
+import dataclasses
 import re
 import sys
 import tempfile
@@ -150,6 +151,10 @@ def solve(problem: Problem, indexes: Indexes) -> Solution:
     if result.code and "No module named 'pkg_resources'" in result.stderr:
         # Many a setup.py imports it, and setuptools has dropped it.
         result = _run(problem, indexes, "setuptools<81")
+    yanked = {name: version for name, version in _yanked_pins(result.stderr) if name not in problem.preferred}
+    if result.code and yanked:
+        # pip takes a yanked release that another package pins, and uv only one that it is told to prefer.
+        return solve(dataclasses.replace(problem, preferred={**problem.preferred, **yanked}), indexes)
     if result.code:
         raise _failure(indexes.context.settings.redact(result.stderr), problem, indexes)
     versions: dict[str, str | None] = {}
@@ -162,6 +167,12 @@ def solve(problem: Problem, indexes: Indexes) -> Solution:
             required_by[str(canonicalize_name(name))] = {parent.strip() for parent in via.split(",")}
     urls = {key_of(name): url for name, url in re.findall(r"^([\w.-]+)(?:\[[^]]*\])? @ (\S+)", result.stdout, re.M)}
     return Solution(versions, required_by, "does not have an extra" in result.stderr, urls)
+
+
+def _yanked_pins(stderr: str) -> list[tuple[str, str]]:
+    flat = " ".join(stderr.replace("│", " ").split())
+    yanked = re.findall(r"([\w.-]+)==(\S+) was yanked", flat)
+    return [(key_of(name), version) for name, version in yanked if f"on {name}=={version}" in flat]
 
 
 def _run(problem: Problem, indexes: Indexes, build_constraint: str = "") -> Result:

@@ -106,7 +106,8 @@ def _clone(requirement: Requirement, context: Context, revision: str | None, day
         if result.code:
             reason = context.settings.redact(result.stderr.strip()[-400:])
             message = f"git can't get {requirement.key}: {reason}"
-            raise KilnError("download-failed", message, "Check its URL and revision.")
+            fix = "Check its URL and revision. If its host is out of reach, set a proxy or a mirror in the settings."
+            raise KilnError("download-failed", message, fix)
         return result.stdout.strip()
 
     git("clone", "--quiet", "--no-checkout", "--", url, ".")

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from packaging import tags
 from packaging.metadata import RawMetadata
-from packaging.utils import parse_wheel_filename
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from cudakiln.host import process
@@ -161,7 +161,9 @@ class Indexes:
 
     def files_of(self, project: str) -> list[IndexFile]:
         """All that the solver can choose from."""
-        return [file for file in self.listing(self.home_of(project), project) if file.version] + self.linked(project)
+        # In thop-0.0.22-421392844089.tar.gz, what looks like the version is only its end.
+        listed, name = self.listing(self.home_of(project), project), canonicalize_name(project)
+        return [file for file in listed if file.version and file.project == name] + self.linked(project)
 
     def releases_of(self, project: str) -> dict[Version, list[IndexFile]]:
         if project not in self._answers.releases:

@@ -18,9 +18,9 @@ from cudakiln.project.code.entries import entry_points, named_in_settings
 from cudakiln.project.code.modules import OwnModules
 from cudakiln.project.code.offers import install_lines, listed_versions, offers_of, python_named, system_packages_named
 from cudakiln.project.code.reach import Reach
-from cudakiln.project.code.readme import files_named, instructions, readmes
+from cudakiln.project.code.readme import files_named, instructed_commands, instructions, readmes
 from cudakiln.project.environment import Environment
-from cudakiln.project.folders import SUBFOLDERS
+from cudakiln.project.folders import SUBFOLDERS, THIRD_PARTY
 from cudakiln.project.import_rules import Rules
 from cudakiln.workflows.environments import files_in
 
@@ -69,7 +69,8 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
     words = set(re.findall(r"\w+", " ".join(map(files.read_any, pages)).lower()))
     entries += named_in_settings(settings, {each.start for each in entries}, files, modules)
     reached = Reach(files, modules, table).uses(entries)
-    lines = [*install_lines(files, Rules(catalog)), *listed_versions(files, table)]
+    instructed = list(instructed_commands(files))
+    lines = [*install_lines(instructed, files, Rules(catalog)), *listed_versions(files, table)]
     inner_packages = {folder for line in lines for folder in line.folders}
     borrowed = (each for each in inner_packages if any(path.startswith(f"{each}/") for path in reached.files))
     code = ProjectCode(
@@ -78,11 +79,13 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         guarded=reached.guarded,
         own_packages=frozenset(path.partition("/")[0] for path in paths if re.fullmatch(r"\w+/__init__\.py", path)),
         commands=tuple(each.command for each in entries if each.command),
+        command_files=frozenset(each.path for each in entries if each.command),
+        off_the_path=reached.off_the_path,
         offers=tuple(offers_of(lines, environment.extras, paths, files)),
         importers=reached.importers,
         borrowed=frozenset(borrowed),
         mentions=frozenset(word for each in table.on_demand.values() for word in words & each.keys()) | reached.loaders,
-        system=reached.programs | set(system_packages_named(files)),
+        system=reached.programs | set(system_packages_named(instructed)),
         python=python_named(lines),
     )
     return dataclasses.replace(code, keeps_frameworks=spec.frameworks is not None)
@@ -100,7 +103,7 @@ def scripts_saved_on_windows(folder: Path) -> Iterator[str]:
 def _folders_of_scripts(modules: OwnModules) -> list[str]:
     """For a project whose top only leads to its parts, such as one folder for each experiment."""
     folders = {posixpath.dirname(path) for path in modules.paths if path.count("/") == 1}
-    return sorted(folder for folder in folders if not re.fullmatch(r"tests?|docs?|third.?party", folder))
+    return sorted(folder for folder in folders if not re.fullmatch(rf"tests?|docs?|{THIRD_PARTY}", folder))
 
 
 def _telling_paths(top: Path) -> Iterator[str]:

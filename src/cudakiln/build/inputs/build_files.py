@@ -6,16 +6,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cudakiln.model.lock import Lock, Package
+from cudakiln.project.folders import THIRD_PARTY
 from cudakiln.project.setup_files import tries_torch
 from cudakiln.sources.archives import members
 
 _BUILD_FILE = re.compile(r"(?i)(build|setup|cmake|makefile|configure|pyproject\.toml$|cargo\.toml$|\.mk$)")
 _NATIVE_SOURCE = re.compile(r"(?i)\.(c|cc|cpp|cxx|cu|cuh|pyx|rs|f|f90|go|zig)$")
 _COMPILES_KERNELS = re.compile(rb"CUDAExtension|(enable_language|project)\s*\([^)]*\bCUDA\b")
-# Such as os.getenv("BUILD_OPS", "0").
-_OFF_BY_DEFAULT = re.compile(r"""(?:getenv|environ\.get)\(\s*["'](\w+)["'],\s*["']?(?:0|[Ff]alse|FALSE|OFF|off)\b""")
+# Such as os.getenv("BUILD_OPS", "0"), or with no default.
+_OFF_BY_DEFAULT = re.compile(
+    r"""(?:getenv|environ\.get)\(\s*["'](\w+)["'](?:\)|,\s*["']?(?:(?:0|[Ff]alse|FALSE|OFF|off|None)\b|["']\)))"""
+)
+_ASKS, _EXTENSIONS = (
+    {"BUILD", "WITH", "ENABLE", "USE"},
+    {"EXT", "EXTENSION", "EXTENSIONS", "OPS", "KERNELS", "CUDA", "CPP"},
+)
 _KERNEL = re.compile(rb"__global__|<<<")
-_NOT_ITS_OWN_CODE = re.compile(r"(?i)(^|/)(third.?party|3rd.?party|extern(al)?|tests?|examples?|benchmarks?|docs?)/")
+_NOT_ITS_OWN_CODE = re.compile(rf"(?i)(^|/)({THIRD_PARTY}|tests?|examples?|benchmarks?|docs?)/")
 _LARGEST_BUILD_FILE = 2**20
 # Compilers and build back ends read these, whatever the package.
 _TOOLS_VARIABLES = re.compile(
@@ -93,11 +100,11 @@ def read_build_files(archive: Path) -> BuildFiles:
 
 
 def _switch_in(setup_py: str) -> str | None:
-    """Its name asks for a build, and has no word but for extensions and for the package, as in `monai._C`."""
-    own = {name.upper() for name in re.findall(r"""["'](\w+)\._\w+["']""", setup_py)}
-    subjects = {"EXT", "EXTENSION", "EXTENSIONS", "OPS", "KERNELS", "CUDA", "CPP", *own}
+    """Its name has two of three: a word that asks, one for extensions, and the package, as in BUILD_MONAI."""
+    found = re.findall(r"""["'](\w+)\._\w+["']|\bname\s*=\s*["'](\w+)["']""", setup_py)
+    kinds = (_ASKS, _EXTENSIONS, {"".join(groups).upper() for groups in found})
     for name in _OFF_BY_DEFAULT.findall(setup_py):
         words = set(name.upper().split("_"))
-        if words & {"BUILD", "WITH", "ENABLE"} and words <= {"BUILD", "WITH", "ENABLE", *subjects}:
+        if words <= set().union(*kinds) and sum(bool(words & kind) for kind in kinds) >= 2:
             return str(name)
     return None

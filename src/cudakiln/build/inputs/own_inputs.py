@@ -14,7 +14,7 @@ from cudakiln.model.modules import MODULES
 from cudakiln.model.plan import Plan
 from cudakiln.render.manifest import settled_spec
 from cudakiln.render.recipes import render_runtime_scripts, repositories_of, template_environment
-from cudakiln.render.steps import import_hooks, local_folders
+from cudakiln.render.steps import import_hooks, local_folders, loose_modules
 
 _MOST_NAMED = 12
 # It tests the image's own copy of the project.
@@ -38,9 +38,12 @@ class OwnInputs:
             **render_runtime_scripts(plan, context.catalog, image_id),
         }
         self.folders = {name: os.path.relpath(path, project) for name, path in local_folders(plan).items()}
-        if self.folders:
+        loose = [os.path.relpath(path, project) for path in loose_modules(plan)]
+        if self.folders or loose:
             archives = {each.file_name: self.folders[each.name] for each in lock.packages if each.name in self.folders}
-            self.records["checkout.json"] = json.dumps(archives)
+            self.records["checkout.json"] = json.dumps({"packages": archives, "loose": loose})
+        # So that our commands show the image the checkout.
+        self.folders |= {".": os.path.relpath(plan.brief.code.folder, project)} if loose and plan.brief.code else {}
         if plan.brief.aliased:
             known = context.catalog.read(MODULES).aliases
             self.records["aliases.json"] = json.dumps(

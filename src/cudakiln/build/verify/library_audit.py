@@ -50,16 +50,16 @@ def audit_build(job: Job, contents: ImageContents, *, may_step_back: bool) -> Au
     compiled = [each for each in job.lock.of("compiled") if each.name != "deepspeed" and is_source(each)]
     compiled = [each for each in compiled if not _is_from_before_kernels(each, job.context.catalog)]
     sources, asked = {each.name: job.keys.source_of(each) for each in compiled}, job.plan.packages.compiled
+    # Whoever lists a package under `compiled` wants its kernels. Any other is built as pip would.
+    listed = {each.key for each in (job.plan.brief.unmended or job.plan.brief).packages.compiled if not each.is_project}
     with_kernels = []
     for name, source in sources.items():
         if not source.has_kernels:
             continue
-        requests = [each for each in asked if each.key == name]
-        is_switched_off = source.switch and source.switch not in variables(job.plan)
-        if is_switched_off and any(each.is_project for each in requests):
+        if source.switch and source.switch not in variables(job.plan) and name not in listed:
             switch = f"`{source.switch}: 1` under `variables`"
             job.context.progress.say(f"note: As with pip, {name} builds its kernels only with {switch}.")
-        elif requests or not source.waits_to_be_asked:
+        elif any(each.key == name for each in asked) or not source.waits_to_be_asked:
             with_kernels.append(name)
     try:
         return audit_image(contents, job.plan, with_kernels)

@@ -38,6 +38,8 @@ class EntryPoint:
     start: str
     # What people call it, if it is a console script or a README's command. Only those must work.
     command: str = ""
+    # Whether only its name fits, as a README may take for granted that one is in the script's folder.
+    is_guess: bool = False
 
     @property
     def is_console_script(self) -> bool:
@@ -51,6 +53,9 @@ def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str])
         for command in (each for path in readmes(files, home) for each in commands_in(path, files, home)):
             (others if command.is_optional else commands).extend(_run_by(command, files, modules))
     commands = [each for each in commands if not _NO_ENTRY.fullmatch(each.path) or each.is_console_script]
+    if not all(each.is_guess for each in commands):
+        others += [each for each in commands if each.is_guess]
+        commands = [each for each in commands if not each.is_guess]
     commands = list({each.path: each for each in commands}.values())[:_MOST_COMMANDS]
     readme = "\n".join(map(files.read_any, readmes(files)))
     for module, name in _EXAMPLE.findall(readme):
@@ -136,6 +141,7 @@ def _run_by(command: TextCommand, files: ProjectFiles, modules: OwnModules, dept
                 yield EntryPoint(found[-1], command.folder, f"python -m {word}")
                 return
             if word.endswith(".py"):
-                path = next((path for path in places(word) if path in modules.paths), None)
-                yield from [EntryPoint(path, posixpath.dirname(path) or ".", path)] if path else []
+                there = next((path for path in places(word) if path in modules.paths), None)
+                if path := there or modules.only_file(word):
+                    yield EntryPoint(path, posixpath.dirname(path) or ".", path, is_guess=not there)
                 return

@@ -49,12 +49,19 @@ class OwnModules:
     def members(self, package: str, importer: str, start: str) -> list[str]:
         """The modules and packages that lie directly in one of the project's packages."""
         if package.endswith(".py"):
-            # A name that many files have tells nothing.
-            return self._by_name[package] if len(self._by_name.get(package, ())) == 1 and package != "setup.py" else []
+            return list(filter(None, [self.only_file(package)]))
         if package == ".":
             return self._members.get(posixpath.dirname(importer), []) if importer.endswith("/__init__.py") else []
         folders = (posixpath.normpath(f"{root}/{package.replace('.', '/')}") for root in (start, ".", "src"))
         return next((self._members[folder] for folder in folders if folder in self._members), [])
+
+    def only_file(self, ending: str) -> str | None:
+        """The one whose path ends so. A name that many files have tells nothing."""
+        ending = posixpath.normpath(ending)
+        found = [
+            path for path in self._by_name.get(posixpath.basename(ending), ()) if f"/{path}".endswith(f"/{ending}")
+        ]
+        return found[0] if len(found) == 1 and ending != "setup.py" else None
 
     def packages_of(self, path: str, start: str) -> list[str]:
         """What runs before a module that is imported by its name."""

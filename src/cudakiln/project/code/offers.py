@@ -4,17 +4,18 @@ import contextlib
 import dataclasses
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from cudakiln.model.errors import Refusal
 from cudakiln.model.modules import Modules
 from cudakiln.model.project_code import Offer
 from cudakiln.model.requirement import Requirement, key_of
-from cudakiln.project.code.readme import TextCommand, instructed_commands, instructions, versions_listed
+from cudakiln.project.code.readme import TextCommand, instructions, versions_listed
 from cudakiln.project.containers.installs import CONDA, PIP, arguments
 from cudakiln.project.containers.shell_words import Word
 from cudakiln.project.contents import Contents, ProjectFiles, has_set_up, pip_constraint
+from cudakiln.project.folders import THIRD_PARTY
 from cudakiln.project.import_rules import Rules
 from cudakiln.project.pip_files import PipReader, cleaned, relative
 from cudakiln.project.setup_files import compiles_against_torch, stated_name
@@ -23,7 +24,7 @@ _INSTALL = re.compile(rf"(?P<pip>{PIP} install|uv add)|{CONDA} (?:install|create
 _FOR_OTHER_MACHINES = re.compile(r"rocm|/whl/cpu|\+cpu|cpuonly|\[(?:cpu|tpu)\]|/nightly/|--pre\b")
 _FOR_DEVELOPERS = re.compile(r"dev|test|doc|lint|all|full|quality|style")
 _SETS_UP = re.compile(r"python[\d.]* (\S*/)?setup\.py (?:\S+ )*?(?:install|develop)\b")
-_THIRD_PARTY = re.compile(r"(?:^|/)(?:third.?party|3rd.?party|vendor|extern(?:al)?s?)/", re.I)
+_THIRD_PARTY = re.compile(rf"(?:^|/)(?:{THIRD_PARTY})/", re.I)
 _MOST_FILES = 40
 
 
@@ -40,8 +41,8 @@ class InstallLine:
     folders: tuple[str, ...] = ()
 
 
-def install_lines(files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
-    for command in instructed_commands(files):
+def install_lines(commands: Iterable[TextCommand], files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
+    for command in commands:
         text = " ".join(command.words)
         if (call := _INSTALL.match(text)) and not _FOR_OTHER_MACHINES.search(text):
             words = [Word(word) for word in command.words[call[0].count(" ") + 1 :]]
@@ -73,8 +74,8 @@ def listed_versions(files: ProjectFiles, table: Modules) -> Iterator[InstallLine
                 yield InstallLine(path, tuple(_from_pip([f"{key_of(name)}=={version}{series}"])), is_optional=True)
 
 
-def system_packages_named(files: ProjectFiles) -> Iterator[str]:
-    for command in instructed_commands(files):
+def system_packages_named(commands: Iterable[TextCommand]) -> Iterator[str]:
+    for command in commands:
         if command.words[0] in ("apt", "apt-get") and "install" in command.words and not command.is_optional:
             yield from command.words[1:]
 
@@ -119,7 +120,7 @@ def offers_of(
     own_names = {key_of("."), key_of(stated_name(files.read_any) or ".")}
     of_project = (line for line in lines if not line.is_optional and own_names & set(map(key_of, line.subjects)))
     usual = next((line.extras for line in of_project), ())
-    others = sorted(sets, key=lambda name: (bool(_FOR_DEVELOPERS.search(name)), len(sets[name])))
+    others = sorted(sets, key=lambda name: (bool(_FOR_DEVELOPERS.search(name)), "cpu" in name, len(sets[name])))
     for name in dict.fromkeys((*(each for each in advised if not _FOR_DEVELOPERS.search(each)), *others)):
         if _FOR_DEVELOPERS.search(name):
             yield from (Offer(f"the extra {name}", (each,)) for each in sets[name])

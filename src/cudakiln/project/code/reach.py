@@ -45,6 +45,8 @@ class Reached(NamedTuple):
     programs: frozenset[str]
     # The project's own.
     files: frozenset[str]
+    # Its modules at the top or in src/, where a script that starts in another folder imports them.
+    off_the_path: frozenset[str]
 
 
 class Reach:
@@ -52,6 +54,7 @@ class Reach:
         self._modules, self._table = modules, table
         self._scanned = cache(lambda path: scan(code_of(path, files, modules)))
         self._links = cache(self._links_of)
+        self._off_the_path: set[str] = set()
 
     def uses(self, entries: Sequence[EntryPoint]) -> Reached:
         places: dict[tuple[str, str], str] = {}
@@ -88,7 +91,8 @@ class Reach:
         counts = Counter(top for top, _ in importers)
         loaders = self._table.loaders_among(str(Use(*each)) for each in (*places, *named))
         only_guarded = frozenset(guarded - counts.keys() - _STANDARD)
-        return Reached(sorted(telling), dict(counts), only_guarded, loaders, frozenset(programs), frozenset(files))
+        own_code = frozenset(files), frozenset(self._off_the_path)
+        return Reached(sorted(telling), dict(counts), only_guarded, loaders, frozenset(programs), *own_code)
 
     def _packages_of(self, entry: EntryPoint) -> list[str]:
         return self._modules.packages_of(entry.path, entry.start)
@@ -118,10 +122,17 @@ class Reach:
             own, top = self._own_files(each, path, start), each.module.partition(".")[0]
             if own is not None:
                 files += own
+                if own and top and each.when != "guarded":
+                    self._note_place(top, own[0], start)
             elif path.endswith(".py") or top not in self._table.same_name["frameworks"]:
                 # An example is not worth a framework.
                 imports.append((each.module, each.name.strip("*")))
         return _Links(tuple(dict.fromkeys(files)), tuple(imports))
+
+    def _note_place(self, module: str, file: str, start: str) -> None:
+        for root, place in ((".", module), ("src", f"src/{module}")):
+            if root != start and (file == f"{place}.py" or file.startswith(f"{place}/")):
+                self._off_the_path.add(place)
 
     def _own_files(self, imported: Import, path: str, start: str) -> list[str] | None:
         module = imported.module
