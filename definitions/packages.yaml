@@ -364,6 +364,21 @@ opencv-python:
     dnf: [libglvnd-glx, glib2, libSM, libXext]
 opencv-contrib-python: {source: *wheel, system: *opencv}
 
+# Qt. Without these libraries, what uses Qt says only that it finds no bindings.
+
+pyqt5:
+  source: *wheel
+  system: &qt5
+    apt: [libgl1, libglib2.0-0, libdbus-1-3]
+    dnf: [libglvnd-glx, glib2, dbus-libs]
+pyside2: {source: PyQt5's wheel holds the same Qt, system: *qt5}
+pyqt6:
+  source: *wheel
+  system: &qt6
+    apt: [libgl1, libegl1, libglib2.0-0, libdbus-1-3, libfontconfig1, libxkbcommon0]
+    dnf: [libglvnd-glx, libglvnd-egl, glib2, dbus-libs, fontconfig, libxkbcommon]
+pyside6-essentials: {source: *wheel, system: *qt6}
+
 # Simulation
 
 openmm-cuda:

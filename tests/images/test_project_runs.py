@@ -99,14 +99,17 @@ def test_a_project_that_shows_no_command_is_mended_by_its_notes_and_builds_where
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("others", "code", "builds"), [(40, "", True), (40, "import careless", False), (2, "", False)])
-def test_only_an_idle_package_of_a_whole_environment_may_be_broken(small_build, tmp_path, others, code, builds):
+@pytest.mark.parametrize(
+    ("others", "code", "readme", "builds"),
+    [(40, "", "", True), (40, "import careless", "", False), (2, "", "", False), (2, "", "    python train.py", True)],
+)
+def test_only_an_idle_package_may_be_broken(small_build, tmp_path, others, code, readme, builds):
     names = [f"other{number}" for number in range(others)]
     for name in names:
         careless_wheel(tmp_path, "", name)
     careless_wheel(tmp_path, "raise OSError('no display')")
-    files = {"requirements.txt": "\n".join([f"-f {tmp_path}", "careless", *names]), "README.md": "    python train.py"}
-    project = checkout(tmp_path / "project", files | {"train.py": f"def later():\n    {code or 'pass'}"})
+    files = {"requirements.txt": "\n".join([f"-f {tmp_path}", "careless", *names]), "README.md": readme}
+    project = checkout(tmp_path / "project", files | {"train.py": f"import other0\ndef later():\n    {code or 'pass'}"})
     write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
     built = cudakiln("build", cwd=project, check=False)
     assert (built.returncode == 0, "Excused packages:careless" in built.stderr) == (builds, builds)

@@ -54,7 +54,8 @@ def test_each_import_is_told_by_when_it_runs():
         "late": "late",
         "as_script": "script",
     }
-    assert scan(CODE).attributes == (("sure", "Base"), ("also.inner", "in_branch"), ("sure", "value"))
+    attributes = (("sure", "Base"), ("also.inner", "in_branch"), ("source", "two.deep"), ("sure", "value"))
+    assert scan(CODE).attributes == attributes
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)
@@ -279,3 +280,8 @@ def test_the_settings_of_a_part_count_only_if_it_is_run(read):
 )
 def test_a_script_that_the_readme_runs_with_no_cd_is_found_by_its_name(read, more, stops):
     assert read({"README.md": "    python main.py", "code/main.py": "import needed"} | more)["needed"] == stops
+
+
+def test_a_name_that_is_assigned_to_needs_only_what_holds_it(read):
+    code = "import hub\nhub.models.Attention.forward = hub.new\nhub.flag = True\nhub.size == 1"
+    assert set(read({"patch.py": code})) == {"hub", "hub.models.Attention", "hub.new", "hub.size"}

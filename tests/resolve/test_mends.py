@@ -689,6 +689,8 @@ def test_a_plain_package_may_go_back_to_a_release_that_has_only_source(project, 
         ("rare-tool", fenced("pip install rare-tool==1.0", "pip install rare-tool==2.0"), "1.0"),
         ("user", fenced("pip install rare-tool==1.0"), "1.0"),
         ("rare-tool==2.0", fenced("pip install rare-tool==1.0"), "2.0"),
+        ("rare-tool", "It was tested with `rare-tool==1.0`.", "1.0"),
+        ("rare-tool", "Don't use `rare-tool==1.0`.", "2.0"),
         ("rare-tool>1", fenced("pip install rare-tool==1.0"), "2.0"),
         ("rare-tool", "# Optional\n" + fenced("pip install rare-tool==1.0"), "2.0"),
     ],
@@ -749,3 +751,10 @@ def test_a_package_that_a_later_python_is_known_to_refuse_gets_an_earlier_one(pr
     sources.publish_dates()
     outcome = project({"requirements.txt": "hydra-core", "train.py": ""}, as_of="2024-06-01")
     assert outcome.json["plan"]["python"] == python
+
+
+def test_a_package_that_rules_out_only_the_first_patch_of_a_python_is_taken(project, sources):
+    page = sources.root / "pypi/rare-tool/index.html"
+    sources.publish_dates()
+    page.write_text(page.read_text().replace("<a ", '<a data-requires-python="&gt;=3.11.1" '))
+    assert project({"requirements.txt": "rare-tool", "train.py": ""}, python="3.11").versions["rare-tool"] == "2.0"

@@ -76,11 +76,14 @@ def _run_in_place(detail: str, code: ProjectCode) -> list[Mend]:
 
 
 def _idle_packages(check: Mapping[str, Any], plan: Plan, code: ProjectCode, catalog: Catalog) -> list[Mend]:
-    """An export holds much that its author had installed for other work, and a lock what they never saw fail."""
+    """A list holds what its author had installed for other work, and what they never saw fail."""
     listed, table = {each.key for each in plan.packages.installed}, catalog.read(MODULES)
     broken = [name for name in re.findall(r"(?m)^([\w.-]+): ", check["detail"]) if name in listed]
     is_as_tested = plan.packages.is_whole_environment or set(broken) <= plan.packages.tested_versions.keys()
-    if not (is_as_tested and (code.commands or code.uses)) or check.get("cause") != "package-broken":
+    # In a short list, a well-known package is likely to be there for another to load as it runs.
+    is_obscure = not any(name in names for names in table.packages.values() for name in broken)
+    may_go = (code.commands or code.uses) if is_as_tested else (code.commands and is_obscure)
+    if not may_go or check.get("cause") != "package-broken":
         return []
     # Those that we know of are for the GPU, and frameworks load them as they run.
     needed = (name for name in broken if catalog.packages.find(name) or code.names(name, table))

@@ -28,19 +28,22 @@ class ImagePlatform:
     glibc: str = "2.17"
 
     @property
+    def full_version(self) -> str:
+        """Where the patch release is open, a late one is the likeliest."""
+        return self.python if self.python.count(".") == 2 else f"{self.python}.99"
+
+    @property
     def markers(self) -> dict[str, str]:
-        # Where the patch release is open, a late one is the likeliest.
-        full_version = self.python if self.python.count(".") == 2 else f"{self.python}.99"
         return {
             "implementation_name": "cpython",
-            "implementation_version": full_version,
+            "implementation_version": self.full_version,
             "os_name": "posix",
             "platform_machine": self.arch,
             "platform_python_implementation": "CPython",
             "platform_release": "5.0",
             "platform_system": "Linux",
             "platform_version": "",
-            "python_full_version": full_version,
+            "python_full_version": self.full_version,
             "python_version": series(self.python),
             "sys_platform": "linux",
         }

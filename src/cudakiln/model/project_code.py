@@ -52,6 +52,8 @@ class Offer:
     is_usual: bool = False
     # For a package: whether an install line that is not optional names it.
     is_for_everyone: bool = False
+    # Whether the text only says that this version was used.
+    is_mention: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,12 +89,13 @@ class ProjectCode:
     beside: frozenset[str] = frozenset()
 
     def instructed_pins(self) -> dict[Requirement, str]:
-        """The first of each package that its README has everyone install, with that as a reason."""
-        first: dict[str, Offer] = {}
-        for offer in (each for each in self.offers if each.is_for_everyone):
-            first.setdefault(offer.packages[0].key, offer)
-        pins = {offer.packages[0]: offer.origin for offer in first.values()}
-        return {pin: f"{origin} installs {pin}" for pin, origin in pins.items() if pin.kind == "pip" and pin.version}
+        """For each package, that of its README's first install line, or else its first mention. With the reason."""
+        last_first = self.offers[::-1]
+        mentioned = {each.packages[0].key: each for each in last_first if each.is_mention}
+        installed = {each.packages[0].key: each for each in last_first if each.is_for_everyone}
+        chosen = mentioned | {name: each for name, each in installed.items() if each.packages[0].version}
+        pins = {each.packages[0]: each.origin for each in chosen.values() if each.packages[0].kind == "pip"}
+        return {pin: f"{origin} names {pin}" for pin, origin in reversed(pins.items())}
 
     def surely_needs(self, use: Use) -> bool:
         """A command's own file seldom has dead code."""

@@ -192,7 +192,7 @@ def _run(problem: Problem, indexes: Indexes, build_constraint: str = "") -> Resu
         *uv_command(folder / "uv.toml"),
         *("pip", "compile", "pyproject.toml", "--output-file", "solution.txt"),
         *("--constraints", "constraints.txt", "--overrides", "overrides.txt", "--build-constraints", "build.txt"),
-        *("--python", sys.executable, "--python-version", plan.python_version),
+        *("--python", sys.executable, "--python-version", plan.platform.full_version),
         *("--python-platform", f"{plan.target.arch}-manylinux_2_{glibc}"),
         *("--no-header", "--annotation-style", "line", "--cache-dir", str(cache)),
         *(f"--only-binary={name}" for name in problem.wheels_only),
@@ -243,6 +243,7 @@ def _failure(stderr: str, problem: Problem, indexes: Indexes) -> KilnError:
     text = re.sub(
         r"(?m)^ *(warning: .*|error: No solution.*|cause: |[\u00d7│├╰─▶ ]+)", "", stderr.replace(_PROJECT, "the image")
     )
+    text = text.replace(indexes.plan.platform.full_version, indexes.plan.python_version)
     flat = " ".join(text.split())
     # An index that refuses us, or answers with a page of its own, looks to uv like one that lacks the package.
     for name in re.findall(r"([\w.-]+) was not found in the|no versions? of ([\w.-]+)", flat):

@@ -39,6 +39,8 @@ class InstallLine:
     subjects: tuple[str, ...] = ()
     # The packages below the project's top that it installs, such as a changed copy of transformers.
     folders: tuple[str, ...] = ()
+    # Whether it installs nothing, and only says which version was used.
+    is_mention: bool = False
 
 
 def install_lines(commands: Iterable[TextCommand], files: ProjectFiles, rules: Rules) -> Iterator[InstallLine]:
@@ -60,18 +62,19 @@ def install_lines(commands: Iterable[TextCommand], files: ProjectFiles, rules: R
         elif script := _SETS_UP.match(text):
             yield _with_places(InstallLine(command.file, (), command.is_optional), [script[1] or "."], command, files)
         elif re.fullmatch(r"[\w.-]+ ?== ?[0-9][\w.]*", text):
-            # A version that the text mentions, which is only ever taken for a module that is missing.
-            yield InstallLine(command.file, tuple(_from_pip([text])), is_optional=True)
+            pin = tuple(_from_pip([text]))
+            yield InstallLine(command.file, pin, is_optional=True, is_mention=not command.is_optional)
 
 
 def listed_versions(files: ProjectFiles, table: Modules) -> Iterator[InstallLine]:
-    """Prose may name anything, so only well-known packages count, and only for a module that is missing."""
+    """Prose may name anything, so only well-known packages count."""
     known = {names[0] for module, names in table.packages.items() if module not in table.same_name["frameworks"]}
     for path in instructions(files):
         for name, version in versions_listed(files.read_any(path)):
             if key_of(name) in known:
                 series = ".*" if version.count(".") == 1 else ""
-                yield InstallLine(path, tuple(_from_pip([f"{key_of(name)}=={version}{series}"])), is_optional=True)
+                pin = tuple(_from_pip([f"{key_of(name)}=={version}{series}"]))
+                yield InstallLine(path, pin, is_optional=True, is_mention=True)
 
 
 def system_packages_named(commands: Iterable[TextCommand]) -> Iterator[str]:
@@ -114,7 +117,8 @@ def offers_of(
             yield dataclasses.replace(_inner_package(folder, files), is_advised=not line.is_optional)
     for line in lines:
         named = (each for each in line.packages if each.key != "python")
-        yield from (Offer(line.file, (each,), is_for_everyone=not line.is_optional) for each in named)
+        kind = Offer(line.file, (), is_for_everyone=not line.is_optional, is_mention=line.is_mention)
+        yield from (dataclasses.replace(kind, packages=(each,)) for each in named)
     sets = {name: tuple(_from_pip(members)) for name, members in extras.items()}
     advised = [name for line in lines if not line.is_optional for name in line.extras if name in sets]
     own_names = {key_of("."), key_of(stated_name(files.read_any) or ".")}

@@ -22,6 +22,8 @@ _OPTIONAL = re.compile(
     r"|\bmac|apple|windows|rocm|\bamd\b|\b[tnx]pu|cpu.only",
     re.I,
 )
+# A sentence that may name a version to keep away from.
+_WARNS = re.compile(r"\bnot\b|n't\b|avoid|\bbug|incompatib|\bbr(?:eak|oke)", re.I)
 _SPAN = re.compile(r"(?:`|<code>)([^`]+?)(?:`|</code>)")
 _CLONE = re.compile(
     r"git clone (?:--recurs\S+ |--depth[= ]\d+ )*(https?://[\w./:-]+/([\w.-]+?)(?:\.git)?)/?(?: --\S+)*$"
@@ -123,7 +125,8 @@ def _code_lines(text: str) -> Iterator[tuple[str, bool]]:
             is_optional = bool(_OPTIONAL.search(f"{heading} {lead}"))
             for span in _SPAN.findall(bare):
                 # A sentence that names a file seldom tells people to run it.
-                yield span, is_optional or bool(re.fullmatch(r"\s*[\w./-]+\s*", span))
+                is_named = re.fullmatch(r"\s*[\w./-]+\s*", span)
+                yield span, is_optional or bool(is_named or ("==" in span and _WARNS.search(bare)))
 
 
 def _calls(line: str) -> Iterator[tuple[str, ...]]:

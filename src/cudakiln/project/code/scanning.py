@@ -26,7 +26,7 @@ _STATEMENT = re.compile(
     re.M,
 )
 _NAME = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")
-_DOTTED = re.compile(r"(?<![\w.])([A-Za-z_]\w*+)\.([A-Za-z_][\w.]*+)(?![ \t]*+=[^=])")
+_DOTTED = re.compile(r"(?<![\w.])([A-Za-z_]\w*+)\.([A-Za-z_][\w.]*+)([ \t]*+=(?!=))?")
 _IS_RUN = re.compile(r"(?<![\w.])__name__\s*(?:==|in\b)|==\s*__name__")
 _IS_IMPORTED = re.compile(r"\s*__name__\s*!=\s*:")
 _STARTS_THE_WORK = re.compile(r"\s+(?:def\s+)?(?:\w*main\w*|cli\w*|run|train|app)\(")
@@ -129,7 +129,9 @@ def _attributes(
     """Each with whether all of its uses allow for its absence."""
     seen, attributes = set(), dict[tuple[str, str], bool]()
     for found in _DOTTED.finditer(code) if bound else ():
-        if found[1] not in bound or found[0] in seen:
+        # What is assigned to need not be there, but what holds it must.
+        name = found[2].rpartition(".")[0] if found[3] else found[2].rstrip(".")
+        if found[1] not in bound or found[0] in seen or not name:
             continue
         before, after = code[max(found.start() - 300, 0) : found.start()], code[found.start() : found.end() + 300]
         line = before.rpartition("\n")[2] + after.partition("\n")[0]
@@ -137,7 +139,7 @@ def _attributes(
         if line.lstrip().startswith(("import ", "from ")):
             continue
         module, prefix = bound[found[1]]
-        attribute = (module, prefix + found[2].rstrip("."))
+        attribute = (module, prefix + name)
         if block.is_wary or _ASKS_WHAT_THERE_IS.search(line):
             attributes.setdefault(attribute, True)
         else:
