@@ -285,3 +285,12 @@ def test_a_script_that_the_readme_runs_with_no_cd_is_found_by_its_name(read, mor
 def test_a_name_that_is_assigned_to_needs_only_what_holds_it(read):
     code = "import hub\nhub.models.Attention.forward = hub.new\nhub.flag = True\nhub.size == 1"
     assert set(read({"patch.py": code})) == {"hub", "hub.models.Attention", "hub.new", "hub.size"}
+
+
+@pytest.mark.parametrize(
+    ("page", "command", "is_read"),
+    [("docs/speech.md", "", True), ("docs/speech.md", "    python a.py", False), ("CONTRIBUTING.md", "", False)],
+)
+def test_any_page_may_show_the_commands_of_a_readme_that_has_none(read, page, command, is_read):
+    files = {"README.md": f"[More]({page})\n\n{command}", page: "    python demo/x/go.py", "a.py": ""}
+    assert ("needed" in read(files | {"demo/x/go.py": "import needed"})) == is_read

@@ -43,7 +43,7 @@ def next_lock(lock, sources, monkeypatch):
         ("tuner\nhub==2.0", ("tuner",), "2.0", "2.0"),
         ("tuner==1.0", ("tuner",), "1.0", "2.0"),
         ("tuner==3.0\nhub==1.0", ("tuner", "hub"), "3.0", "1.0"),
-        ("tuner", ("tuner", "hub"), "3.0", "3.0"),
+        ("tuner", ("tuner", "hub"), "2.0", "3.0"),
         ("tuner>=2\nhub==1.0", ("tuner", "hub"), "2.0", "1.0"),
     ],
 )
@@ -155,3 +155,11 @@ def test_a_readmes_pin_gives_way_where_nothing_else_mends_the_build(next_lock, s
     sources.wheel("kit", "1.0")
     sources.wheel("kit", "2.0")
     assert next_lock("kit", files={"README.md": "    pip install kit==1.0"}, **signs)["kit"] == version
+
+
+@pytest.mark.parametrize(("requirement", "version"), [("arrays", "0.6.2"), ("arrays==0.7.0", "0.7.0")])
+def test_of_packages_that_are_all_the_newest_the_latest_goes_back_one_series(next_lock, sources, requirement, version):
+    sources.wheel("odds", "1.0", "arrays", day="2024-01-01")
+    for each, day in (("0.5.0", "2025-01-01"), ("0.6.2", "2025-03-01"), ("0.7.0", "2025-05-20")):
+        sources.wheel("arrays", each, day=day)
+    assert next_lock(f"odds\n{requirement}", at_odds=[("arrays", "odds")])["arrays"] == version

@@ -10,7 +10,13 @@ from cudakiln.model.mendable import Mendable
 from cudakiln.model.modules import MODULES, Modules
 from cudakiln.model.plan import Plan
 from cudakiln.model.project_code import Use
-from cudakiln.search.other_releases import of_its_other_list, of_one_time, of_the_frameworks_time, with_a_wheel
+from cudakiln.search.other_releases import (
+    of_its_other_list,
+    of_one_time,
+    of_the_frameworks_time,
+    of_the_series_before,
+    with_a_wheel,
+)
 from cudakiln.search.unavailable import chosen_on_purpose
 from cudakiln.solve.locking import LockPolicy
 from cudakiln.sources.indexes import Indexes
@@ -38,6 +44,9 @@ def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -
         yield from of_its_other_list(plan, lock, indexes)
     for modules in failure.at_odds[:_MOST_FAILED_IMPORTS]:
         yield from of_one_time(modules, plan, lock, indexes)
+    # A name that is missing has been looked for in all releases.
+    for modules in () if failure.lacking else failure.at_odds[:1]:
+        yield from of_the_series_before(modules, plan, lock, indexes)
     if (failure.at_odds or failure.unbuilt) and (stale := _without_instructed_pins(plan, lock)):
         yield stale
     for name in failure.unbuilt:

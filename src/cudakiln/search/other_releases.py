@@ -6,6 +6,7 @@ from packaging.version import Version
 
 from cudakiln.model.lock import Lock, Mend
 from cudakiln.model.plan import Plan
+from cudakiln.model.versions import series
 from cudakiln.search.locked_packages import LockedPackages
 from cudakiln.sources.index_pages import by_release
 from cudakiln.sources.indexes import Indexes
@@ -48,6 +49,18 @@ def of_one_time(modules: Collection[str], plan: Plan, lock: Lock, indexes: Index
         bounds = ((name, _nearest_to(day, name, plan, locked)) for name in free if not locked.is_before(name, day))
         if mends := tuple(Mend("constraints", f"{name}<={version}", why) for name, version in bounds if version):
             yield mends
+
+
+def of_the_series_before(
+    modules: Collection[str], plan: Plan, lock: Lock, indexes: Indexes
+) -> Iterator[tuple[Mend, ...]]:
+    """Where all are the newest of their day, the one that came out last has likely broken the others."""
+    locked = LockedPackages(plan, lock, indexes)
+    names = {name for name in map(locked.package_of, modules) if name and name in locked.from_pypi}
+    days = {name: _first_days(name, locked).get(Version(locked.versions[name]), "") for name in names}
+    if len(days) > 1 and not locked.is_pinned(name := max(sorted(days), key=lambda each: days[each])):
+        why = f"an import fails, and {name} {locked.versions[name]} is the latest of the packages in it"
+        yield (Mend("constraints", f"{name}<{series(locked.versions[name])}", why),)
 
 
 def of_the_frameworks_time(

@@ -28,6 +28,7 @@ _EXAMPLE = re.compile(r"(?m)^[> \t]*(?:from|import) +([\w.]+)(?: +import +(\w+))
 # How Hydra, Lightning and latent-diffusion's many forks name a class in a settings file.
 _TARGET = re.compile(r"""(?m)^[ \t-]*(?:_target_|target|class_path|_class_?):[ \t]*["']?(\w+\.[\w.]+)""")
 _ON_RUNNING = re.compile(r"train|finetun|eval|infer|usage|start|run", re.I)
+_FOR_DEVELOPERS = re.compile(r"contribut|develop|change|releas", re.I)
 _MOST_COMMANDS, _MOST_SETTINGS = 60, 400
 
 
@@ -60,7 +61,9 @@ def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str])
     readme = "\n".join(map(files.read_any, readmes(files)))
     for module, name in _EXAMPLE.findall(readme):
         others += [EntryPoint(path, ".") for path in (modules.find(f"{module}.{name}", ".") or ())[-1:]]
-    for page in (each for each in files_named(readme, ".md", files) if _ON_RUNNING.search(each)):
+    for page in files_named(readme, ".md", files):
+        if _FOR_DEVELOPERS.search(page) or (commands and not _ON_RUNNING.search(page)):
+            continue
         calls = commands_in(page, files, posixpath.dirname(page) or ".")
         others += [entry for command in calls for entry in _run_by(command, files, modules)]
     others = [dataclasses.replace(each, command="") for each in others if not _NO_ENTRY.fullmatch(each.path)]
