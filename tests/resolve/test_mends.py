@@ -700,6 +700,11 @@ def test_the_readmes_pin_holds_for_a_package_that_the_list_leaves_open(project, 
     assert project({"requirements.txt": listed, "train.py": "", "README.md": readme}).versions["rare-tool"] == version
 
 
+def test_a_mentioned_version_is_not_taken_for_a_variable(project, sources):
+    sources.wheel("alpha", "2.0")
+    assert project({"requirements.txt": "alpha", "README.md": "We used `alpha==1.0`."}).versions["alpha"] == "1.0"
+
+
 def test_the_readmes_framework_is_taken_where_the_list_leaves_it_open(project):
     readme = fenced("pip install torch==2.4.1 torchvision==0.19.1", "pip install -r requirements.txt")
     outcome = project({"requirements.txt": "torch", "train.py": "import torch", "README.md": readme})

@@ -19,6 +19,7 @@ class LockedPackages:
         self.versions = python_versions(lock, indexes.context.catalog) | {"python": plan.python}
         self.installed = {key_of(each.name) for each in lock.installed} | self.versions.keys()
         self.from_pypi = {each.name: each for each in lock.of("stack", "extras") if each.kind == "pypi"}
+        self.compiles = bool(lock.of("compiled"))
 
     def package_of(self, module: str) -> str | None:
         # conda's yaml and ffmpeg are no Python packages, so only the table may vouch for one of its others.

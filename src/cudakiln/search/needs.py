@@ -72,9 +72,9 @@ class Needs:
             if name in self.code.beside or name in self.catalog.frameworks["torch"].companions:
                 continue
             bounds = [pin.constraint]
-            # Where the target can't run that framework, one of its series or its major release is the next best.
+            # Where the target can't run that framework, its series is next best. Old kernels need its major release.
             if name in self.plan.builds and (release := pin.release):
-                near = (f"=={series(str(release))}.*", f"<{release.major + 1}")
+                near = [f"=={series(str(release))}.*", *([f"<{release.major + 1}"] if self._locked.compiles else [])]
                 bounds += [
                     each for each in near if not Requirement("pip", name, each).admits(self._locked.versions[name])
                 ]

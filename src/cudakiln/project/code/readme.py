@@ -15,7 +15,7 @@ _INSTRUCTIONS = re.compile(
     re.I,
 )
 _PROMPT = re.compile(r"^(?:\([\w.-]+\) ?)?(?:[$>%] |!|\$(?=pip|conda|python))")
-_PREFIX = re.compile(r"\w+=.*|sudo|env|time|nohup|exec|then|do|RUN")
+_PREFIX = re.compile(r"\w+=(?!=).*|sudo|env|time|nohup|exec|then|do|RUN")
 # A heading or a sentence that says that what follows is not for everyone, or not for our machines.
 _OPTIONAL = re.compile(
     r"optional|develop(?:ment|ers?)|contribut|# documentation|build\w* (?:the )?doc"

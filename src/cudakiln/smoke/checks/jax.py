@@ -56,7 +56,8 @@ def _run_own_check(versions: Any) -> None:
         versions.cuda_runtime_get_version = versions.cuda_runtime_build_version
     for name, module in list(sys.modules.items()):
         # The check has moved between releases, and the first plug-ins have none.
-        if name.startswith(("jax._src.xla_bridge", "jax_plugins.")) and getattr(module, "cuda_versions", None):
+        may_hold_it = name.startswith(("jax._src.xla_bridge", "jax_plugins."))
+        if may_hold_it and getattr(module, "cuda_versions", None) and hasattr(module, "_check_cuda_versions"):
             try:
                 module._check_cuda_versions()
             except RuntimeError as error:
