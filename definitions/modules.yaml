@@ -346,7 +346,7 @@ build_tools: {swig: swig, cmake: cmake, ninja: ninja, pkg-config: pkg-config, au
               flex: flex, nasm: nasm,
               alsa/: alsa-lib, boost/: libboost-headers, bzlib.h: bzip2, cblas.h: openblas, curl/: libcurl, ffi.h: libffi,
               fftw3.h: fftw, gl/glew.h: glew, glpk.h: glpk, gmp.h: gmp, google/dense_hash_map: sparsehash,
-              graphviz/: graphviz, gsl/: gsl, hdf5.h: hdf5, jpeglib.h: libjpeg-turbo, libpq-fe.h: libpq, lzma.h: xz,
+              graphviz/: graphviz, gsl/: gsl, hdf5.h: hdf5, jpeglib.h: libjpeg-turbo, libpq-fe.h: libpq, lzma.h: liblzma-devel,
               mecab.h: mecab, png.h: libpng, portaudio.h: portaudio, snappy-c.h: snappy, sndfile.h: libsndfile,
               zlib.h: zlib}
 

@@ -5,8 +5,9 @@ import itertools
 import pytest
 from support.checkouts import checkout
 
-from cudakiln.build.failure_mends import lacking_in, modules_at_odds, unbuilt_sources
+from cudakiln.build.failure_mends import lacking_in, missing_tools, modules_at_odds, unbuilt_sources
 from cudakiln.model.errors import KilnError, Refusal
+from cudakiln.model.lock import Lock
 from cudakiln.model.mendable import Mendable
 from cudakiln.search import settling
 from cudakiln.search.after_failure import wider_policies
@@ -163,3 +164,11 @@ def test_of_packages_that_are_all_the_newest_the_latest_goes_back_one_series(nex
     for each, day in (("0.5.0", "2025-01-01"), ("0.6.2", "2025-03-01"), ("0.7.0", "2025-05-20")):
         sources.wheel("arrays", each, day=day)
     assert next_lock(f"odds\n{requirement}", at_odds=[("arrays", "odds")])["arrays"] == version
+
+
+@pytest.mark.parametrize(
+    ("header", "packages"), [("portaudio.h", ["portaudio"]), ("gsl/gsl_rng.h", ["gsl"]), ("own/api.h", [])]
+)
+def test_a_missing_header_names_its_package(catalog, header, packages):
+    error = KilnError("build-failed", f"src/a.c:9:10: fatal error: {header}: No such file or directory")
+    assert [mend.package for mend in missing_tools(error, Lock(packages=()), catalog)] == packages

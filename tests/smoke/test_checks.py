@@ -2,6 +2,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ import pytest
 from tiny_libraries import library, write
 
 from cudakiln.smoke import frameworks, libraries, scratch, single_unit
-from cudakiln.smoke.checks import mpi, storage
+from cudakiln.smoke.checks import jax, mpi, storage
 from cudakiln.smoke.checks.distributed import transports
 from cudakiln.smoke.launcher import find_rank, first_host
 from cudakiln.smoke.outcome import Failure
@@ -240,3 +241,16 @@ def test_joined_sources_keep_their_constants_and_line_numbers(tmp_path, last, to
         assert told in built.stderr
     else:
         assert subprocess.call([tmp_path / "program"]) == 3
+
+
+def test_jaxs_own_check_is_run_only_in_the_module_that_has_it(monkeypatch):
+    def refuse():
+        raise RuntimeError("Outdated cuDNN installation found.")
+
+    versions = SimpleNamespace(cuda_runtime_get_version=lambda: 12060)
+    # As in JAX 0.6.1 and 0.6.2.
+    monkeypatch.setitem(sys.modules, "jax._src.xla_bridge", SimpleNamespace(cuda_versions=versions))
+    plugin = SimpleNamespace(cuda_versions=versions, _check_cuda_versions=refuse)
+    monkeypatch.setitem(sys.modules, "jax_plugins.xla_cuda12", plugin)
+    with pytest.raises(Failure, match="Outdated cuDNN"):
+        jax._run_own_check(versions)
