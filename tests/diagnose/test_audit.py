@@ -408,7 +408,7 @@ def test_a_set_up_may_build_its_kernels_only_on_request(tmp_path, lead, waits):
         ("TOY_EXT", None, True),
         ("TOY_EXT", "", True),
         ("CUDA_HOME", None, False),
-        ("CUDA", None, False),
+        ("WITH_CUDA", None, False),
         ("TOY_WITH_CUDA", "false", True),
         ("BUILD_TOY", "0", True),
         ("TOY_BUILD_CUDA", "1", False),

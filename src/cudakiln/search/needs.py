@@ -65,9 +65,9 @@ class Needs:
         """A list often leaves the framework open, or out, as the README has people install it first."""
         given_up = {mend.package for mend in self.plan.brief.mends if mend.key == "prefer"}
         for pin, why in self.code.instructed_pins().items():
-            name = pin.key
+            name, locked = pin.key, self._locked.versions.get(pin.key, "0")
             is_free = name in (*self._locked.from_pypi, *self.plan.builds) and not self._locked.is_pinned(name)
-            if not is_free or pin.admits(self._locked.versions[name]) or str(pin) in given_up:
+            if not is_free or pin.admits(locked) or str(pin) in given_up:
                 continue
             if name in self.code.beside or name in self.catalog.frameworks["torch"].companions:
                 continue
@@ -75,9 +75,7 @@ class Needs:
             # Where the target can't run that framework, its series is next best. Old kernels need its major release.
             if name in self.plan.builds and (release := pin.release):
                 near = [f"=={series(str(release))}.*", *([f"<{release.major + 1}"] if self._locked.compiles else [])]
-                bounds += [
-                    each for each in near if not Requirement("pip", name, each).admits(self._locked.versions[name])
-                ]
+                bounds += [each for each in near if not Requirement("pip", name, each).admits(locked)]
             yield Need(why, tuple((Mend("constraints", name + bound, why),) for bound in bounds))
 
     def of_usual_extras(self) -> Iterator[Need]:
@@ -156,9 +154,8 @@ class Needs:
             bound = Requirement.parse(known.bound)
             if bound.admits(self._locked.versions.get(bound.key, "0")) or self._locked.is_pinned(bound.key):
                 continue
-            if package := next(
-                (each for each in self._locked.from_pypi.values() if self._is_broken(each, known)), None
-            ):
+            broken = (each for each in self._locked.from_pypi.values() if self._is_broken(each, known))
+            if package := next(broken, None):
                 why = f"{package.name} {package.version} is older, and {known.why}"
                 yield self._bound(known.bound, why, is_sure=False)
 

@@ -58,7 +58,9 @@ def of_the_series_before(
     locked = LockedPackages(plan, lock, indexes)
     names = {name for name in map(locked.package_of, modules) if name and name in locked.from_pypi}
     days = {name: _first_days(name, locked).get(Version(locked.versions[name]), "") for name in names}
-    if len(days) > 1 and not locked.is_pinned(name := max(sorted(days), key=lambda each: days[each])):
+    name = max(sorted(days), key=lambda each: days[each], default="")
+    has_gone_back = any(mend.package.startswith(f"{name}<") for mend in lock.chose.mends)
+    if len(days) > 1 and not (locked.is_pinned(name) or has_gone_back):
         why = f"an import fails, and {name} {locked.versions[name]} is the latest of the packages in it"
         yield (Mend("constraints", f"{name}<{series(locked.versions[name])}", why),)
 

@@ -27,7 +27,7 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
     for package in plan.packages.conda:
         if package.key not in conflicts[0].packages or chosen & {package.key, str(package)}:
             continue
-        if name := name_on_pypi(package.name, catalog) or _twin_on_pypi(package.name, session):
+        if name := name_on_pypi(package.name, catalog) or _twin_on_pypi(package.name, plan, session):
             yield Mend("without", str(package), "no build of it on conda-forge fits the others")
             # As a bound, its version holds also where the project lists it under pip too.
             yield Mend("pip", name, "it stands in for conda's")
@@ -37,9 +37,9 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
             yield Mend("without", str(package), "conda-forge has no such package")
 
 
-def _twin_on_pypi(conda_name: str, session: Session) -> str | None:
-    """A stranger's package of that name would not have had the same releases."""
-    if session.context.catalog.packages.find_conda(conda_name):
+def _twin_on_pypi(conda_name: str, plan: Plan, session: Session) -> str | None:
+    """A stranger's package of that name would not have had the same releases. Another channel's may be private."""
+    if plan.spec.channels or session.context.catalog.packages.find_conda(conda_name):
         return None
     [records] = session.conda.matching([conda_name])
     versions = {str(record.version) for record in records if record.noarch.python}

@@ -13,14 +13,11 @@ from cudakiln.sources.archives import members
 _BUILD_FILE = re.compile(r"(?i)(build|setup|cmake|makefile|configure|pyproject\.toml$|cargo\.toml$|\.mk$)")
 _NATIVE_SOURCE = re.compile(r"(?i)\.(c|cc|cpp|cxx|cu|cuh|pyx|rs|f|f90|go|zig)$")
 _COMPILES_KERNELS = re.compile(rb"CUDAExtension|(enable_language|project)\s*\([^)]*\bCUDA\b")
-# Such as os.getenv("BUILD_OPS", "0"), or with no default.
-_OFF_BY_DEFAULT = re.compile(
-    r"""(?:getenv|environ\.get)\(\s*["'](\w+)["'](?:\)|,\s*["']?(?:(?:0|[Ff]alse|FALSE|OFF|off|None)\b|["']\)))"""
-)
-_ASKS, _EXTENSIONS = (
-    {"BUILD", "WITH", "ENABLE", "USE"},
-    {"EXT", "EXTENSION", "EXTENSIONS", "OPS", "KERNELS", "CUDA", "CPP"},
-)
+# Such as os.getenv("BUILD_OPS", "0").
+_OFF_BY_DEFAULT = re.compile(r"""(?:getenv|environ\.get)\(\s*["'](\w+)["'],\s*["']?(?:0|[Ff]alse|FALSE|OFF|off)\b""")
+_UNSET_BY_DEFAULT = re.compile(r"""(?:getenv|environ\.get)\(\s*["'](\w+)["'](?:,\s*(?:None|''|""))?\)""")
+_ASKS = {"BUILD", "WITH", "ENABLE"}
+_EXTENSIONS = {"EXT", "EXTENSION", "EXTENSIONS", "OPS", "KERNELS", "CUDA", "CPP"}
 _KERNEL = re.compile(rb"__global__|<<<")
 _NOT_ITS_OWN_CODE = re.compile(rf"(?i)(^|/)({THIRD_PARTY}|tests?|examples?|benchmarks?|docs?)/")
 _LARGEST_BUILD_FILE = 2**20
@@ -102,9 +99,11 @@ def read_build_files(archive: Path) -> BuildFiles:
 def _switch_in(setup_py: str) -> str | None:
     """Its name has two of three: a word that asks, one for extensions, and the package, as in BUILD_MONAI."""
     found = re.findall(r"""["'](\w+)\._\w+["']|\bname\s*=\s*["'](\w+)["']""", setup_py)
-    kinds = (_ASKS, _EXTENSIONS, {"".join(groups).upper() for groups in found})
-    for name in _OFF_BY_DEFAULT.findall(setup_py):
+    own = {"".join(groups).upper() for groups in found}
+    # With no default, a general name such as WITH_CUDA may as well leave the choice to the machine.
+    unset = (name for name in _UNSET_BY_DEFAULT.findall(setup_py) if own & set(name.upper().split("_")))
+    for name in (*_OFF_BY_DEFAULT.findall(setup_py), *unset):
         words = set(name.upper().split("_"))
-        if words <= set().union(*kinds) and sum(bool(words & kind) for kind in kinds) >= 2:
+        if words <= _ASKS | _EXTENSIONS | own and sum(bool(words & kind) for kind in (_ASKS, _EXTENSIONS, own)) >= 2:
             return str(name)
     return None

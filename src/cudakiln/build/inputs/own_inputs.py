@@ -42,8 +42,9 @@ class OwnInputs:
         if self.folders or loose:
             archives = {each.file_name: self.folders[each.name] for each in lock.packages if each.name in self.folders}
             self.records["checkout.json"] = json.dumps({"packages": archives, "loose": loose})
-        # So that our commands show the image the checkout.
-        self.folders |= {".": os.path.relpath(plan.brief.code.folder, project)} if loose and plan.brief.code else {}
+        if loose and plan.brief.code:
+            # So that our commands show the image the checkout.
+            self.folders["."] = os.path.relpath(plan.brief.code.folder, project)
         if plan.brief.aliased:
             known = context.catalog.read(MODULES).aliases
             self.records["aliases.json"] = json.dumps(
