@@ -151,8 +151,8 @@ class Pipeline:
                 assembled = self.builder.assemble(job)
             except KilnError as error:
                 mends = missing_tools(error, self.lock, self.context.catalog)
-                output = self.context.progress.logged_since(logged_before)
-                unbuilt = unbuilt_sources(output) if self.is_projects_first else []
+                output = self.context.progress.logged_since(logged_before) if self.is_projects_first else ""
+                unbuilt = unbuilt_sources(output)
                 if mends or unbuilt:
                     raise Mendable(error, mends=mends, unbuilt=unbuilt) from error
                 raise

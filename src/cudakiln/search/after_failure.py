@@ -39,8 +39,8 @@ def wider_policies(
 def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
     if aliases := _aliases_for(failure.lacking, indexes.context.catalog.read(MODULES)):
         yield aliases
-    yield from of_the_frameworks_time(failure.at_odds, plan, lock, indexes)
     if failure.at_odds:
+        yield from of_the_frameworks_time(failure.at_odds, plan, lock, indexes)
         yield from of_its_other_list(plan, lock, indexes)
     for modules in failure.at_odds[:_MOST_FAILED_IMPORTS]:
         yield from of_one_time(modules, plan, lock, indexes)

@@ -151,11 +151,10 @@ def solve(problem: Problem, indexes: Indexes) -> Solution:
     if result.code and "No module named 'pkg_resources'" in result.stderr:
         # Many a setup.py imports it, and setuptools has dropped it.
         result = _run(problem, indexes, "setuptools<81")
-    yanked = {name: version for name, version in _yanked_pins(result.stderr) if name not in problem.preferred}
-    if result.code and yanked:
-        # pip takes a yanked release that another package pins, and uv only one that it is told to prefer.
-        return solve(dataclasses.replace(problem, preferred={**problem.preferred, **yanked}), indexes)
     if result.code:
+        # pip takes a yanked release that another package pins, and uv only one that it is told to prefer.
+        if yanked := {name: version for name, version in _yanked_pins(result.stderr) if name not in problem.preferred}:
+            return solve(dataclasses.replace(problem, preferred={**problem.preferred, **yanked}), indexes)
         raise _failure(indexes.context.settings.redact(result.stderr), problem, indexes)
     versions: dict[str, str | None] = {}
     required_by = {}

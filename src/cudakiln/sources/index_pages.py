@@ -41,7 +41,7 @@ class IndexFile:
             return Version(self.name.split("-")[1]) if self.is_wheel else parse_sdist_filename(self.name)[1]
         return None
 
-    @property
+    @cached_property
     def project(self) -> str:
         return canonicalize_name(self.name.partition("-")[0] if self.is_wheel else self.name.rpartition("-")[0])
 

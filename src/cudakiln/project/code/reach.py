@@ -91,8 +91,15 @@ class Reach:
         counts = Counter(top for top, _ in importers)
         loaders = self._table.loaders_among(str(Use(*each)) for each in (*places, *named))
         only_guarded = frozenset(guarded - counts.keys() - _STANDARD)
-        own_code = frozenset(files), frozenset(self._off_the_path)
-        return Reached(sorted(telling), dict(counts), only_guarded, loaders, frozenset(programs), *own_code)
+        return Reached(
+            uses=sorted(telling),
+            importers=dict(counts),
+            guarded=only_guarded,
+            loaders=loaders,
+            programs=frozenset(programs),
+            files=frozenset(files),
+            off_the_path=frozenset(self._off_the_path),
+        )
 
     def _packages_of(self, entry: EntryPoint) -> list[str]:
         return self._modules.packages_of(entry.path, entry.start)

@@ -129,9 +129,11 @@ def _attributes(
     """Each with whether all of its uses allow for its absence."""
     seen, attributes = set(), dict[tuple[str, str], bool]()
     for found in _DOTTED.finditer(code) if bound else ():
+        if found[1] not in bound or found[0] in seen:
+            continue
         # What is assigned to need not be there, but what holds it must.
         name = found[2].rpartition(".")[0] if found[3] else found[2].rstrip(".")
-        if found[1] not in bound or found[0] in seen or not name:
+        if not name:
             continue
         before, after = code[max(found.start() - 300, 0) : found.start()], code[found.start() : found.end() + 300]
         line = before.rpartition("\n")[2] + after.partition("\n")[0]
