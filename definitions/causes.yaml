@@ -1844,6 +1844,18 @@ unlocked-download:
   sources:
     - https://github.com/NVIDIA/TransformerEngine/blob/v2.8/transformer_engine/pytorch/setup.py
 
+rust-missing:
+  summary: A package that is built from source is written in Rust, and there is no Rust compiler.
+  fix: Take a release or a Python that has a wheel. Or add `rust` under `conda` in the spec, and the package under `build_downloads`, as cargo fetches what it needs.
+  leads_to: [build-failed]
+  examples:
+    - "error: can't find Rust compiler"
+    - "Caused by: Cargo metadata failed. Do you have cargo in your PATH?"
+  patterns:
+    - {match: '(?:can\W{0,2}t|can not) find rust compiler|do you have cargo in your path|the rust package manager, is not installed'}
+  sources:
+    - https://github.com/huggingface/tokenizers/issues/1050
+
 hash-mismatch:
   summary: A file does not have the hash that the lock or the index gives it.
   fix: Empty the installer's cache and try again, as the download may have been cut short. If the file has changed and you trust it, lock again with --upgrade.

@@ -126,6 +126,7 @@ same_name:
 other_name:
   absl: absl-py
   antlr4: antlr4-python3-runtime
+  ants: antspyx
   attr: attrs
   attrs: attrs
   audiotools: descript-audiotools
@@ -197,6 +198,7 @@ other_name:
   pyspiel: open-spiel
   pytorch_grad_cam: grad-cam
   pywt: pywavelets
+  radiomics: pyradiomics
   rapidjson: python-rapidjson
   rdkit: [rdkit, rdkit-pypi]
   rerun: rerun-sdk

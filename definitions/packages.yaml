@@ -17,6 +17,7 @@
 # switches      variables without which its build leaves out its kernels, or downloads a wheel. The spec's own win
 # kernels_from  its first release that is meant to be built with its kernels
 # slow          how long that takes, where it is more than minutes
+# loaded_by     all the modules that load it without asking for it. An export's is compiled only for them or for its own
 # prebuilt      where its makers publish wheels: `github` is a repository whose releases have them, `pyg` is PyG's index
 # wheels        what the names of those wheels leave out. For some `releases`: the `torch` and the `cuda` majors that
 #               they are built for, the `glibc` that they need, and in `new_abi_for` the torch whose wheels for CUDA 12
@@ -155,18 +156,20 @@ torch-scatter:
   prebuilt: {pyg: whl}
   # glibc: https://github.com/pyg-team/pytorch_geometric/issues/10448 and /8217, https://github.com/pyg-team/pyg-lib/issues/548
   wheels: &pyg-wheels [{torch: <2.7}, {torch: ">=2.7", glibc: 2.33}]
+  loaded_by: &graphs [torch_geometric, torch_sparse, ogb]
   repository: pytorch_scatter
   conda: [pytorch_scatter]
   from_pypi: yes
 torch-sparse:
   {source: *pyg, compiles: yes, prebuilt: {pyg: whl}, repository: pytorch_sparse, conda: [pytorch_sparse],
-   from_pypi: yes, wheels: &with-metis [{torch: <2.1}, {torch: ">=2.1,<2.7", glibc: 2.29}, {torch: ">=2.7", glibc: 2.33}]}
+   from_pypi: yes, loaded_by: *graphs,
+   wheels: &with-metis [{torch: <2.1}, {torch: ">=2.1,<2.7", glibc: 2.29}, {torch: ">=2.7", glibc: 2.33}]}
 torch-cluster:
   {source: *pyg, compiles: yes, prebuilt: {pyg: whl}, repository: pytorch_cluster, conda: [pytorch_cluster],
-   from_pypi: yes, wheels: *pyg-wheels}
+   from_pypi: yes, loaded_by: *graphs, wheels: *pyg-wheels}
 torch-spline-conv:
   {source: *pyg, compiles: yes, prebuilt: {pyg: whl}, repository: pytorch_spline_conv, conda: [pytorch_spline_conv],
-   from_pypi: yes, wheels: *pyg-wheels}
+   from_pypi: yes, loaded_by: *graphs, wheels: *pyg-wheels}
 pyg-lib:
   source: *pyg
   compiles: yes
@@ -177,6 +180,7 @@ pyg-lib:
 pytorch3d:
   source: https://github.com/facebookresearch/pytorch3d/blob/main/INSTALL.md; PyPI has no wheels for Linux
   compiles: yes
+  loaded_by: []
   git: https://github.com/facebookresearch/pytorch3d
   conda: [pytorch3d]
 detectron2:
@@ -186,13 +190,14 @@ detectron2:
 mmcv:
   source: https://mmcv.readthedocs.io/en/latest/get_started/build.html
   compiles: yes
+  loaded_by: &openmmlab [mmaction, mmagic, mmcls, mmdet, mmdet3d, mmedit, mmengine, mmocr, mmpose, mmpretrain, mmseg]
   # Until then mmcv-full had them.
   kernels_from: 2.0
   cpu: [mmcv-lite]
 spconv:
   source: https://github.com/traveller59/spconv#install
   variants: {11: spconv-cu118, 12: spconv-cu126}
-mmcv-full: {source: &setup its setup.py, compiles: yes}
+mmcv-full: {source: &setup its setup.py, compiles: yes, loaded_by: *openmmlab}
 openfold: {source: *setup, compiles: yes}
 minkowskiengine: {source: *setup, compiles: yes}
 tinycudann: {source: *setup, compiles: yes, repository: tiny-cuda-nn}

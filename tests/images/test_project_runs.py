@@ -228,3 +228,27 @@ def test_an_idle_source_is_left_out_however_much_its_build_prints(small_build, t
     project = checkout(tmp_path / "project", files)
     write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
     assert "Left out wordy" in cudakiln("build", cwd=project).stderr
+
+
+@pytest.mark.full
+def test_an_inner_package_may_import_a_module_from_the_projects_top(small_build, tmp_path):
+    setup = "from setuptools import setup\nsetup(name='pyyaml', version='1', packages=['yaml'])"
+    files = {"copy/setup.py": setup, "copy/yaml/__init__.py": "from settings import SIZE", "settings.py": "SIZE = 7"}
+    files |= {"train.py": "import yaml; print(yaml.SIZE)", "README.md": "    pip install ./copy\n    python train.py"}
+    project = checkout(tmp_path / "project", files)
+    write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
+    assert "Excused project:yaml" in cudakiln("build", cwd=project).stderr
+    assert cudakiln("run", "python", "train.py", cwd=project).stdout == "7\n"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("broken", "builds"), [("fit", False), ("plot", True)])
+def test_of_many_console_scripts_only_the_first_must_start(small_build, tmp_path, broken, builds):
+    names = ("fit", "score", "plot")
+    scripts = {"console_scripts": [f"toy-{name} = toy.{name}:go" for name in names]}
+    setup = f"from setuptools import setup\nsetup(name='toy', packages=['toy'], entry_points={scripts})"
+    files = {f"toy/{name}.py": f"import {'unheard_of' if name == broken else 'six'}" for name in names}
+    project = checkout(tmp_path / "project", files | {"setup.py": setup, "toy/__init__.py": ""})
+    write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
+    built = cudakiln("build", cwd=project, check=False)
+    assert (built.returncode == 0, "Excused project:toy-plot" in built.stderr) == (builds, builds)

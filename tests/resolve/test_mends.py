@@ -763,3 +763,31 @@ def test_a_package_that_rules_out_only_the_first_patch_of_a_python_is_taken(proj
     sources.publish_dates()
     page.write_text(page.read_text().replace("<a ", '<a data-requires-python="&gt;=3.11.1" '))
     assert project({"requirements.txt": "rare-tool", "train.py": ""}, python="3.11").versions["rare-tool"] == "2.0"
+
+
+@pytest.mark.parametrize(
+    ("listed", "code", "keys", "stays"),
+    [
+        (4, "", {}, False),
+        (4, "def later():\n    import mmcv", {}, True),
+        (4, "try:\n    import mmdet\nexcept ImportError: pass", {}, True),
+        (4, "", {"compiled": ["mmcv-full"]}, True),
+        (40, "", {}, True),
+    ],
+)
+def test_an_exports_package_is_not_compiled_for_nothing(project, sources, monkeypatch, listed, code, keys, stays):
+    monkeypatch.setattr("cudakiln.model.requirement._WHOLE_ENVIRONMENT", listed)
+    sources.sdist("mmcv-full", "1.7.1")
+    files = {"requirements.txt": "torch\nalpha\nflask\ntqdm\nmmcv-full==1.7.1", "train.py": code}
+    assert ("mmcv-full" in project(files | {"README.md": fenced("python train.py")}, **keys).versions) == stays
+    if not stays:
+        assert project({}, compiled=["mmcv-full==1.7.1"]).versions["mmcv-full"] == "1.7.1"
+
+
+@pytest.mark.parametrize(("script", "is_compiled"), [("import torch", False), ("import torch, mmcv", True)])
+def test_nothing_is_compiled_for_a_notebook(project, sources, script, is_compiled):
+    sources.sdist("mmcv", "2.2.0")
+    notebook = '{"cells": [{"cell_type": "code", "source": ["import mmcv, yaml"]}]}'
+    files = {"requirements.txt": "torch", "model.py": script, "show.ipynb": notebook, "README.md": "See show.ipynb"}
+    versions = project(files).versions
+    assert ("mmcv" in versions) == is_compiled and "pyyaml" in versions

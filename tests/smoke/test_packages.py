@@ -48,7 +48,10 @@ def test_each_package_passes_fails_or_skips_by_itself(smoke, install, no_gpu):
     install("program", {"../../bin/program": ""})
     install("fetching", {"fetching.py": FETCHES})
     install("masked", {"masked.py": "import sys; sys.modules[__name__] = object()"})
-    image = packages("lacking", "sound", "crashing", "driverless", "unlinked", "program", "fetching", "masked")
+    install("locked", {"locked.py": "raise OSError('Could not find an API key in ~/.config')"})
+    install("keyless", {"keyless.py": "from os import credentials"})
+    names = ("lacking", "sound", "crashing", "driverless", "unlinked", "program", "fetching", "masked")
+    image = packages(*names, "locked", "keyless")
     run = smoke("--json", "--only", "packages", image=image, **install.variables)
     outcomes = {part["name"]: part.get("cause", part["status"]) for part in run["packages"]["parts"]}
     assert outcomes == {
@@ -60,6 +63,8 @@ def test_each_package_passes_fails_or_skips_by_itself(smoke, install, no_gpu):
         "program": "skip",
         "fetching": "skip",
         "masked": "pass",
+        "locked": "skip",
+        "keyless": "package-broken",
     }
     assert (run.code, run["packages"]["cause"]) == (1, "package-broken")
     assert "lacking: import lacking: ModuleNotFoundError" in run["packages"]["detail"]

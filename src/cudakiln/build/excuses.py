@@ -15,7 +15,8 @@ from cudakiln.model.requirement import Requirement, key_of
 
 Checks = Sequence[Mapping[str, Any]]
 
-_MAIN_COMMAND = re.compile(r"(?:^|[/. ])(?:train|main|run)(?:\.py)?$")
+_MAIN_COMMAND = re.compile(r"(?:^|[/. -])(?:train|main|run)(?:\.py)?(?:$| \()")
+_LACKS_A_MODULE = re.compile(r"(?m)^(?:([\w.-]+): )?(?:import|\S+ uses) (\w+)[\w.]*: .*No module named '(\w+)'")
 
 
 def excuses_for(failed: Checks, plan: Plan, catalog: Catalog) -> list[Mend]:
@@ -23,9 +24,9 @@ def excuses_for(failed: Checks, plan: Plan, catalog: Catalog) -> list[Mend]:
     code, excuses = plan.brief.code or ProjectCode(), []
     for check in failed:
         if check["name"] == "project":
-            own = _side_commands(check["detail"], code)
+            own = _run_in_place(check, code) or _side_commands(check["detail"], code)
         elif check["name"] == "packages":
-            own = _run_in_place(check["detail"], code) or _idle_packages(check, plan, code, catalog)
+            own = _run_in_place(check, code) or _idle_packages(check, plan, code, catalog)
         else:
             own = []
         if not own:
@@ -54,7 +55,8 @@ def without_side_packages(error: KilnError, plan: Plan, lock: Lock, catalog: Cat
 
 
 def _are_side_commands(stopped: set[str], code: ProjectCode) -> bool:
-    main = [each for each in code.commands if is_console_script(each) or _MAIN_COMMAND.search(each)]
+    first_console_script = [each for each in code.commands if is_console_script(each)][:1]
+    main = [*first_console_script, *filter(_MAIN_COMMAND.search, code.commands)]
     side = set(code.commands) - set(main or code.commands[:1])
     return stopped <= side and 2 * len(stopped) < len(code.commands)
 
@@ -66,13 +68,17 @@ def _side_commands(detail: str, code: ProjectCode) -> list[Mend]:
     return excuses if _are_side_commands(set(stopped), code) else []
 
 
-def _run_in_place(detail: str, code: ProjectCode) -> list[Mend]:
-    """A set-up may leave out a folder that its package imports, as its authors only run it from the checkout."""
-    found = re.fullmatch(r"(?:([\w.-]+): )?import (\w+)[\w.]*: .*No module named '(\w+)'", detail)
-    if not found or not {found[2], found[3]} <= code.own_packages or any(map(is_console_script, code.commands)):
+def _run_in_place(check: Mapping[str, Any], code: ProjectCode) -> list[Mend]:
+    """A package of the project's may import a module from its top, as its authors only run it from the checkout."""
+    if any(map(is_console_script, code.commands)):
         return []
-    why = f"it imports {found[3]}/, which its set-up leaves out, so it runs only from the project's folder"
-    return [Mend("skip_checks", f"packages:{found[1] or found[2]}", why)]
+    why = "it imports the project's {}, which is not installed, so it runs only from the project's folder"
+    excuses = {
+        package or module: Mend("skip_checks", f"{check['name']}:{package or module}", why.format(missing))
+        for package, module, missing in _LACKS_A_MODULE.findall(check["detail"])
+        if missing in code.own_modules
+    }
+    return list(excuses.values())
 
 
 def _idle_packages(check: Mapping[str, Any], plan: Plan, code: ProjectCode, catalog: Catalog) -> list[Mend]:
@@ -80,9 +86,9 @@ def _idle_packages(check: Mapping[str, Any], plan: Plan, code: ProjectCode, cata
     listed, table = {each.key for each in plan.packages.installed}, catalog.read(MODULES)
     broken = [name for name in re.findall(r"(?m)^([\w.-]+): ", check["detail"]) if name in listed]
     is_as_tested = plan.packages.is_whole_environment or set(broken) <= plan.packages.tested_versions.keys()
-    # In a short list, a well-known package is likely to be there for another to load as it runs.
-    is_obscure = not any(name in names for names in table.packages.values() for name in broken)
-    may_go = (code.commands or code.uses) if is_as_tested else (code.commands and is_obscure)
+    # In a short list, such a package is likely to be there for another to load as it runs.
+    is_for_another = not table.loaded_on_demand.isdisjoint(broken)
+    may_go = (code.commands or code.uses) if is_as_tested else (code.commands and not is_for_another)
     if not may_go or check.get("cause") != "package-broken":
         return []
     # Those that we know of are for the GPU, and frameworks load them as they run.

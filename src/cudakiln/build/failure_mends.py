@@ -57,7 +57,7 @@ def passed_with_notes(checks: Checks, plan: Plan, catalog: Catalog) -> Mendable 
 def _with_all_ways(kind: type[Mendable], error: KilnError, checks: Checks, plan: Plan, catalog: Catalog) -> Mendable:
     mends = (*missing_system_libraries(error, catalog), *missing_bounds(error, catalog))
     excuses = excuses_for(checks, plan, catalog)
-    own = (plan.brief.code or ProjectCode()).own_packages
+    own = (plan.brief.code or ProjectCode()).own_modules
     lacking = [use for use in lacking_in(checks) if use.top not in own]
     return kind(error, mends=mends, lacking=lacking, at_odds=modules_at_odds(checks), excuses=excuses)
 

@@ -54,6 +54,7 @@ class GpuPackage:
     compiles: bool = False
     switches: dict[Annotated[str, form(r"[A-Za-z_]\w*", "a variable's name")], str] = field(default_factory=dict)
     slow: str = ""
+    loaded_by: tuple[Word, ...] | None = None
     prebuilt: dict[Literal["github", "pyg"], str] = field(default_factory=dict)
     wheels: tuple[MakersWheels, ...] = ()
     tags: dict[str, str] = field(default_factory=dict)

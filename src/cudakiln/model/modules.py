@@ -51,6 +51,10 @@ class Modules:
         groups = (*self.same_name.values(), self.only_on_conda)
         return {name: (key_of(name),) for names in groups for name in names} | self.other_name
 
+    @cached_property
+    def loaded_on_demand(self) -> frozenset[str]:
+        return frozenset(name for signs in self.on_demand.values() for names in signs.values() for name in names)
+
     def known_as(self, module: str) -> str:
         """The longest start of a dotted name that the table has, such as google.protobuf; or else its first part."""
         return next((start for start in _starts(module) if start in self.packages), module.partition(".")[0])

@@ -63,8 +63,8 @@ class ProjectCode:
     uses: tuple[Use, ...] = ()
     # The top-level modules that those files import only under a guard or in a function.
     guarded: frozenset[str] = frozenset()
-    # The packages at its top.
-    own_packages: frozenset[str] = frozenset()
+    # The packages and modules at its top.
+    own_modules: frozenset[str] = frozenset()
     # The inner packages' folders that its README installs and its code imports from.
     borrowed: frozenset[str] = frozenset()
     # The console scripts and README commands.
@@ -85,7 +85,7 @@ class ProjectCode:
     python: str | None = None
     # Whether the user chose the frameworks, so that none may be added.
     keeps_frameworks: bool = False
-    # The packages that the spec lists beside the project's, which are meant as they are.
+    # The packages that the spec itself lists, which are meant as they are.
     beside: frozenset[str] = frozenset()
 
     def instructed_pins(self) -> dict[Requirement, str]:
@@ -100,6 +100,13 @@ class ProjectCode:
     def surely_needs(self, use: Use) -> bool:
         """A command's own file seldom has dead code."""
         return bool(use.stops) or use.place in self.command_files
+
+    def share_stopped_by(self, top: str) -> float:
+        """Of its commands, without that module. With none, any script may be the one, but no notebook or example."""
+        uses = [use for use in self.uses if use.top == top]
+        if not self.commands:
+            return 1 if any(use.place.endswith(".py") for use in uses) else 0
+        return len({command for use in uses for command in use.stops}) / len(self.commands)
 
     def names(self, package: str, table: Modules) -> bool:
         """Whether it imports a module of that package, guarded or not."""

@@ -42,6 +42,9 @@ def with_record_of(lock: Lock, plan: Plan, catalog: Catalog) -> Plan:
     dated = with_date(plan, catalog, ProjectDate(day, "the lock", hides=False) if day else None)
     additions = [mend for mend in lock.chose.mends if mend.key != "constraints"]
     additions = [mend for mend in additions if mend.key != "prefer" or plan.spec.nearest]
+    beside = plan.brief.code.beside if plan.brief.code else ()
+    asked_for = {str(each) for each in plan.packages.python if each.key in beside}
+    additions = [mend for mend in additions if mend.key != "without" or mend.package not in asked_for]
     try:
         return with_mends(dated, catalog, list(dict.fromkeys((*additions, *plan.brief.mends))))
     except Refusal:

@@ -70,3 +70,21 @@ def lost_versions(plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[list[Men
             *(Mend("without", str(each), "conda-forge lacks the version that the project tested") for each in chosen),
             *(Mend("pip", str(lost[each]), "the project tested that") for each in chosen),
         ]
+
+
+def idle_compiles(plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[list[Mend]]:
+    """An export also lists what its authors built for other work, which may take half an hour to build again."""
+    code, catalog = plan.brief.code, indexes.context.catalog
+    if not (code and code.commands and plan.packages.is_whole_environment):
+        return
+    sources = {each.name for each in lock.of("compiled") if not each.file.endswith(".whl")} - chosen_on_purpose(plan)
+    imported = {*(use.top for use in code.uses), *code.guarded}
+    mends = []
+    for package in (each for each in plan.packages.python if each.key in sources):
+        entry = catalog.packages.find(package.key)
+        may_be_loaded = not entry or entry.loaded_by is None or imported.intersection(entry.loaded_by)
+        if not (may_be_loaded or code.names(package.key, catalog.read(MODULES))):
+            why = f"it would be compiled, and the code does not use it; `cudakiln add {package.key}` brings it back"
+            mends.append(Mend("without", str(package), why))
+    if mends:
+        yield mends

@@ -10,7 +10,7 @@ from cudakiln.model.plan import Plan, PlanWarning
 from cudakiln.model.project_code import Use
 from cudakiln.model.versions import number
 from cudakiln.plan.mends import with_mends
-from cudakiln.search.exports import lost_versions
+from cudakiln.search.exports import idle_compiles, lost_versions
 from cudakiln.search.needs import MAIN_SHARE, Need, Needs
 from cudakiln.solve.report import Settled
 from cudakiln.sources.indexes import Indexes
@@ -35,9 +35,7 @@ class Mender:
         """`failed` are the modules and names that an image was seen to lack. Only they move a lock that exists."""
         left: list[Need] = []
         if is_first:
-            # The report already lists the versions that differ, so there is no warning where this fails.
-            ways, need = lost_versions(settled.plan, settled.lock, self._indexes), Need("", (), is_sure=False, share=0)
-            settled = next(filter(None, (self._with(settled, way, need) for way in ways)), settled)
+            settled = self._fitted_to_the_export(settled)
         for _ in range(_MOST_ROUNDS):
             needs = self._new_needs(settled, failed, is_first)
             if not needs:
@@ -49,6 +47,14 @@ class Mender:
                 better = next(filter(None, (self._with(settled, way, need) for way in need.ways)), None)
                 settled, left = better or settled, left if better else [*left, need]
         return self._with_what_is_left(settled, left)
+
+    def _fitted_to_the_export(self, settled: Settled) -> Settled:
+        """The report already names what differs and what is compiled, so there is no warning where this fails."""
+        need = Need("", (), is_sure=False, share=0)
+        for ways_of in (idle_compiles, lost_versions):
+            ways = ways_of(settled.plan, settled.lock, self._indexes)
+            settled = next(filter(None, (self._with(settled, way, need) for way in ways)), settled)
+        return settled
 
     def _with_many(self, settled: Settled, needs: Sequence[Need]) -> tuple[Settled, list[Need]]:
         """With those that one lock meets together. Where it can't, half are tried, so that one bad need costs few."""

@@ -48,8 +48,7 @@ class Needs:
             is_kept_out = self.code.keeps_frameworks and module in self.catalog.frameworks
             if is_kept_out or self._locked.package_of(module):
                 continue
-            stopped = {command for each in self.code.uses if each.top == use.top for command in each.stops}
-            share = len(stopped) / len(self.code.commands) if self.code.commands and use not in failed else 1
+            share = 1 if use in failed else self.code.share_stopped_by(use.top)
             if ways := tuple(self._ways_to_get(module, share)):
                 yield Need(f"{use.place} imports {module}", ways, module=use.top, share=share)
 

@@ -70,11 +70,10 @@ def plan_with_environment(
     # Where nothing fits, the refusal or the warning is about what the file asks for.
     chosen = chosen or plan(merged)
     date = chosen.brief.date if spec.as_of else own_date(folder, environment)
-    own = frozenset(each.key for each in spec.requirements().installed) - {
-        each.key for each in as_spec(environment).requirements().installed
-    }
+    own = frozenset(each.key for each in spec.requirements().installed)
+    added = own - {each.key for each in as_spec(environment).requirements().installed}
     code = code and dataclasses.replace(code, beside=own)
-    brief = dataclasses.replace(chosen.brief, code=code, date=date and dataclasses.replace(date, unbound=own))
+    brief = dataclasses.replace(chosen.brief, code=code, date=date and dataclasses.replace(date, unbound=added))
     chosen = plan_brief(brief, catalog) if date else dataclasses.replace(chosen, brief=brief)
     for change in _departures(spec, environment, chosen):
         say(change)

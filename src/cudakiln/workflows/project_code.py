@@ -25,6 +25,7 @@ from cudakiln.project.import_rules import Rules
 from cudakiln.workflows.environments import files_in
 
 _TELLING = re.compile(r".*\.(?:py|pyx|so|ya?ml)|.*requirements.*\.txt", re.I)
+_AT_THE_TOP = re.compile(r"(\w+)(?:/__init__)?\.py")
 _NOT_THE_PROJECTS = re.compile(r"\..*|__pycache__|node_modules|site-packages|.*\.egg-info")
 # Folders are read level by level, so a data set that is too large to list hides only what lies deeper.
 _MOST_ENTRIES = 300_000
@@ -77,7 +78,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         folder=str(folder),
         uses=tuple(reached.uses),
         guarded=reached.guarded,
-        own_packages=frozenset(path.partition("/")[0] for path in paths if re.fullmatch(r"\w+/__init__\.py", path)),
+        own_modules=frozenset(found[1] for found in map(_AT_THE_TOP.fullmatch, paths) if found),
         commands=tuple(each.command for each in entries if each.command),
         command_files=frozenset(each.path for each in entries if each.command),
         off_the_path=reached.off_the_path,

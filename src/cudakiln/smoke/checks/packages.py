@@ -23,6 +23,7 @@ _NO_NETWORK = re.compile(
     r"gaierror|URLError: <urlopen error \[Errno (-\d|101|11[01])\]|Max retries exceeded with url"
     r"|doesn't exist on the Hugging Face Hub either"
 )
+_NO_LOGIN = re.compile(r"(?im)^\S*(?:Error|Exception): .*(?:api[ _-]?key|credentials|must authenticate|kaggle\.json)")
 _ASSERTS_A_GPU = re.compile(r"assert [\w.]*cuda\.(?:is_available|device_count)\(\)")
 _NO_DRIVER = re.compile(
     r"no NVIDIA driver|driver version is insufficient|InsufficientDriver|no CUDA.capable device|No CUDA GPUs|"
@@ -57,7 +58,7 @@ def _has_driver() -> bool:
 
 
 def import_module(context: Context, module: str) -> None:
-    """Skips where only the driver or the network is lacking."""
+    """Skips where only the driver, the network or a login is lacking."""
     try:
         frameworks.load(context, module)
     except Failure:
@@ -81,6 +82,8 @@ def _judged(error: BaseException, doing: str, module: str = "") -> Exception:
         return Skip("cannot be loaded without a GPU and its driver")
     if _NO_NETWORK.search(told):
         return Skip("downloads something as it is loaded, and that can't be reached from here")
+    if _NO_LOGIN.search(told) and not isinstance(error, (ImportError, AttributeError, TypeError)):
+        return Skip("logs in as it is loaded, and the checks have nobody's credentials")
     cause = recognise(told)
     place = _raised_in(error)
     where = f"in {place}, " if module and place not in (None, module.partition(".")[0]) else ""
