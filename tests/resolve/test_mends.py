@@ -602,6 +602,8 @@ def test_an_exports_pins_hold_over_what_its_packages_ask_of_each_other(project, 
         ({"go.py": "import os\ncall = f'sox -r 16k {name}'\nos.system(call)\nos.system('rare -x')"}, ["sox"]),
         ({"go.py": "print('ffmpeg -i would do')"}, []),
         ({"go.py": "import pydub"}, ["pydub", "ffmpeg"]),
+        ({"go.py": "", "requirements.txt": "pydub"}, ["ffmpeg"]),
+        ({"go.py": "", "README.md": fenced("conda install -c conda-forge ffmpeg cudatoolkit")}, ["ffmpeg"]),
         ({"go.py": "", "README.md": fenced("sudo apt-get -y install libsndfile1 nvidia-driver-535")}, ["libsndfile"]),
         ({"go.py": "", "README.md": "## Optional\n" + fenced("apt install ffmpeg")}, []),
     ],
@@ -791,3 +793,27 @@ def test_nothing_is_compiled_for_a_notebook(project, sources, script, is_compile
     files = {"requirements.txt": "torch", "model.py": script, "show.ipynb": notebook, "README.md": "See show.ipynb"}
     versions = project(files).versions
     assert ("mmcv" in versions) == is_compiled and "pyyaml" in versions
+
+
+@pytest.mark.parametrize(
+    ("code", "readme", "added"),
+    [
+        ("import torch", "", ["torchvision", "pyyaml"]),
+        ("import alpha", "", ["pyyaml"]),
+        ("import torch", fenced("python model.py"), []),
+    ],
+)
+def test_an_example_that_the_readme_links_to_gets_all_but_a_framework(project, sources, code, readme, added):
+    sources.wheel("torchvision", "0.23.0", "torch==2.8.0")
+    link = "See [this](https://github.com/toy/toy/tree/main/examples/digits.py).\n"
+    files = {"requirements.txt": code.split()[1], "model.py": code, "README.md": link + readme}
+    assert project(files | {"examples/digits.py": "import torchvision, jax, yaml"}).mends == added
+
+
+def test_a_project_whose_scripts_lie_two_folders_down_is_read_there(project):
+    files = {
+        "pose/tools/fit.py": "import yaml",
+        "pose/kit/__init__.py": "import tqdm",
+        "pose/tests/a.py": "import flask",
+    }
+    assert project(files).mends == ["pyyaml"]

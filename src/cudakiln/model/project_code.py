@@ -71,6 +71,8 @@ class ProjectCode:
     commands: tuple[str, ...] = ()
     # The files that those start in.
     command_files: frozenset[str] = frozenset()
+    # The README, and the notebooks and example scripts that it names.
+    examples: frozenset[str] = frozenset()
     # The modules at its top or in src/ that a script in another folder imports, by their paths with no ending.
     off_the_path: frozenset[str] = frozenset()
     # The best first.
@@ -105,7 +107,7 @@ class ProjectCode:
         """Of its commands, without that module. With none, any script may be the one, but no notebook or example."""
         uses = [use for use in self.uses if use.top == top]
         if not self.commands:
-            return 1 if any(use.place.endswith(".py") for use in uses) else 0
+            return 0 if all(use.place in self.examples for use in uses) else 1
         return len({command for use in uses for command in use.stops}) / len(self.commands)
 
     def names(self, package: str, table: Modules) -> bool:

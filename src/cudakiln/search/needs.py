@@ -202,9 +202,13 @@ class Needs:
         """Only what our table has, as a README's line is for one distribution and may hold anything."""
         present = {*self.plan.spec.system_packages, *self._locked.installed}
         imported = {use.top for use in self.code.uses}
+        packages = (self.plan.brief.unmended or self.plan.brief).packages
+        listed = () if packages.is_whole_environment else [each.key for each in packages.pip]
         for name, part in self.table.system.items():
             users = (each for each in part.used_by if each in imported)
             why = next((f"the code imports {module}, which needs it" for module in users), None)
+            wrappers = (each for each in listed for module in part.used_by if self.table.is_in(module, each))
+            why = why or next((f"the project lists {package}, which needs it" for package in wrappers), None)
             why = why or ("the project runs or installs it" if self.code.system & {name, part.apt} else None)
             package = part.package_for(self.plan.base.manager)
             if why and (package or part.conda) and present.isdisjoint((name, package)):

@@ -25,6 +25,7 @@ from cudakiln.project.import_rules import Rules
 from cudakiln.workflows.environments import files_in
 
 _TELLING = re.compile(r".*\.(?:py|pyx|so|ya?ml)|.*requirements.*\.txt", re.I)
+_HOLDS_NO_SCRIPTS = re.compile(rf"tests?|docs?|{THIRD_PARTY}")
 _AT_THE_TOP = re.compile(r"(\w+)(?:/__init__)?\.py")
 _NOT_THE_PROJECTS = re.compile(r"\..*|__pycache__|node_modules|site-packages|.*\.egg-info")
 # Folders are read level by level, so a data set that is too large to list hides only what lies deeper.
@@ -60,11 +61,12 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
     homes = list(dict.fromkeys([".", *filter(None, inner)]))
     entries = entry_points(files, modules, homes)
     if not entries:
-        homes += _folders_of_scripts(modules)
-        entries = entry_points(files, modules, homes)
+        further = (entry_points(files, modules, [*homes, *_folders_of_scripts(modules, depth)]) for depth in (1, 2))
+        entries = next(filter(None, further), [])
+        homes += _folders_of_scripts(modules, 1)
     elif not any(each.command or each.path.endswith("/__init__.py") for each in entries):
         # Nothing says how it is run, so any of its parts may be the one that is meant.
-        parts = [each for each in _folders_of_scripts(modules) if readmes(files, each) or each == "scripts"]
+        parts = [each for each in _folders_of_scripts(modules, 1) if readmes(files, each) or each == "scripts"]
         entries += [dataclasses.replace(each, command="") for each in entry_points(files, modules, parts)]
     pages = {*instructions(files), *(page for home in homes for page in readmes(files, home))}
     words = set(re.findall(r"\w+", " ".join(map(files.read_any, pages)).lower()))
@@ -81,6 +83,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         own_modules=frozenset(found[1] for found in map(_AT_THE_TOP.fullmatch, paths) if found),
         commands=tuple(each.command for each in entries if each.command),
         command_files=frozenset(each.path for each in entries if each.command),
+        examples=frozenset(each.path for each in entries if each.is_example),
         off_the_path=reached.off_the_path,
         offers=tuple(offers_of(lines, environment.extras, paths, files)),
         importers=reached.importers,
@@ -101,10 +104,12 @@ def scripts_saved_on_windows(folder: Path) -> Iterator[str]:
                 yield from [path] if script.readline(4096).endswith(b"\r\n") else []
 
 
-def _folders_of_scripts(modules: OwnModules) -> list[str]:
+def _folders_of_scripts(modules: OwnModules, depth: int) -> list[str]:
     """For a project whose top only leads to its parts, such as one folder for each experiment."""
-    folders = {posixpath.dirname(path) for path in modules.paths if path.count("/") == 1}
-    return sorted(folder for folder in folders if not re.fullmatch(rf"tests?|docs?|{THIRD_PARTY}", folder))
+    folders = {posixpath.dirname(path) for path in modules.paths if path.count("/") == depth}
+    # Further down, most folders are parts of some package.
+    folders = {folder for folder in folders if depth == 1 or f"{folder}/__init__.py" not in modules.paths}
+    return sorted(folder for folder in folders if not any(map(_HOLDS_NO_SCRIPTS.fullmatch, folder.split("/"))))
 
 
 def _telling_paths(top: Path) -> Iterator[str]:

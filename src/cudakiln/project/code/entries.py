@@ -29,6 +29,7 @@ _EXAMPLE = re.compile(r"(?m)^[> \t]*(?:from|import) +([\w.]+)(?: +import +(\w+))
 _TARGET = re.compile(r"""(?m)^[ \t-]*(?:_target_|target|class_path|_class_?):[ \t]*["']?(\w+\.[\w.]+)""")
 _ON_RUNNING = re.compile(r"train|finetun|eval|infer|usage|start|run", re.I)
 _FOR_DEVELOPERS = re.compile(r"contribut|develop|change|releas", re.I)
+_IN_EXAMPLES = re.compile(r"(?:example|demo|tutorial)s?/", re.I)
 _MOST_COMMANDS, _MOST_SETTINGS = 60, 400
 
 
@@ -41,6 +42,8 @@ class EntryPoint:
     command: str = ""
     # Whether only its name fits, as a README may take for granted that one is in the script's folder.
     is_guess: bool = False
+    # Whether it only shows how the project is used, as a notebook does.
+    is_example: bool = False
 
     @property
     def is_console_script(self) -> bool:
@@ -69,9 +72,14 @@ def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str])
     others = [dataclasses.replace(each, command="") for each in others if not _NO_ENTRY.fullmatch(each.path)]
     others += _scripts_in(homes, files, modules)
     # Beside commands, a notebook is for looking at their results.
-    notebooks = [] if commands else files_named(readme, ".ipynb", files)
-    examples = [*(readmes(files) if others or commands else ()), *notebooks]
-    return [*commands, *others, *(EntryPoint(path, posixpath.dirname(path) or ".") for path in examples)]
+    linked = [] if commands else [*files_named(readme, ".ipynb", files), *_example_scripts(readme, files)]
+    examples = [*(readmes(files) if others or commands else ()), *linked]
+    shown = (EntryPoint(path, posixpath.dirname(path) or ".", is_example=True) for path in examples)
+    return [*commands, *others, *shown]
+
+
+def _example_scripts(readme: str, files: ProjectFiles) -> list[str]:
+    return [path for path in files_named(readme, ".py", files) if _IN_EXAMPLES.match(path)]
 
 
 def _scripts_in(homes: Sequence[str], files: ProjectFiles, modules: OwnModules) -> Iterator[EntryPoint]:

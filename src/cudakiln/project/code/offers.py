@@ -79,7 +79,8 @@ def listed_versions(files: ProjectFiles, table: Modules) -> Iterator[InstallLine
 
 def system_packages_named(commands: Iterable[TextCommand]) -> Iterator[str]:
     for command in commands:
-        if command.words[0] in ("apt", "apt-get") and "install" in command.words and not command.is_optional:
+        is_installer = re.fullmatch(rf"apt|apt-get|{CONDA}", command.words[0])
+        if is_installer and "install" in command.words and not command.is_optional:
             yield from command.words[1:]
 
 

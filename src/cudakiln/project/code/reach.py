@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, TypeVar
 
@@ -32,6 +32,7 @@ class _Links:
 
     files: tuple[str, ...]
     imports: _Imports
+    off_the_path: tuple[str, ...] = ()
 
 
 class Reached(NamedTuple):
@@ -54,7 +55,6 @@ class Reach:
         self._modules, self._table = modules, table
         self._scanned = cache(lambda path: scan(code_of(path, files, modules)))
         self._links = cache(self._links_of)
-        self._off_the_path: set[str] = set()
 
     def uses(self, entries: Sequence[EntryPoint]) -> Reached:
         places: dict[tuple[str, str], str] = {}
@@ -72,19 +72,20 @@ class Reach:
         named: set[tuple[str, str]] = set()
         programs: set[str] = set()
         files: set[str] = set()
-        for start in dict.fromkeys(each.start for each in entries):
-            own = [each for each in entries if each.start == start]
-            for path, imports in self._possible(own, start):
-                tops = {module.partition(".")[0] for module, _ in imports}
-                importers |= {(top, path) for top in tops}
-                unsure = self._links(path, start, "script", "guarded").imports
-                guarded |= {module.partition(".")[0] for module, _ in unsure}
-                named.update(unsure, self._scanned(path).tried)
-                files.add(path)
-                programs |= self._scanned(path).programs
-                attributes = (each for each in self._scanned(path).attributes if each[0].partition(".")[0] in tops)
-                for used in (*imports, *attributes):
-                    places.setdefault(used, path)
+        off_the_path: set[str] = set()
+        for start, path, links in self._all_possible(entries):
+            imports = links.imports
+            off_the_path.update(links.off_the_path)
+            tops = {module.partition(".")[0] for module, _ in imports}
+            importers |= {(top, path) for top in tops}
+            unsure = self._links(path, start, "script", "guarded").imports
+            guarded |= {module.partition(".")[0] for module, _ in unsure}
+            named.update(unsure, self._scanned(path).tried)
+            files.add(path)
+            programs |= self._scanned(path).programs
+            attributes = (each for each in self._scanned(path).attributes if each[0].partition(".")[0] in tops)
+            for used in (*imports, *attributes):
+                places.setdefault(used, path)
         uses = (Use(*used, path, tuple(stops.get(used, ()))) for used, path in places.items())
         # Of Python's own, only what some release has removed.
         telling = (use for use in uses if use.top not in _STANDARD or self._table.bound_for(str(use)))
@@ -98,7 +99,7 @@ class Reach:
             loaders=loaders,
             programs=frozenset(programs),
             files=frozenset(files),
-            off_the_path=frozenset(self._off_the_path),
+            off_the_path=frozenset(off_the_path),
         )
 
     def _packages_of(self, entry: EntryPoint) -> list[str]:
@@ -107,7 +108,24 @@ class Reach:
     def _sure(self, firsts: Sequence[str], start: str) -> Iterator[str]:
         return _walk(firsts, lambda path: self._links(path, start, "sure").files)
 
-    def _possible(self, entries: Sequence[EntryPoint], start: str) -> Iterator[tuple[str, _Imports]]:
+    def _all_possible(self, entries: Sequence[EntryPoint]) -> Iterator[tuple[str, str, _Links]]:
+        """Each with the folder that it starts from. The examples come last, and none is worth a framework."""
+        found = self._possible([each for each in entries if not each.is_example])
+        yield from found
+        too_heavy = set(self._table.same_name["frameworks"])
+        if any(module.partition(".")[0] == "torch" for _, _, links in found for module, _ in links.imports):
+            too_heavy -= {"torchvision", "torchaudio"}
+        examples = [each for each in entries if each.is_example]
+        for start, path, links in self._possible(examples):
+            light = tuple(each for each in links.imports if each[0].partition(".")[0] not in too_heavy)
+            is_example = any(each.path == path for each in examples)
+            yield start, path, replace(links, imports=light) if is_example else links
+
+    def _possible(self, entries: Sequence[EntryPoint]) -> list[tuple[str, str, _Links]]:
+        starts = dict.fromkeys(each.start for each in entries)
+        return [step for start in starts for step in self._possible_from(start, entries)]
+
+    def _possible_from(self, start: str, entries: Sequence[EntryPoint]) -> Iterator[tuple[str, str, _Links]]:
         """The files that may run, each with its imports. Only in a file that is run is main() there to be called."""
 
         def links(path: str, is_run: bool) -> _Links:
@@ -118,28 +136,23 @@ class Reach:
             for choice in self._scanned(step[0]).choices:
                 yield from ((each, choice.endswith(".py")) for each in self._modules.members(choice, step[0], start))
 
-        firsts = [(each.path, is_run) for each in entries for is_run in (False, True)]
-        firsts += [(path, False) for each in entries for path in self._packages_of(each)]
-        return ((step[0], links(*step).imports) for step in _walk(firsts, following))
+        own = [each for each in entries if each.start == start]
+        firsts = [(each.path, is_run) for each in own for is_run in (False, True)]
+        firsts += [(path, False) for each in own for path in self._packages_of(each)]
+        return ((start, step[0], links(*step)) for step in _walk(firsts, following))
 
     def _links_of(self, path: str, start: str, *whens: When) -> _Links:
         scanned: Scanned = self._scanned(path)
-        files, imports = [], []
+        files, imports, off_the_path = [], [], list[str]()
         for each in (each for each in scanned.imports if each.when in whens):
             own, top = self._own_files(each, path, start), each.module.partition(".")[0]
             if own is not None:
                 files += own
                 if own and top and each.when != "guarded":
-                    self._note_place(top, own[0], start)
-            elif path.endswith(".py") or top not in self._table.same_name["frameworks"]:
-                # An example is not worth a framework.
+                    off_the_path += _places_off_the_path(top, own[0], start)
+            else:
                 imports.append((each.module, each.name.strip("*")))
-        return _Links(tuple(dict.fromkeys(files)), tuple(imports))
-
-    def _note_place(self, module: str, file: str, start: str) -> None:
-        for root, place in ((".", module), ("src", f"src/{module}")):
-            if root != start and (file == f"{place}.py" or file.startswith(f"{place}/")):
-                self._off_the_path.add(place)
+        return _Links(tuple(dict.fromkeys(files)), tuple(imports), tuple(off_the_path))
 
     def _own_files(self, imported: Import, path: str, start: str) -> list[str] | None:
         module = imported.module
@@ -147,6 +160,12 @@ class Reach:
         if module.startswith("."):
             return self._modules.find_relative(whole, path)
         return None if module.partition(".")[0] in _STANDARD else self._modules.find(whole, start)
+
+
+def _places_off_the_path(module: str, file: str, start: str) -> Iterator[str]:
+    for root, place in ((".", module), ("src", f"src/{module}")):
+        if root != start and (file == f"{place}.py" or file.startswith(f"{place}/")):
+            yield place
 
 
 def _walk(firsts: Sequence[_Step], following: Callable[[_Step], Iterable[_Step]]) -> Iterator[_Step]:
