@@ -28,6 +28,9 @@ dropped:
   cpu-only:
     why: the image has the CUDA builds
     conda: [cpuonly]
+  tpu:
+    why: it is for TPUs, and the image is for GPUs
+    pip: ["libtpu*", cloud-tpu-client]
   compilers:
     why: the base provides compilers that nvcc accepts, and libaio
     conda: [compilers, c-compiler, cxx-compiler, gcc, gxx, "gcc-*linux*", "gxx-*linux*", conda-gcc-specs, "binutils*",

@@ -84,7 +84,7 @@ same_name:
           torch_audiomentations, torchcrepe, vocos, wavio, webrtcvad]
   science: [altair, anndata, annoy, arviz, ase, astropy, awkward, biopandas, biotite, bokeh, braindecode, catboost,
             category_encoders, cfgrib, cftime, cma, cvxopt, cvxpy, cvxpylayers, Cython, dask, datamol, deap, deepchem,
-            dtaidistance, duckdb, ecos, emcee, fastdtw, fastparquet, gcsfs, gemmi, graphviz, gurobipy, h5py, hdbscan,
+            dtaidistance, duckdb, ecos, emcee, fastdtw, fastparquet, fbm, gcsfs, gemmi, graphviz, gurobipy, h5py, hdbscan,
             hdf5plugin, hdf5storage, healpy, hickle, hmmlearn, hnswlib, igraph, ihm, kaleido, kmeans_pytorch, leidenalg,
             lifelines, lightgbm, lmfit, logomaker, loompy, mat73, matminer, matplotlib, matscipy, MDAnalysis, mdtraj,
             meeko, mendeleev, mne, moabb, modelcif, molvs, mordred, mpmath, mudata, munkres, mygene, netCDF4, networkx,
@@ -188,6 +188,7 @@ other_name:
   ott: ott-jax
   parselmouth: praat-parselmouth
   patoolib: patool
+  phi: phiflow
   PIL: [pillow, pillow-simd]
   pkg_resources: setuptools
   progressbar: [progressbar2, progressbar, progressbar33]
@@ -302,6 +303,9 @@ removed:
   scikit-learn<1.2: [sklearn.datasets.load_boston, sklearn.metrics.plot_confusion_matrix, sklearn.metrics.plot_roc_curve]
 
 aliases:
+  numpy: {complex: "builtins:complex", float: "builtins:float", int: "builtins:int", object: "builtins:object",
+          str: "builtins:str", complex_: "numpy:complex128", float_: "numpy:float64", Inf: "numpy:inf", infty: "numpy:inf",
+          NaN: "numpy:nan", product: "numpy:prod", string_: "numpy:bytes_", unicode_: "numpy:str_"}
   torch._six:
     container_abcs: collections.abc
     inf: math:inf

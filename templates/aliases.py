@@ -29,7 +29,7 @@ class Loader:
             module.__loader__ = module.__spec__.loader = self.own
             self.own.exec_module(module)
         for name, sources in ALIASES[module.__name__].items():
-            if not hasattr(module, name):
+            if name not in vars(module):
                 values = tuple(map(value_of, sources))
                 setattr(module, name, values if len(values) > 1 else values[0])
 

@@ -237,7 +237,7 @@ def test_an_inner_package_may_import_a_module_from_the_projects_top(small_build,
     files |= {"train.py": "import yaml; print(yaml.SIZE)", "README.md": "    pip install ./copy\n    python train.py"}
     project = checkout(tmp_path / "project", files)
     write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
-    assert "Excused project:yaml" in cudakiln("build", cwd=project).stderr
+    assert "project:yaml: it imports the project's settings" in cudakiln("build", cwd=project).stderr
     assert cudakiln("run", "python", "train.py", cwd=project).stdout == "7\n"
 
 
@@ -252,3 +252,14 @@ def test_of_many_console_scripts_only_the_first_must_start(small_build, tmp_path
     write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
     built = cudakiln("build", cwd=project, check=False)
     assert (built.returncode == 0, "Excused project:toy-plot" in built.stderr) == (builds, builds)
+
+
+@pytest.mark.full
+def test_numpys_old_names_are_put_back_where_python_is_too_new_for_them(small_build, tmp_path):
+    train = "import numpy as np\nkind = np.ones(2, np.float).dtype\nprint(np.__version__[0], kind, np.Inf)"
+    files = {"requirements.txt": "numpy>=2", "train.py": train, "README.md": "    python train.py"}
+    project = checkout(tmp_path / "project", files, "2024-12-15")
+    write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
+    cudakiln("build", cwd=project)
+    ran = cudakiln("run", "python", "-W", "error", "train.py", cwd=project)
+    assert ran.stdout == "2 float64 inf\n"

@@ -294,3 +294,13 @@ def test_a_name_that_is_assigned_to_needs_only_what_holds_it(read):
 def test_any_page_may_show_the_commands_of_a_readme_that_has_none(read, page, command, is_read):
     files = {"README.md": f"[More]({page})\n\n{command}", page: "    python demo/x/go.py", "a.py": ""}
     assert ("needed" in read(files | {"demo/x/go.py": "import needed"})) == is_read
+
+
+@pytest.mark.parametrize(
+    "line", ["sh jobs/all.sh", "sh jobs/*/fit.sh", "bash jobs/{data}/fit.sh", "sh jobs/<SET>/fit.sh"]
+)
+def test_a_shell_script_may_be_run_by_another_or_named_with_a_blank(read, line):
+    scripts = {"jobs/all.sh": "sh jobs/all.sh\nsh jobs/faces/fit.sh", "jobs/faces/fit.sh": "python tools/fit.py"}
+    assert read(scripts | {"tools/fit.py": "import needed", "README.md": f"    {line}"}) == {
+        "needed": ("tools/fit.py",)
+    }

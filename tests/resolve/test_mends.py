@@ -817,3 +817,44 @@ def test_a_project_whose_scripts_lie_two_folders_down_is_read_there(project):
         "pose/tests/a.py": "import flask",
     }
     assert project(files).mends == ["pyyaml"]
+
+
+@pytest.mark.parametrize(
+    ("loading", "is_compiled"),
+    [
+        ("import glob\n__all__ = [name[:-3] for name in glob.glob(dirname(__file__) + '/*.py')]", True),
+        ("import importlib\ndef load(name):\n    importlib.import_module(f'layers.{name}')", False),
+    ],
+)
+def test_a_package_is_compiled_for_a_folder_that_a_command_loads_whole(project, sources, loading, is_compiled):
+    sources.sdist("mmcv", "2.2.0")
+    files = {"requirements.txt": "torch", "train.py": "import layers", "README.md": fenced("python train.py")}
+    files |= {"layers/__init__.py": loading, "layers/fast.py": "import mmcv"}
+    assert ("mmcv" in project(files).versions) == is_compiled
+
+
+@pytest.mark.parametrize(("extra", "mends"), [("torch", ["torch", "its-helper"]), ("work", [])])
+def test_a_library_with_no_framework_takes_the_extra_that_is_named_after_one(project, extra, mends):
+    pyproject = PYPROJECT.replace("rare-tool", "torch").replace("work", extra)
+    assert project({"pyproject.toml": pyproject, "toy/__init__.py": ""}).mends == mends
+
+
+def test_a_missing_second_framework_comes_for_the_cpu_where_no_cuda_fits_both(project, sources):
+    sources.wheel("jax", "0.1.0")
+    sources.wheel("jaxlib", "0.1.0")
+    files = {
+        "requirements.txt": "torch==2.4.1",
+        "train.py": "import torch, jax",
+        "README.md": fenced("python train.py"),
+    }
+    outcome = project(files, constraints=["jax<0.2"])
+    assert outcome.json["plan"]["frameworks"] == {"torch": "2.4.1"} and outcome.versions["jax"] == "0.1.0"
+    assert project({}, "--locked", constraints=["jax<0.2"]).versions == outcome.versions
+
+
+def test_a_name_is_put_back_where_no_release_that_has_it_fits(project, sources):
+    for version in ("1.23.5", "2.0"):
+        sources.wheel("numpy", version)
+    sources.wheel("modern", "1.0", "numpy>=2")
+    outcome = project({"requirements.txt": "modern\nnumpy", "train.py": "import numpy as np\nnp.zeros(3, np.float)"})
+    assert "Put back old names in numpy" in outcome.stderr and "project-unmet" not in outcome.warnings

@@ -24,15 +24,15 @@ def excuses_for(failed: Checks, plan: Plan, catalog: Catalog) -> list[Mend]:
     code, excuses = plan.brief.code or ProjectCode(), []
     for check in failed:
         if check["name"] == "project":
-            own = _run_in_place(check, code) or _side_commands(check["detail"], code)
+            own = _run_in_place(check, plan, code) or _side_commands(check["detail"], code)
         elif check["name"] == "packages":
-            own = _run_in_place(check, code) or _idle_packages(check, plan, code, catalog)
+            own = _run_in_place(check, plan, code) or _idle_packages(check, plan, code, catalog)
         else:
             own = []
         if not own:
             return []
         excuses += own
-    return excuses
+    return list(dict.fromkeys(excuses))
 
 
 def without_side_packages(error: KilnError, plan: Plan, lock: Lock, catalog: Catalog) -> KilnError:
@@ -68,7 +68,7 @@ def _side_commands(detail: str, code: ProjectCode) -> list[Mend]:
     return excuses if _are_side_commands(set(stopped), code) else []
 
 
-def _run_in_place(check: Mapping[str, Any], code: ProjectCode) -> list[Mend]:
+def _run_in_place(check: Mapping[str, Any], plan: Plan, code: ProjectCode) -> list[Mend]:
     """A package of the project's may import a module from its top, as its authors only run it from the checkout."""
     if any(map(is_console_script, code.commands)):
         return []
@@ -78,7 +78,9 @@ def _run_in_place(check: Mapping[str, Any], code: ProjectCode) -> list[Mend]:
         for package, module, missing in _LACKS_A_MODULE.findall(check["detail"])
         if missing in code.own_modules
     }
-    return list(excuses.values())
+    # No package is added for a module that is excused, so those that were must be asked for outright.
+    added = (mend for mend in plan.brief.mends if mend.key in ("pip", "compiled"))
+    return [*added, *excuses.values()] if excuses else []
 
 
 def _idle_packages(check: Mapping[str, Any], plan: Plan, code: ProjectCode, catalog: Catalog) -> list[Mend]:

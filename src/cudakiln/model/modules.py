@@ -69,6 +69,13 @@ class Modules:
         known = {sign for signs in self.on_demand.values() for sign in signs if "." in sign}
         return frozenset(known & {start for name in names for start in _starts(name)})
 
+    def aliased_in(self, name: str) -> str | None:
+        """The module in which a dotted name, or the whole module of that name, can be put back."""
+        for module in (start for start in _starts(name) if start in self.aliases):
+            if name.removeprefix(module).removeprefix(".").partition(".")[0] in ("", *self.aliases[module]):
+                return module
+        return None
+
     def bound_for(self, name: str) -> str | None:
         """The releases that still have a dotted name that was removed."""
         starts = set(_starts(name))

@@ -8,6 +8,8 @@ from cudakiln.model.requirement import Requirement
 
 # The frameworks that projects use beside another, for their data formats. The likeliest first.
 _READ_DATA = ("tensorflow", "jax")
+# What a module counts for where it is only likely to stop one.
+_OF_A_COMMAND = 0.4
 
 
 def is_console_script(command: str) -> bool:
@@ -63,6 +65,8 @@ class ProjectCode:
     uses: tuple[Use, ...] = ()
     # The top-level modules that those files import only under a guard or in a function.
     guarded: frozenset[str] = frozenset()
+    # Those that a command is likely to import, though it may start without them.
+    likely: frozenset[str] = frozenset()
     # The packages and modules at its top.
     own_modules: frozenset[str] = frozenset()
     # The inner packages' folders that its README installs and its code imports from.
@@ -108,7 +112,8 @@ class ProjectCode:
         uses = [use for use in self.uses if use.top == top]
         if not self.commands:
             return 0 if all(use.place in self.examples for use in uses) else 1
-        return len({command for use in uses for command in use.stops}) / len(self.commands)
+        stopped = len({command for use in uses for command in use.stops})
+        return max(stopped, _OF_A_COMMAND if top in self.likely else 0) / len(self.commands)
 
     def names(self, package: str, table: Modules) -> bool:
         """Whether it imports a module of that package, guarded or not."""

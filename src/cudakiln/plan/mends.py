@@ -52,6 +52,10 @@ def with_record_of(lock: Lock, plan: Plan, catalog: Catalog) -> Plan:
         return dated
 
 
+def left_on_cpu(framework: str) -> Mend:
+    return Mend("on_cpu", framework, "no CUDA fits all the frameworks, and the code uses this one least")
+
+
 def _mended_spec(before: Brief, catalog: Catalog, mends: Sequence[Mend]) -> Spec:
     spec, packages = before.spec, before.packages
     for mend in mends:
@@ -74,9 +78,12 @@ def _mended_spec(before: Brief, catalog: Catalog, mends: Sequence[Mend]) -> Spec
         elif mend.key not in ("on_cpu", "aliases"):
             packages = _mended(packages, mend, before)
     spec = spec.with_requirements(packages)
-    for name in (each.package for each in mends if each.key == "on_cpu" and each.package in before.frameworks):
+    for name in (each.package for each in mends if each.key == "on_cpu"):
+        is_asked_for = name in before.frameworks
+        if not (is_asked_for or any(each.key == name for each in packages.pip)):
+            continue
         kept = tuple(str(each) for each in before.frameworks.values() if each.name not in (name, *spec.on_cpu))
-        pip = (*spec.pip, name + before.frameworks[name].versions)
+        pip = (*spec.pip, name + before.frameworks[name].versions) if is_asked_for else spec.pip
         spec = dataclasses.replace(spec, frameworks=kept or ("none",), on_cpu=(*spec.on_cpu, name), pip=pip)
     return spec
 

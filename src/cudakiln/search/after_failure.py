@@ -17,6 +17,7 @@ from cudakiln.search.other_releases import (
     of_the_series_before,
     with_a_wheel,
 )
+from cudakiln.search.releases import put_back
 from cudakiln.search.unavailable import chosen_on_purpose
 from cudakiln.solve.locking import LockPolicy
 from cudakiln.sources.indexes import Indexes
@@ -58,10 +59,7 @@ def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -
 
 
 def _aliases_for(lacking: Sequence[Use], table: Modules) -> tuple[Mend, ...]:
-    """These keep every version as it is, where the release that had the name can't be had."""
-    known = (use for use in lacking if use.module in table.aliases and use.name in ("", *table.aliases[use.module]))
-    why = "the code needs {}, which only stood for something else, and no release that has it fits"
-    return tuple({use.module: Mend("aliases", use.module, why.format(use)) for use in known}.values())
+    return tuple({mend.package: mend for use in lacking for mend in put_back(use, table)}.values())
 
 
 def _without_instructed_pins(plan: Plan, lock: Lock) -> tuple[Mend, ...]:

@@ -12,12 +12,15 @@ from cudakiln.model.plan import Plan
 from cudakiln.model.project_code import Offer, ProjectCode, Use
 from cudakiln.model.requirement import Requirement
 from cudakiln.model.versions import series
+from cudakiln.plan.mends import left_on_cpu
 from cudakiln.search.locked_packages import LockedPackages
-from cudakiln.search.releases import missing_names, nearest_with
+from cudakiln.search.releases import missing_names, nearest_with, put_back
 from cudakiln.sources.indexes import Indexes
 
 # A module that stops this share of a project's commands is worth a whole extra, or a compile of an hour.
 MAIN_SHARE = 0.5
+# What a project calls the extras among which it lets people choose. The most used first.
+_BACKENDS = ("torch", "pytorch", "jax", "tensorflow", "tf")
 
 
 @dataclass(frozen=True)
@@ -54,11 +57,15 @@ class Needs:
 
     def of_framework(self) -> Iterator[Need]:
         """A project may import its framework only once it runs, and leave the choice of one to its extras."""
-        for offer in () if self.plan.builds or self.code.keeps_frameworks else self.code.offers:
-            if offer.is_advised and any(self.catalog.framework_of(each.key) for each in offer.packages):
-                why = f"the README installs {offer.origin}, and without it there is no framework"
-                yield Need(why, (tuple(Mend("pip", each.in_full, why) for each in offer.packages),))
-                return
+        if self.plan.builds or self.code.keeps_frameworks:
+            return
+        offers = [each for each in self.code.offers if any(self.catalog.framework_of(one.key) for one in each.packages)]
+        advised = [each for each in offers if each.is_advised]
+        backends = [each for name in _BACKENDS for each in offers if each.origin == f"the extra {name}"]
+        for offer in (*advised, *backends)[:1]:
+            source = "the README installs" if offer.is_advised else "the project has"
+            why = f"{source} {offer.origin}, and without it there is no framework"
+            yield Need(why, (tuple(Mend("pip", each.in_full, why) for each in offer.packages),))
 
     def of_instructed_versions(self) -> Iterator[Need]:
         """A list often leaves the framework open, or out, as the README has people install it first."""
@@ -136,7 +143,10 @@ class Needs:
                 and package in self._locked.versions
                 and not Requirement.parse(bound).admits(self._locked.versions[package])
             ):
-                yield self._bound(bound, f"{use.place} uses {use}", is_sure=self.code.surely_needs(use))
+                need = self._bound(bound, f"{use.place} uses {use}", is_sure=self.code.surely_needs(use))
+                # Under the project's own pin that code never ran for its authors either.
+                alias = put_back(use, self.table) if need.ways else ()
+                yield dataclasses.replace(need, ways=(*need.ways, alias)) if alias else need
             elif package in self._locked.from_pypi and not self._locked.is_pinned(package):
                 by_package.setdefault(package, []).append(use)
         for name, own in by_package.items():
@@ -237,7 +247,10 @@ class Needs:
             # Beside another framework, and named nowhere, it reads data or writes logs.
             ways.insert(0, ([Requirement("pip", "tensorflow-cpu")], ways[-1][1]))
         mends = (tuple(self._addition(each, module, source) for each in packages) for packages, source in ways)
-        return iter(dict.fromkeys(filter(None, mends)))
+        usual = list(dict.fromkeys(filter(None, mends)))
+        yield from usual
+        if self.code.second_of([*self.plan.builds, module]) == module:
+            yield from ((*way, left_on_cpu(module)) for way in usual[-1:])
 
     def _holds(self, offer: Offer, module: str) -> bool:
         here = (each for each in offer.packages if self.plan.platform.holds(each.marker))

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from packaging.version import Version
 
-from cudakiln.model.lock import Package
+from cudakiln.model.lock import Mend, Package
+from cudakiln.model.modules import Modules
 from cudakiln.model.project_code import Use
 from cudakiln.sources.fetch import fetch
 from cudakiln.sources.index_pages import IndexFile
@@ -70,6 +71,13 @@ def nearest_with(use: Use, package: Package, others: Sequence[Use], indexes: Ind
             near = bisect.bisect_left(versions, 1, far // 2, far, key=lambda each: 1 if verdicts(each, [use])[0] else 0)
             return None if False in verdicts(versions[near], others) else f"{package.name}{operator}{versions[near]}"
     return None
+
+
+def put_back(use: Use, table: Modules) -> tuple[Mend, ...]:
+    """This keeps every version as it is, where the release that had the name can't be had."""
+    why = f"the code needs {use}, which only stood for something else, and no release that has it fits"
+    module = table.aliased_in(str(use))
+    return (Mend("aliases", module, why),) if module else ()
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from cudakiln.model.plan import Plan
 from cudakiln.model.requirement import key_of
 from cudakiln.plan.choices import nearest_on_pypi, newest_plan, replan
 from cudakiln.plan.kept import as_answered, as_kept, choices_of, wheel_libraries, with_wheel_libraries
-from cudakiln.plan.mends import with_mends
+from cudakiln.plan.mends import left_on_cpu, with_mends
 from cudakiln.search.advice import advised, failure_of, pins_in_the_way
 from cudakiln.search.dates import dated_request
 from cudakiln.search.exports import pins_at_odds
@@ -178,7 +178,7 @@ def _as_its_authors_had_it(search: Search, session: Session, shown: Plan) -> Set
 def _with_second_on_cpu(plan: Plan, session: Session, shown: Plan) -> Settled | None:
     code = plan.brief.code
     if code and session.previous is None and (second := code.second_of(plan.brief.frameworks)):
-        mend = Mend("on_cpu", second, "no CUDA fits all the frameworks, and the code uses this one least")
+        mend = left_on_cpu(second)
         with contextlib.suppress(KilnError):
             on_cpu = with_mends(plan, session.context.catalog, (*plan.brief.mends, mend))
             return _followed(on_cpu, session, shown, with_advice=False)

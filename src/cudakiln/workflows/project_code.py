@@ -80,6 +80,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         folder=str(folder),
         uses=tuple(reached.uses),
         guarded=reached.guarded,
+        likely=reached.likely,
         own_modules=frozenset(found[1] for found in map(_AT_THE_TOP.fullmatch, paths) if found),
         commands=tuple(each.command for each in entries if each.command),
         command_files=frozenset(each.path for each in entries if each.command),

@@ -30,7 +30,9 @@ _TARGET = re.compile(r"""(?m)^[ \t-]*(?:_target_|target|class_path|_class_?):[ \
 _ON_RUNNING = re.compile(r"train|finetun|eval|infer|usage|start|run", re.I)
 _FOR_DEVELOPERS = re.compile(r"contribut|develop|change|releas", re.I)
 _IN_EXAMPLES = re.compile(r"(?:example|demo|tutorial)s?/", re.I)
-_MOST_COMMANDS, _MOST_SETTINGS = 60, 400
+# What the reader is to fill in, as in scripts/{dataset}/train.sh.
+_PLACEHOLDER = re.compile(r"\$?\{\w+\}|<\w+>|\[\w+\]")
+_MOST_COMMANDS, _MOST_SETTINGS, _MOST_SHELL_SCRIPTS = 60, 400, 10
 
 
 @dataclass(frozen=True)
@@ -135,17 +137,23 @@ def _console_scripts(files: ProjectFiles, modules: OwnModules) -> Iterator[Entry
             yield EntryPoint(found[-1], ".", f"{name} ({target})")
 
 
-def _run_by(command: TextCommand, files: ProjectFiles, modules: OwnModules, depth: int = 0) -> Iterator[EntryPoint]:
-    words = command.words
+def _run_by(
+    command: TextCommand, files: ProjectFiles, modules: OwnModules, seen: set[str] | None = None
+) -> Iterator[EntryPoint]:
+    """`seen` are the shell scripts that have been read for one line of the README."""
+    words, seen = command.words, set() if seen is None else seen
 
     def places(word: str) -> Iterator[str]:
         return (posixpath.normpath(posixpath.join(folder, word)) for folder in (command.folder, "."))
 
     if words[0] in ("bash", "sh", "source", "sbatch") or _SHELL_SCRIPT.fullmatch(words[0]):
-        scripts = (path for word in words[:3] if _SHELL_SCRIPT.fullmatch(word) for path in places(word))
-        script = next((path for path in scripts if not path.startswith(("/", "..")) and files.exists(path)), None)
-        for inner in commands_in(script, files, command.folder) if script and not depth else ():
-            yield from _run_by(inner, files, modules, depth + 1)
+        named = (path for word in words[:3] if _SHELL_SCRIPT.fullmatch(word) for path in places(word))
+        patterns = (_PLACEHOLDER.sub("*", path) for path in named if not path.startswith(("/", "..")))
+        script = next((path for pattern in patterns for path in sorted(files.matching(".", pattern))), None)
+        if script and script not in seen and len(seen) < _MOST_SHELL_SCRIPTS:
+            seen.add(script)
+            for inner in commands_in(script, files, command.folder):
+                yield from _run_by(inner, files, modules, seen)
     elif _RUNS_PYTHON.fullmatch(words[0]):
         for before, word in zip(("", *words), words, strict=False):
             if before in ("-m", "--module") and (found := modules.find(f"{word}.__main__", command.folder)):

@@ -43,6 +43,8 @@ class Reached(NamedTuple):
     guarded: frozenset[str]
     # The names that load another package only when they are called, guarded or not.
     loaders: frozenset[str]
+    # The top-level modules that a command is likely to import, also in its main() or as a package lists its folder.
+    likely: frozenset[str]
     programs: frozenset[str]
     # The project's own.
     files: frozenset[str]
@@ -97,10 +99,15 @@ class Reach:
             importers=dict(counts),
             guarded=only_guarded,
             loaders=loaders,
+            likely=self._likely([each for each in entries if each.command]),
             programs=frozenset(programs),
             files=frozenset(files),
             off_the_path=frozenset(off_the_path),
         )
+
+    def _likely(self, commands: Sequence[EntryPoint]) -> frozenset[str]:
+        reached = self._possible(commands, picks=False)
+        return frozenset(module.partition(".")[0] for _, _, links in reached for module, _ in links.imports)
 
     def _packages_of(self, entry: EntryPoint) -> list[str]:
         return self._modules.packages_of(entry.path, entry.start)
@@ -121,11 +128,14 @@ class Reach:
             is_example = any(each.path == path for each in examples)
             yield start, path, replace(links, imports=light) if is_example else links
 
-    def _possible(self, entries: Sequence[EntryPoint]) -> list[tuple[str, str, _Links]]:
+    def _possible(self, entries: Sequence[EntryPoint], *, picks: bool = True) -> list[tuple[str, str, _Links]]:
+        """With `picks`, also the modules among which the code picks one by name."""
         starts = dict.fromkeys(each.start for each in entries)
-        return [step for start in starts for step in self._possible_from(start, entries)]
+        return [step for start in starts for step in self._possible_from(start, entries, picks)]
 
-    def _possible_from(self, start: str, entries: Sequence[EntryPoint]) -> Iterator[tuple[str, str, _Links]]:
+    def _possible_from(
+        self, start: str, entries: Sequence[EntryPoint], picks: bool
+    ) -> Iterator[tuple[str, str, _Links]]:
         """The files that may run, each with its imports. Only in a file that is run is main() there to be called."""
 
         def links(path: str, is_run: bool) -> _Links:
@@ -133,7 +143,7 @@ class Reach:
 
         def following(step: tuple[str, bool]) -> Iterator[tuple[str, bool]]:
             yield from ((each, False) for each in (step[0], *links(*step).files))
-            for choice in self._scanned(step[0]).choices:
+            for choice in (each for each in self._scanned(step[0]).choices if picks or each == "."):
                 yield from ((each, choice.endswith(".py")) for each in self._modules.members(choice, step[0], start))
 
         own = [each for each in entries if each.start == start]
