@@ -277,6 +277,7 @@ on_demand:
 
 removed:
   numpy<1.24: [numpy.int, numpy.float, numpy.complex, numpy.object, numpy.str, numpy.unicode, numpy.warnings]
+  numpy!=1.24.*,!=1.25.*,!=1.26.*: [numpy.bool]
   numpy<1.23: [numpy.asscalar, numpy.alen]
   numpy<2: [numpy.Inf, numpy.Infinity, numpy.NaN, numpy.NINF, numpy.PINF, numpy.infty, numpy.float_, numpy.complex_,
             numpy.string_, numpy.unicode_, numpy.product, numpy.cumproduct, numpy.alltrue, numpy.sometrue, numpy.round_,
@@ -303,9 +304,10 @@ removed:
   scikit-learn<1.2: [sklearn.datasets.load_boston, sklearn.metrics.plot_confusion_matrix, sklearn.metrics.plot_roc_curve]
 
 aliases:
-  numpy: {complex: "builtins:complex", float: "builtins:float", int: "builtins:int", object: "builtins:object",
-          str: "builtins:str", complex_: "numpy:complex128", float_: "numpy:float64", Inf: "numpy:inf", infty: "numpy:inf",
-          NaN: "numpy:nan", product: "numpy:prod", string_: "numpy:bytes_", unicode_: "numpy:str_"}
+  numpy: {bool: "builtins:bool", complex: "builtins:complex", float: "builtins:float", int: "builtins:int",
+          object: "builtins:object", str: "builtins:str", complex_: "numpy:complex128", float_: "numpy:float64",
+          Inf: "numpy:inf", infty: "numpy:inf", NaN: "numpy:nan", product: "numpy:prod", string_: "numpy:bytes_",
+          unicode_: "numpy:str_"}
   torch._six:
     container_abcs: collections.abc
     inf: math:inf
@@ -366,10 +368,10 @@ system:
   tesseract: {apt: tesseract-ocr, dnf: tesseract, used_by: [pytesseract]}
   Xvfb: {apt: xvfb, dnf: xorg-x11-server-Xvfb, used_by: [pyvirtualdisplay]}
   libcairo: {apt: libcairo2, dnf: cairo}
-  libEGL: {apt: libegl1, dnf: libglvnd-egl}
+  libEGL: {apt: libegl1, dnf: libglvnd-egl, used_by: [dm_control]}
   libfontconfig: {apt: libfontconfig1, dnf: fontconfig}
   libGL: {apt: libgl1, dnf: libglvnd-glx, used_by: [open3d]}
-  libglfw3: {apt: libglfw3}
+  libglfw3: {apt: libglfw3, used_by: [dm_control, glfw, mujoco]}
   libglib-2.0: &glib {apt: libglib2.0-0, dnf: glib2}
   libGLU: {apt: libglu1-mesa, dnf: mesa-libGLU}
   libgthread-2.0: *glib

@@ -15,7 +15,6 @@ from cudakiln.model.requirement import Requirement, key_of
 
 Checks = Sequence[Mapping[str, Any]]
 
-_MAIN_COMMAND = re.compile(r"(?:^|[/. -])(?:train|main|run)(?:\.py)?(?:$| \()")
 _LACKS_A_MODULE = re.compile(r"(?m)^(?:([\w.-]+): )?(?:import|\S+ uses) (\w+)[\w.]*: .*No module named '(\w+)'")
 
 
@@ -55,9 +54,7 @@ def without_side_packages(error: KilnError, plan: Plan, lock: Lock, catalog: Cat
 
 
 def _are_side_commands(stopped: set[str], code: ProjectCode) -> bool:
-    first_console_script = [each for each in code.commands if is_console_script(each)][:1]
-    main = [*first_console_script, *filter(_MAIN_COMMAND.search, code.commands)]
-    side = set(code.commands) - set(main or code.commands[:1])
+    side = set(code.commands) - code.main_commands
     return stopped <= side and 2 * len(stopped) < len(code.commands)
 
 

@@ -1,5 +1,6 @@
 """What a project's code uses of other packages, and what its other texts offer for that."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -8,6 +9,9 @@ from cudakiln.model.requirement import Requirement
 
 # The frameworks that projects use beside another, for their data formats. The likeliest first.
 _READ_DATA = ("tensorflow", "jax")
+_MAIN_COMMAND = re.compile(r"(?:^|[/. -])(?:train|main|run)(?:\.py)?(?:$| \()")
+# A module that stops this share of a project's commands is worth a whole extra, or a compile of an hour.
+MAIN_SHARE = 0.5
 # What a module counts for where it is only likely to stop one.
 _OF_A_COMMAND = 0.4
 
@@ -107,13 +111,20 @@ class ProjectCode:
         """A command's own file seldom has dead code."""
         return bool(use.stops) or use.place in self.command_files
 
+    @property
+    def main_commands(self) -> set[str]:
+        """Its first console script and those called train, main or run; or else its README's first."""
+        first_console_script = [each for each in self.commands if is_console_script(each)][:1]
+        return {*first_console_script, *filter(_MAIN_COMMAND.search, self.commands)} or set(self.commands[:1])
+
     def share_stopped_by(self, top: str) -> float:
         """Of its commands, without that module. With none, any script may be the one, but no notebook or example."""
         uses = [use for use in self.uses if use.top == top]
         if not self.commands:
             return 0 if all(use.place in self.examples for use in uses) else 1
-        stopped = len({command for use in uses for command in use.stops})
-        return max(stopped, _OF_A_COMMAND if top in self.likely else 0) / len(self.commands)
+        stopped = {command for use in uses for command in use.stops}
+        share = max(len(stopped), _OF_A_COMMAND if top in self.likely else 0) / len(self.commands)
+        return max(share, MAIN_SHARE) if stopped & self.main_commands else share
 
     def names(self, package: str, table: Modules) -> bool:
         """Whether it imports a module of that package, guarded or not."""

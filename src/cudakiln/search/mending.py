@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Mend
 from cudakiln.model.plan import Plan, PlanWarning
-from cudakiln.model.project_code import Use
+from cudakiln.model.project_code import MAIN_SHARE, Use
 from cudakiln.model.versions import number
 from cudakiln.plan.mends import with_mends
 from cudakiln.search.exports import idle_compiles, lost_versions
-from cudakiln.search.needs import MAIN_SHARE, Need, Needs
+from cudakiln.search.needs import Need, Needs
 from cudakiln.solve.report import Settled
 from cudakiln.sources.indexes import Indexes
 
@@ -92,6 +92,7 @@ class Mender:
             needs.of_names(uses, failed),
             needs.of_old_packages() if is_first else (),
             needs.of_opencv() if is_first else (),
+            needs.of_cpu_twins() if is_first else (),
         ):
             new = []
             for need in sorted(found, key=lambda each: not each.is_sure):
@@ -130,8 +131,8 @@ class Mender:
 
     def _is_worth_compiling(self, other: Settled, settled: Settled, need: Need) -> bool:
         """A compile may fail, and with it a build that would have served the project's other commands."""
-        new = {each.name for each in other.lock.of("compiled")} - {each.name for each in settled.lock.of("compiled")}
-        for name in sorted(new):
+        sources = {each.name for each in other.lock.of("compiled") if not each.file.endswith(".whl")}
+        for name in sorted(sources - {each.name for each in settled.lock.of("compiled")}):
             entry = self._catalog.packages.find(name)
             if need.share == 0 or (entry and entry.slow and need.share < MAIN_SHARE):
                 self._too_slow[need.module] = name

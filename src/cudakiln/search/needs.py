@@ -9,16 +9,14 @@ from cudakiln.formats.credentials import without_credentials
 from cudakiln.model.lock import Lock, Mend, Package
 from cudakiln.model.modules import MODULES, Break
 from cudakiln.model.plan import Plan
-from cudakiln.model.project_code import Offer, ProjectCode, Use
+from cudakiln.model.project_code import MAIN_SHARE, Offer, ProjectCode, Use
 from cudakiln.model.requirement import Requirement
-from cudakiln.model.versions import series
+from cudakiln.model.versions import number, series
 from cudakiln.plan.mends import left_on_cpu
 from cudakiln.search.locked_packages import LockedPackages
 from cudakiln.search.releases import missing_names, nearest_with, put_back
 from cudakiln.sources.indexes import Indexes
 
-# A module that stops this share of a project's commands is worth a whole extra, or a compile of an hour.
-MAIN_SHARE = 0.5
 # What a project calls the extras among which it lets people choose. The most used first.
 _BACKENDS = ("torch", "pytorch", "jax", "tensorflow", "tf")
 
@@ -81,6 +79,9 @@ class Needs:
             # Where the target can't run that framework, its series is next best. Old kernels need its major release.
             if name in self.plan.builds and (release := pin.release):
                 near = [f"=={series(str(release))}.*", *([f"<{release.major + 1}"] if self._locked.compiles else [])]
+                offered = (each for each in self.catalog.frameworks[name].releases if number(each) > release)
+                # JAX has kept one series for years, within which much was removed.
+                near[:0] = [f"<={each}" for each in offered if series(each) == series(str(release))][:1]
                 bounds += [each for each in near if not Requirement("pip", name, each).admits(locked)]
             yield Need(why, tuple((Mend("constraints", name + bound, why),) for bound in bounds))
 
@@ -188,6 +189,16 @@ class Needs:
         for name in builds[1:]:
             if self._locked.versions[name] != (version := self._locked.versions[builds[0]]):
                 yield self._bound(f"{name}=={version}", f"it shares its files with {builds[0]} {version}", is_sure=True)
+
+    def of_cpu_twins(self) -> Iterator[Need]:
+        """A package may ask for the CPU's build of what the project has for the GPU, whose files are the same."""
+        listed = {each.key for each in self.plan.packages.installed}
+        for name in self._locked.from_pypi:
+            entry = self.catalog.packages.find(name)
+            twins = set(entry.cpu if entry and name not in entry.cpu else ()) & self._locked.from_pypi.keys()
+            for twin in sorted(twins - listed):
+                why = f"a package asks for {twin}, which would overwrite the GPU code of {name}"
+                yield Need(why, ((Mend("overrides", f"{twin}; sys_platform == 'never'", why),),))
 
     def of_failing_sources(self, names: Sequence[str]) -> Iterator[Need]:
         for name in names:
