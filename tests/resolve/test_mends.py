@@ -652,6 +652,7 @@ def test_an_exports_version_that_conda_forge_lacks_comes_from_pypi(project, sour
     ("item", "mends"),
     [
         ("* tqdm 0.9.1", ["tqdm==0.9.1"]),
+        ("- [tqdm](https://example.org/tqdm)==0.9.1", ["tqdm==0.9.1"]),
         ("- **Tqdm**: v0.9", ["tqdm==0.9.*"]),
         ("* tqdm 0.9.1 was too slow", ["tqdm"]),
         ("* tqdm >= 0.9.1", ["tqdm"]),

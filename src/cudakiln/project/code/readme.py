@@ -31,6 +31,7 @@ _CLONE = re.compile(
 _LISTED = re.compile(
     r"(?m)^[ \t]*+[*+-][ \t]++[*`]*+([A-Za-z][\w-]*+)[*`]*+[ \t:=(]++v?(\d++\.\d++(?:\.\d+)?)[*`)]*+[ \t]*+$"
 )
+_LINK = re.compile(r"\[([\w-]++)\]\([^()\s]*+\)")
 _LONGEST_LINE, _MOST_NAMED = 4000, 10
 
 
@@ -71,7 +72,7 @@ def instructed_commands(files: ProjectFiles) -> Iterator[TextCommand]:
 
 def versions_listed(text: str) -> Iterator[tuple[str, str]]:
     """Each name and version in a list such as "* timm 0.4.9"."""
-    return ((found[1], found[2]) for found in _LISTED.finditer(text))
+    return ((found[1], found[2]) for found in _LISTED.finditer(_LINK.sub(r"\1", text)))
 
 
 def files_named(text: str, ending: str, files: ProjectFiles) -> list[str]:
