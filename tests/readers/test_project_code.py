@@ -304,3 +304,16 @@ def test_a_shell_script_may_be_run_by_another_or_named_with_a_blank(read, line):
     assert read(scripts | {"tools/fit.py": "import needed", "README.md": f"    {line}"}) == {
         "needed": ("tools/fit.py",)
     }
+
+
+def test_a_python_program_in_bin_is_read_whatever_its_ending(read, tmp_path):
+    files = {"bin/fit": "#!/usr/bin/env python3\nimport needed", "bin/shot": "#!/bin/sh\nimport screen", "bin/a/b": ""}
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/tool").write_bytes(b"\x7fELF\xff\0" * 2_000_000)
+    assert read(files) == {"needed": ()}
+
+
+def test_pushd_and_popd_change_the_folder_of_a_readmes_commands(read):
+    readme = "    pushd part\n    python fit.py\n    popd\n    python plot.py"
+    files = {"part/fit.py": "import inner", "fit.py": "", "part/plot.py": "", "plot.py": "import outer"}
+    assert read(files | {"README.md": readme}) == {"inner": ("part/fit.py",), "outer": ("plot.py",)}

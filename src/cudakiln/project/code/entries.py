@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from cudakiln.model.project_code import is_console_script
+from cudakiln.project.code.examples import is_python_program
 from cudakiln.project.code.modules import OwnModules
 from cudakiln.project.code.readme import TextCommand, commands_in, files_named, readmes
 from cudakiln.project.contents import ProjectFiles, has_set_up
@@ -72,7 +73,7 @@ def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str])
         calls = commands_in(page, files, posixpath.dirname(page) or ".")
         others += [entry for command in calls for entry in _run_by(command, files, modules)]
     others = [dataclasses.replace(each, command="") for each in others if not _NO_ENTRY.fullmatch(each.path)]
-    others += _scripts_in(homes, files, modules)
+    others += [*_scripts_in(homes, files, modules), *_programs_in_bin(files)]
     # Beside commands, a notebook is for looking at their results.
     linked = [] if commands else [*files_named(readme, ".ipynb", files), *_example_scripts(readme, files)]
     examples = [*(readmes(files) if others or commands else ()), *linked]
@@ -93,6 +94,12 @@ def _scripts_in(homes: Sequence[str], files: ProjectFiles, modules: OwnModules) 
             yield EntryPoint(path, folder or ".")
         elif name == "__init__.py" and (posixpath.dirname(folder) or ".") in folders and _is_the_package(folder, files):
             yield EntryPoint(path, posixpath.dirname(folder) or ".")
+
+
+def _programs_in_bin(files: ProjectFiles) -> Iterator[EntryPoint]:
+    for path in files.matching("bin", "*")[:_MOST_COMMANDS]:
+        if re.fullmatch(r"bin/[\w-]+(?:\.py)?", path) and is_python_program(files.read_any(path)):
+            yield EntryPoint(path, "bin")
 
 
 def named_in_settings(

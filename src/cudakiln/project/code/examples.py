@@ -15,12 +15,16 @@ _PROMPT = re.compile(r"(?m)^[ \t]*(?:>>>|\.\.\.|>) ?")
 def code_of(path: str, files: ProjectFiles, modules: OwnModules) -> str:
     """Of a README, that is its first block which imports the project. Later ones show it with other tools."""
     text = files.read_any(path)
-    if path.endswith(".py"):
+    if path.endswith(".py") or is_python_program(text):
         return text
     if path.endswith(".ipynb"):
         return _cells(text)
     blocks = (textwrap.dedent(_PROMPT.sub("", block)) for block in _FENCED.findall(text))
     return next((block for block in blocks if any(modules.find(each.module, ".") for each in scan(block).imports)), "")
+
+
+def is_python_program(text: str) -> bool:
+    return bool(re.match(r"#!.*\bpython", text))
 
 
 def _cells(notebook: str) -> str:

@@ -93,11 +93,13 @@ def commands_in(path: str, files: ProjectFiles, start: str = ".") -> Iterator[Te
     )
     for line, is_optional in lines:
         for words in _calls(without_possible_credentials(_PROMPT.sub("", line.strip()))):
-            if words[0] == "cd" and len(words) > 1:
+            if words[0] in ("cd", "pushd") and len(words) > 1:
                 places = (posixpath.normpath(posixpath.join(each, words[1])) for each in (folder, start))
                 inside = (each for each in places if not each.startswith(("/", "..")) and files.names(each) is not None)
                 # Any other folder is the clone itself, under the name of its repository.
                 folder, clone = next(inside, start), clones.get(posixpath.basename(words[1].rstrip("/")), "")
+            elif words[0] == "popd":
+                folder, clone = start, ""
             elif cloned := _CLONE.match(" ".join(words)):
                 clones[cloned[2]] = cloned[1]
             else:
