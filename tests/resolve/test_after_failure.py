@@ -7,8 +7,9 @@ from support.checkouts import checkout
 
 from cudakiln.build.failure_mends import lacking_in, missing_tools, modules_at_odds, unbuilt_sources
 from cudakiln.model.errors import KilnError, Refusal
-from cudakiln.model.lock import Lock
+from cudakiln.model.lock import Lock, Mend
 from cudakiln.model.mendable import Mendable
+from cudakiln.model.project_code import Use
 from cudakiln.search import settling
 from cudakiln.search.after_failure import wider_policies
 
@@ -172,3 +173,10 @@ def test_of_packages_that_are_all_the_newest_the_latest_goes_back_one_series(nex
 def test_a_missing_header_names_its_package(catalog, header, packages):
     error = KilnError("build-failed", f"src/a.c:9:10: fatal error: {header}: No such file or directory")
     assert [mend.package for mend in missing_tools(error, Lock(packages=()), catalog)] == packages
+
+
+@pytest.mark.parametrize("excuses", [[], [Mend("skip_checks", "project:detector", "it is for a side script")]])
+def test_a_missing_module_is_compiled_only_if_the_main_commands_need_it(next_lock, sources, excuses):
+    sources.sdist("mmcv", "2.2.0")
+    versions = next_lock("torch", lacking=[Use("mmcv", "", "the image", ("the build",))], excuses=excuses)
+    assert ("mmcv" in versions) == (not excuses)

@@ -887,3 +887,11 @@ def test_a_name_that_came_back_moves_only_the_releases_that_lack_it(project, sou
         sources.wheel("numpy", each)
     files = {"requirements.txt": "numpy", "train.py": "import numpy as np\nnp.zeros(3, np.bool)"}
     assert project(files).versions["numpy"] == version
+
+
+@pytest.mark.parametrize(("first_line", "version"), [("from pkg_resources import parse_version", "80.0"), ("", "82.0")])
+def test_what_is_compiled_gets_the_setuptools_that_its_set_up_needs(lock, sources, first_line, version):
+    for each in ("80.0", "82.0"):
+        sources.wheel("setuptools", each)
+    sources.sdist("mmcv", "2.2.0", setup=f"{first_line}\nfrom setuptools import setup\nsetup(name='mmcv')")
+    assert lock(compiled=["mmcv"]).versions["setuptools"] == version

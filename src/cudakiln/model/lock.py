@@ -175,6 +175,11 @@ class Lock:
         ordered = sorted(self.packages, key=lambda each: (place.get(each.layer, len(place)), each.name, each.file))
         object.__setattr__(self, "packages", tuple(ordered))
 
+    @property
+    def to_compile(self) -> set[str]:
+        """The packages that are compiled against torch, as no prebuilt wheel fits."""
+        return {each.name for each in self.of("compiled") if not each.file.endswith(".whl")}
+
     def of(self, *layers: str) -> list[Package]:
         return [package for package in self.packages if package.layer in layers]
 

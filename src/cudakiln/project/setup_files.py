@@ -14,6 +14,7 @@ from cudakiln.model.errors import Refusal
 
 Read = Callable[[str], str | None]
 
+WITH_PKG_RESOURCES = "setuptools<81"
 _IMPORTS_TORCH = re.compile(r"^(?:import|from) torch\b", re.M)
 _NAMES_EXTENSION = re.compile(r"cpp_extension|CUDAExtension|CppExtension")
 # An indented import is mostly one that it can do without. That of pip only tries two of its releases.
@@ -80,7 +81,7 @@ def build_tools(stated: list[str] | None, setup_py: str) -> list[str]:
         with contextlib.suppress(ValueError, SyntaxError):
             tools += _lines(ast.literal_eval(early[1]))
     if re.search(r"^(?:import|from) pkg_resources", setup_py, re.M):
-        tools.append("setuptools<81")
+        tools.append(WITH_PKG_RESOURCES)
     return [*tools, *undeclared_tools(stated, setup_py)]
 
 

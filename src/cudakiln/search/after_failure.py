@@ -31,10 +31,18 @@ def wider_policies(
 ) -> Iterator[LockPolicy]:
     """The best first. `plan` and `lock` are those of the build."""
     lacking = failure.lacking if plan.brief.code else ()
+    if failure.excuses:
+        # The main commands do without what failed, so it is not worth a compile.
+        lacking = tuple(use for use in lacking if not _must_be_compiled(use, context.catalog))
     if failure.mends or lacking:
         yield dataclasses.replace(policy, mends=(*policy.mends, *failure.mends), lacking=(*policy.lacking, *lacking))
     for mends in _further_ways(failure, plan, lock, Indexes(plan, context)):
         yield dataclasses.replace(policy, mends=(*policy.mends, *mends))
+
+
+def _must_be_compiled(use: Use, catalog: Catalog) -> bool:
+    entries = map(catalog.packages.find, catalog.read(MODULES).packages.get(use.top, ())[:1])
+    return any(entry and entry.compiles for entry in entries)
 
 
 def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:

@@ -77,7 +77,7 @@ def idle_compiles(plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[list[Men
     code, catalog = plan.brief.code, indexes.context.catalog
     if not (code and code.commands and plan.packages.is_whole_environment):
         return
-    sources = {each.name for each in lock.of("compiled") if not each.file.endswith(".whl")} - chosen_on_purpose(plan)
+    sources = lock.to_compile - chosen_on_purpose(plan)
     imported = {*(use.top for use in code.uses), *code.guarded}
     mends = []
     for package in (each for each in plan.packages.python if each.key in sources):

@@ -131,8 +131,7 @@ class Mender:
 
     def _is_worth_compiling(self, other: Settled, settled: Settled, need: Need) -> bool:
         """A compile may fail, and with it a build that would have served the project's other commands."""
-        sources = {each.name for each in other.lock.of("compiled") if not each.file.endswith(".whl")}
-        for name in sorted(sources - {each.name for each in settled.lock.of("compiled")}):
+        for name in sorted(other.lock.to_compile - settled.lock.to_compile):
             entry = self._catalog.packages.find(name)
             if need.share == 0 or (entry and entry.slow and need.share < MAIN_SHARE):
                 self._too_slow[need.module] = name

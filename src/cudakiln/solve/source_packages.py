@@ -18,6 +18,7 @@ from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import Mend, Package
 from cudakiln.model.mendable import Mendable
 from cudakiln.model.requirement import Requirement, key_of, name_of
+from cudakiln.project.setup_files import WITH_PKG_RESOURCES
 from cudakiln.solve.dating import DatedSolver
 from cudakiln.solve.inputs import BUILD_TOOLS
 from cudakiln.solve.requested import RequestedPackage
@@ -290,12 +291,11 @@ class SourcePackages:
     def _will_compile(self, name: str, archive: Path) -> None:
         """It is built in the image, with the image's own packages."""
         self._compiles.add(name)
-        stated = (
-            each
-            for each in map(Requirement.parse, facts_of(archive).build_requirements)
-            if each.applies(self.plan.platform)
-        )
+        facts = facts_of(archive)
+        stated = (each for each in map(Requirement.parse, facts.build_requirements) if each.applies(self.plan.platform))
+        # Its own bounds are for a separate environment, but without this one its set-up can't start.
         tools = [str(Requirement("pip", each.key, extras=each.extras)) for each in stated]
+        tools += [WITH_PKG_RESOURCES] if WITH_PKG_RESOURCES in facts.build_requirements else []
         self._requirements += [tool for tool in ("torch", *BUILD_TOOLS, *tools) if tool not in self._requirements]
 
     def _build_tools(self, packages: Collection[Package], bounds: Sequence[str]) -> list[Package]:
