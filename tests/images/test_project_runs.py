@@ -124,9 +124,10 @@ def test_an_idle_package_may_be_broken_in_the_version_that_was_tested(small_buil
 
 
 @pytest.mark.full
-def test_a_package_that_was_added_for_a_side_script_and_breaks_the_build_goes_again(small_build, tmp_path):
+@pytest.mark.parametrize("command", ["python train.py", ""])
+def test_a_package_that_was_added_for_a_side_script_and_breaks_the_build_goes_again(small_build, tmp_path, command):
     careless_wheel(tmp_path, "raise OSError('no display')")
-    readme = "    pip install careless\n    python train.py"
+    readme = f"    pip install careless\n    {command}"
     files = {"requirements.txt": f"-f {tmp_path}\nsix", "README.md": readme, "train.py": "import six"}
     project = checkout(tmp_path / "project", files | {"plot.py": "import careless"})
     write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")

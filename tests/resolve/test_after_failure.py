@@ -180,3 +180,13 @@ def test_a_missing_module_is_compiled_only_if_the_main_commands_need_it(next_loc
     sources.sdist("mmcv", "2.2.0")
     versions = next_lock("torch", lacking=[Use("mmcv", "", "the image", ("the build",))], excuses=excuses)
     assert ("mmcv" in versions) == (not excuses)
+
+
+@pytest.mark.parametrize(("requirement", "version"), [("", "2.4.1"), ("arrays==2.5.0", "2.5.0")])
+def test_what_a_package_that_fails_by_itself_depends_on_goes_back_to_its_day(next_lock, sources, requirement, version):
+    sources.wheel("player", "1.0", "arrays", "colors", day="2025-02-01")
+    for each, day in (("2.4.0", "2024-12-01"), ("2.4.1", "2025-01-10"), ("2.5.0", "2025-05-20")):
+        sources.wheel("arrays", each, day=day)
+        sources.wheel("colors", f"1.0.{each[2]}{each[4]}", day=day)
+    versions = next_lock(f"player\n{requirement}", at_odds=[("player",)])
+    assert (versions["arrays"], versions["colors"]) == (version, "1.0.50")

@@ -12,6 +12,7 @@ from cudakiln.model.plan import Plan
 from cudakiln.model.project_code import Use
 from cudakiln.search.other_releases import (
     of_its_other_list,
+    of_its_own_day,
     of_one_time,
     of_the_frameworks_time,
     of_the_series_before,
@@ -55,6 +56,7 @@ def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -
         yield from of_one_time(modules, plan, lock, indexes)
     # A name that is missing has been looked for in all releases.
     for modules in () if failure.lacking else failure.at_odds[:1]:
+        yield from of_its_own_day(modules, plan, lock, indexes)
         yield from of_the_series_before(modules, plan, lock, indexes)
     if (failure.at_odds or failure.unbuilt) and (stale := _without_instructed_pins(plan, lock)):
         yield stale

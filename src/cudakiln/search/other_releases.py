@@ -51,6 +51,24 @@ def of_one_time(modules: Collection[str], plan: Plan, lock: Lock, indexes: Index
             yield mends
 
 
+def of_its_own_day(modules: Collection[str], plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
+    """A package that fails by itself was tried with what there was when it came out, and not with a series since."""
+    locked, mends = LockedPackages(plan, lock, indexes), []
+    named = [name for name in set(map(locked.package_of, modules)) if name and name in locked.from_pypi]
+    day = _first_days(named[0], locked).get(Version(locked.versions[named[0]])) if len(named) == 1 else None
+    if not day:
+        return
+    for name in sorted(locked.dependencies(named[0]) & locked.from_pypi.keys() - plan.builds.keys()):
+        then, now = _nearest_to(day, name, plan, locked), Version(locked.versions[name])
+        if not then or then.release[:2] >= now.release[:2] or locked.is_pinned(name):
+            continue
+        if any(file.is_wheel and locked.indexes.suits(file) for file in locked.indexes.releases_of(name)[then]):
+            why = f"{named[0]} {locked.versions[named[0]]} does not import, and is from {day}"
+            mends.append(Mend("constraints", f"{name}<={then}", why))
+    if mends:
+        yield tuple(mends)
+
+
 def of_the_series_before(
     modules: Collection[str], plan: Plan, lock: Lock, indexes: Indexes
 ) -> Iterator[tuple[Mend, ...]]:
