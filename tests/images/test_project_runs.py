@@ -129,7 +129,7 @@ def test_a_package_that_was_added_for_a_side_script_and_breaks_the_build_goes_ag
     careless_wheel(tmp_path, "raise OSError('no display')")
     readme = f"    pip install careless\n    {command}"
     files = {"requirements.txt": f"-f {tmp_path}\nsix", "README.md": readme, "train.py": "import six"}
-    project = checkout(tmp_path / "project", files | {"plot.py": "import careless"})
+    project = checkout(tmp_path / "project", files | {"bin/plot": "#!/usr/bin/env python\nimport careless"})
     write_spec(project, "cudakiln.yaml", version=3, env=".", python="3.12")
     assert "Excused project:careless" in cudakiln("build", cwd=project).stderr
     assert "careless-1.0" not in (project / "cudakiln.lock.yaml").read_text()

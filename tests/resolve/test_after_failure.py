@@ -5,7 +5,7 @@ import itertools
 import pytest
 from support.checkouts import checkout
 
-from cudakiln.build.failure_mends import lacking_in, missing_tools, modules_at_odds, unbuilt_sources
+from cudakiln.build.failure_mends import failed_audit, lacking_in, missing_tools, modules_at_odds, unbuilt_sources
 from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Lock, Mend
 from cudakiln.model.mendable import Mendable
@@ -19,10 +19,10 @@ def next_lock(lock, sources, monkeypatch):
     """The versions of the first other lock that such a failure leads to, or else those of the lock that failed."""
     settle = settling.settle_request
 
-    def run(requirements, keys=(), code="", files=(), **signs):
+    def run(requirements, keys=(), code="", files=(), audit=None, **signs):
         def settle_again(plan, context, previous, policy):
             first = settle(plan, context, previous, policy)
-            failure = Mendable(KilnError("package-broken", ""), **signs)
+            failure = failed_audit(audit, first.plan) if audit else Mendable(KilnError("package-broken", ""), **signs)
             for wider in wider_policies(policy, failure, first.plan, first.lock, context):
                 try:
                     return settle(plan, context, previous, wider)
@@ -190,3 +190,14 @@ def test_what_a_package_that_fails_by_itself_depends_on_goes_back_to_its_day(nex
         sources.wheel("colors", f"1.0.{each[2]}{each[4]}", day=day)
     versions = next_lock(f"player\n{requirement}", at_odds=[("player",)])
     assert (versions["arrays"], versions["colors"]) == (version, "1.0.50")
+
+
+@pytest.mark.parametrize(
+    ("export_size", "code", "stays"), [(2, "import hub", False), (2, "import old_maps", True), (40, "import hub", True)]
+)
+def test_an_exports_idle_package_goes_if_it_fails_the_audit(next_lock, sources, monkeypatch, export_size, code, stays):
+    monkeypatch.setattr("cudakiln.model.requirement._WHOLE_ENVIRONMENT", export_size)
+    sources.wheel("hub", "1.0")
+    sources.wheel("old-maps", "1.0")
+    error = KilnError("toolkit-framework-mismatch", "/extras/lib/python3.8/site-packages/old_maps/a.so needs CUDA 10")
+    assert ("old-maps" in next_lock("hub==1.0\nold-maps==1.0", code=code, audit=error)) == stays

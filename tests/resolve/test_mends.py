@@ -878,6 +878,7 @@ def test_a_cpu_build_that_only_a_package_asks_for_does_not_overwrite_the_gpus(pr
     files = {"requirements.txt": f"torch\nonnxruntime-gpu\nlistener\n{listed}", "train.py": ""}
     outcome = project(files)
     assert ("onnxruntime" in outcome.versions) == has_twin and "onnxruntime-gpu" in outcome.versions
+    assert ("Left out onnxruntime: a package asks" in outcome.stderr) == (not has_twin)
     assert project({}, "--locked").versions == outcome.versions
 
 

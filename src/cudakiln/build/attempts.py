@@ -68,7 +68,8 @@ def _build_and_mend(asked: Plan, context: Context, options: BuildOptions, folder
                 return pipeline.run()
             except KilnError as error:
                 passed = (plan, lock) if isinstance(error, PassedWithNotes) else passed
-                is_ours = pipeline.is_projects_first and error.cause not in _NOT_THE_LOCKS
+                has_failed = not isinstance(error, PassedWithNotes)
+                is_ours = has_failed and pipeline.is_projects_first and error.cause not in _NOT_THE_LOCKS
                 failure = without_side_packages(error, plan, lock, context.catalog) if is_ours else error
                 if mends_made == _MOST_MENDS or not isinstance(failure, Mendable):
                     raise

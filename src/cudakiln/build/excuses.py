@@ -43,7 +43,9 @@ def without_side_packages(error: KilnError, plan: Plan, lock: Lock, catalog: Cat
     for name in (each for each in added if each in named and not catalog.framework_of(each)):
         uses = [use for use in code.uses if table.is_in(use.module, name)]
         modules = {*(use.top for use in uses), *(each for each in code.guarded if table.is_in(each, name))}
-        if not code.commands or _are_side_commands({command for use in uses for command in use.stops}, code):
+        is_for_examples = bool(uses) and all(use.place in code.examples for use in uses)
+        stopped = {command for use in uses for command in use.stops}
+        if _are_side_commands(stopped, code) if code.commands else is_for_examples:
             why = f"the build fails with {name}, and the project's main commands do without it"
             excuses += [Mend("skip_checks", f"project:{module}", why) for module in sorted(modules)]
     if not excuses:

@@ -62,6 +62,14 @@ def _with_all_ways(kind: type[Mendable], error: KilnError, checks: Checks, plan:
     return kind(error, mends=mends, lacking=lacking, at_odds=modules_at_odds(checks), excuses=excuses)
 
 
+def failed_audit(error: KilnError, plan: Plan) -> Mendable:
+    """An export also lists what its authors never loaded, such as a build for the CUDA of an earlier machine."""
+    listed = {each.key.replace("-", "_"): each.key for each in plan.packages.pip}
+    folders = re.findall(r"/site-packages/(\w+)", error.message) if plan.packages.is_whole_environment else []
+    unfit = dict.fromkeys(listed[folder.lower()] for folder in folders if folder.lower() in listed)
+    return Mendable(error, mends=error.mends if isinstance(error, Mendable) else (), unfit=unfit)
+
+
 def missing_tools(error: KilnError, lock: Lock, catalog: Catalog) -> list[Mend]:
     tools, locked = catalog.read(MODULES).build_tools, {package.name for package in lock.installed}
     programs = ("".join(groups) for groups in _NOT_FOUND.findall(error.message))

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from cudakiln.build.failure_mends import failed_checks, missing_tools, passed_with_notes, unbuilt_sources
+from cudakiln.build.failure_mends import failed_audit, failed_checks, missing_tools, passed_with_notes, unbuilt_sources
 from cudakiln.build.inputs.own_inputs import OwnInputs
 from cudakiln.build.inputs.secrets import write_logins, write_secrets
 from cudakiln.build.inputs.staging import Staging
@@ -26,7 +26,7 @@ from cudakiln.build.recipes import output_folder
 from cudakiln.build.room import limit_cache, scratch_needed
 from cudakiln.build.sif.builder import SifBuilder
 from cudakiln.build.verify.checking import Report, check_build, failures, summary
-from cudakiln.build.verify.library_audit import audit_build
+from cudakiln.build.verify.library_audit import Audit, audit_build
 from cudakiln.engines import preflight
 from cudakiln.engines.session import open_scratch
 from cudakiln.formats.spec_file import read_lock
@@ -167,10 +167,7 @@ class Pipeline:
             if assembled.made_from:
                 kept[history.MADE_FROM] = "".join(f"{digest}\n" for digest in assembled.made_from)
             write_files(self.folder, self.recipes | kept)
-            is_lock_fixed = self.options.policy.locked or self.options.offline
-            audit = audit_build(job, assembled.contents, may_step_back=not is_lock_fixed)
-            for note in audit.notes:
-                self.context.progress.say(f"note: {note}")
+            audit = self._audit(job, assembled)
             self._test(job, assembled)
             outcome = self._publish(packages, {"audit": audit.as_json()} | assembled.keep())
             unless_published.pop_all()
@@ -195,6 +192,18 @@ class Pipeline:
         self._on_current()
         self.context.progress.say(f"{self.plan.link_name} is up to date.")
         return Built(self.plan, self.last, is_new=False)
+
+    def _audit(self, job: Job, assembled: Assembled) -> Audit:
+        is_lock_fixed = self.options.policy.locked or self.options.offline
+        try:
+            audit = audit_build(job, assembled.contents, may_step_back=not is_lock_fixed)
+        except KilnError as error:
+            if self.is_projects_first:
+                raise failed_audit(error, self.plan) from error
+            raise
+        for note in audit.notes:
+            self.context.progress.say(f"note: {note}")
+        return audit
 
     def _test(self, job: Job, assembled: Assembled) -> None:
         report: Report = check_build(job, assembled) if self.options.smoke else {"checks": [], "untested": True}

@@ -22,6 +22,8 @@ FOLDER = "folder"
 # Among the frameworks that were asked for, it stands for the default selection.
 DEFAULT = "default"
 _PUBLIC_SOURCES = ("pypi", "conda-forge", "nvidia", "nvidia-pypi", "debian", "github", "pyg")
+# An override with this marker takes its package away.
+NEVER = "; sys_platform == 'never'"
 
 
 @dataclass(frozen=True)

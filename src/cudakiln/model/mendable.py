@@ -16,6 +16,7 @@ class Mendable(KilnError):
         lacking: Iterable[Use] = (),
         at_odds: Iterable[tuple[str, ...]] = (),
         unbuilt: Iterable[str] = (),
+        unfit: Iterable[str] = (),
         excuses: Iterable[Mend] = (),
     ) -> None:
         """Each counts only where those before it give no other lock. All but `mends` are for a project's first lock."""
@@ -28,4 +29,6 @@ class Mendable(KilnError):
         self.at_odds = tuple(at_odds)
         # The source packages that did not build.
         self.unbuilt = tuple(unbuilt)
+        # The packages in whose files the audit found a fault.
+        self.unfit = tuple(unfit)
         self.excuses = tuple(excuses)

@@ -79,7 +79,7 @@ class ProjectCode:
     commands: tuple[str, ...] = ()
     # The files that those start in.
     command_files: frozenset[str] = frozenset()
-    # The README, and the notebooks and example scripts that it names.
+    # The README, the notebooks and example scripts that it names, and the programs in bin/.
     examples: frozenset[str] = frozenset()
     # The modules at its top or in src/ that a script in another folder imports, by their paths with no ending.
     off_the_path: frozenset[str] = frozenset()

@@ -62,8 +62,9 @@ def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -
         yield stale
     for name in failure.unbuilt:
         yield from with_a_wheel(name, plan, lock, indexes)
-    if idle := _never_named(failure.unbuilt, plan, indexes.context.catalog):
-        yield idle
+    for names, fault in ((failure.unbuilt, "its source does not build"), (failure.unfit, "it fails the audit")):
+        if idle := _never_named(names, fault, plan, indexes.context.catalog):
+            yield idle
     if failure.excuses:
         yield failure.excuses
 
@@ -80,13 +81,13 @@ def _without_instructed_pins(plan: Plan, lock: Lock) -> tuple[Mend, ...]:
     return tuple(Mend("prefer", str(pin), why) for pin, reason in pins.items() if reason in reasons)
 
 
-def _never_named(unbuilt: Sequence[str], plan: Plan, catalog: Catalog) -> tuple[Mend, ...]:
+def _never_named(names: Sequence[str], fault: str, plan: Plan, catalog: Catalog) -> tuple[Mend, ...]:
     """Authors list what they once tried. Frameworks load the packages that we know of, with no import to show it."""
     code, table, chosen = plan.brief.code, catalog.read(MODULES), chosen_on_purpose(plan)
     if not (code and code.uses):
         return ()
-    listed = (each for each in plan.packages.pip if each.key in unbuilt and not each.url)
-    why = "its source does not build, and the project's code does not name it"
+    listed = (each for each in plan.packages.pip if each.key in names and not each.url)
+    why = f"{fault}, and the project's code does not name it"
     return tuple(
         Mend("without", str(each), why)
         for each in listed

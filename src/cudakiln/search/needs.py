@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cudakiln.formats.credentials import without_credentials
-from cudakiln.model.lock import Lock, Mend, Package
+from cudakiln.model.lock import NEVER, Lock, Mend, Package
 from cudakiln.model.modules import MODULES, Break
 from cudakiln.model.plan import Plan
 from cudakiln.model.project_code import MAIN_SHARE, Offer, ProjectCode, Use
@@ -198,7 +198,7 @@ class Needs:
             twins = set(entry.cpu if entry and name not in entry.cpu else ()) & self._locked.from_pypi.keys()
             for twin in sorted(twins - listed):
                 why = f"a package asks for {twin}, which would overwrite the GPU code of {name}"
-                yield Need(why, ((Mend("overrides", f"{twin}; sys_platform == 'never'", why),),))
+                yield Need(why, ((Mend("overrides", twin + NEVER, why),),))
 
     def of_failing_sources(self, names: Sequence[str]) -> Iterator[Need]:
         for name in names:

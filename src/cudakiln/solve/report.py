@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import KilnError
-from cudakiln.model.lock import Lock, Mend
+from cudakiln.model.lock import NEVER, Lock, Mend
 from cudakiln.model.plan import Plan, PlanWarning
 from cudakiln.model.versions import number
 from cudakiln.solve.freshness import python_versions
@@ -62,8 +62,12 @@ def mends_in_words(mends: Sequence[Mend]) -> Iterator[str]:
         "skip_checks": "Excused",
         "on_cpu": "Left on the CPU",
     }
-    for (verb, why), alike in groupby(mends, key=lambda mend: (verbs.get(mend.key, "Took"), mend.why)):
-        yield f"{verb} {', '.join(mend.package for mend in alike)}: {why}."
+
+    def verb_for(mend: Mend) -> str:
+        return "Left out" if mend.package.endswith(NEVER) else verbs.get(mend.key, "Took")
+
+    for (verb, why), alike in groupby(mends, key=lambda mend: (verb_for(mend), mend.why)):
+        yield f"{verb} {', '.join(mend.package.removesuffix(NEVER) for mend in alike)}: {why}."
 
 
 def _choices(plan: Plan) -> Iterator[str]:

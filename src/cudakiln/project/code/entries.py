@@ -97,9 +97,10 @@ def _scripts_in(homes: Sequence[str], files: ProjectFiles, modules: OwnModules) 
 
 
 def _programs_in_bin(files: ProjectFiles) -> Iterator[EntryPoint]:
+    """Nothing says that they are run, so they count for no more than examples."""
     for path in files.matching("bin", "*")[:_MOST_COMMANDS]:
         if re.fullmatch(r"bin/[\w-]+(?:\.py)?", path) and is_python_program(files.read_any(path)):
-            yield EntryPoint(path, "bin")
+            yield EntryPoint(path, "bin", is_example=True)
 
 
 def named_in_settings(
