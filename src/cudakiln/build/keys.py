@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from cudakiln.build.inputs.build_files import BuildFiles, is_source
-from cudakiln.model.lock import Lock, Package, digest_of
+from cudakiln.build.inputs.build_files import BuildFiles
+from cudakiln.model.lock import Lock, Package, digest_of, is_source
 from cudakiln.model.plan import Plan
 from cudakiln.render.recipes import build_variables
 from cudakiln.render.steps import BASE, Step, packages_in

@@ -4,7 +4,6 @@ import contextlib
 import shutil
 from pathlib import Path
 
-from cudakiln.build.inputs.build_files import is_source
 from cudakiln.build.job import Job
 from cudakiln.build.sif.piece_cache import PieceCache, PieceName
 from cudakiln.host import upkeep
@@ -12,7 +11,7 @@ from cudakiln.host.cache_access import own_caches
 from cudakiln.host.context import Context
 from cudakiln.host.disks import room_in
 from cudakiln.model.errors import KilnError
-from cudakiln.model.lock import Lock, Package
+from cudakiln.model.lock import Lock, Package, is_source
 from cudakiln.render.steps import Step, packages_in
 
 # Unpacked, a stack is about this many times the size of its archives. The rest is for the base, twice.

@@ -62,6 +62,10 @@ class Package:
         return build.removesuffix(".conda").removesuffix(".tar.bz2")
 
 
+def is_source(package: Package) -> bool:
+    return package.kind != "conda" and not package.file.endswith(".whl")
+
+
 @dataclass(frozen=True)
 class BaseImage:
     __pydantic_config__: ClassVar = {"extra": "forbid"}
@@ -180,7 +184,7 @@ class Lock:
     @property
     def to_compile(self) -> set[str]:
         """The packages that are compiled against torch, as no prebuilt wheel fits."""
-        return {each.name for each in self.of("compiled") if not each.file.endswith(".whl")}
+        return {each.name for each in self.of("compiled") if is_source(each)}
 
     def of(self, *layers: str) -> list[Package]:
         return [package for package in self.packages if package.layer in layers]

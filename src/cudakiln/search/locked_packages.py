@@ -1,5 +1,7 @@
 """What a mend asks of a lock's packages: which holds a module, how old each is, and whether it may move."""
 
+from collections.abc import Iterable
+
 from packaging.version import Version
 
 from cudakiln.model.lock import Lock
@@ -25,6 +27,9 @@ class LockedPackages:
         # conda's yaml and ffmpeg are no Python packages, so only the table may vouch for one of its others.
         listed = self.installed.intersection(self._table.packages.get(self._table.known_as(module), ()))
         return next((name for name in sorted({*self.versions, *listed}) if self._table.is_in(module, name)), None)
+
+    def holders_on_pypi(self, modules: Iterable[str]) -> set[str]:
+        return {name for name in map(self.package_of, modules) if name and name in self.from_pypi}
 
     def is_pinned(self, name: str) -> bool:
         """By the user, or by the project's own lock."""

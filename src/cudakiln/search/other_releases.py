@@ -36,7 +36,7 @@ def of_one_time(modules: Collection[str], plan: Plan, lock: Lock, indexes: Index
     what they depend on too.
     """
     locked = LockedPackages(plan, lock, indexes)
-    named = {name for name in map(locked.package_of, modules) if name in locked.from_pypi}
+    named = locked.holders_on_pypi(modules)
     beneath = {each for name in named for each in locked.dependencies(name)} & locked.from_pypi.keys()
     # A dependency that is merely old says nothing, but a pin of it may be what the others have outgrown.
     for anchors, movable in ((named, named), (named | set(filter(locked.is_pinned, beneath)), named | beneath)):
@@ -54,7 +54,7 @@ def of_one_time(modules: Collection[str], plan: Plan, lock: Lock, indexes: Index
 def of_its_own_day(modules: Collection[str], plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
     """A package that fails by itself was tried with what there was when it came out, and not with a series since."""
     locked, mends = LockedPackages(plan, lock, indexes), []
-    named = [name for name in set(map(locked.package_of, modules)) if name and name in locked.from_pypi]
+    named = list(locked.holders_on_pypi(modules))
     day = _first_days(named[0], locked).get(Version(locked.versions[named[0]])) if len(named) == 1 else None
     if not day:
         return
@@ -74,7 +74,7 @@ def of_the_series_before(
 ) -> Iterator[tuple[Mend, ...]]:
     """Where all are the newest of their day, the one that came out last has likely broken the others."""
     locked = LockedPackages(plan, lock, indexes)
-    names = {name for name in map(locked.package_of, modules) if name and name in locked.from_pypi}
+    names = locked.holders_on_pypi(modules)
     days = {name: _first_days(name, locked).get(Version(locked.versions[name]), "") for name in names}
     name = max(sorted(days), key=lambda each: days[each], default="")
     has_gone_back = any(mend.package.startswith(f"{name}<") for mend in lock.chose.mends)

@@ -15,6 +15,7 @@ from cudakiln.host.process import Result
 from cudakiln.model.errors import KilnError, NoSolution
 from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.model.versions import number
+from cudakiln.project.setup_files import WITH_PKG_RESOURCES
 from cudakiln.sources.archives import empty_wheel
 from cudakiln.sources.indexes import Indexes, uv_command, uv_environment
 
@@ -150,7 +151,7 @@ def solve(problem: Problem, indexes: Indexes) -> Solution:
     result = _run(problem, indexes)
     if result.code and "No module named 'pkg_resources'" in result.stderr:
         # Many a setup.py imports it, and setuptools has dropped it.
-        result = _run(problem, indexes, "setuptools<81")
+        result = _run(problem, indexes, WITH_PKG_RESOURCES)
     if result.code:
         # pip takes a yanked release that another package pins, and uv only one that it is told to prefer.
         if yanked := {name: version for name, version in _yanked_pins(result.stderr) if name not in problem.preferred}:

@@ -68,10 +68,6 @@ class BuildFiles:
         )
 
 
-def is_source(package: Package) -> bool:
-    return package.kind != "conda" and not package.file.endswith(".whl")
-
-
 def read_build_files(archive: Path) -> BuildFiles:
     words: set[str] = set()
     has_native_code = has_kernel = compiles_kernels = waits = False

@@ -10,11 +10,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from cudakiln.build.inputs.build_files import BuildFiles, is_source, read_build_files
+from cudakiln.build.inputs.build_files import BuildFiles, read_build_files
 from cudakiln.build.inputs.own_inputs import OwnInputs
 from cudakiln.host.context import Context
 from cudakiln.host.files import link_or_copy
-from cudakiln.model.lock import Lock, Package
+from cudakiln.model.lock import Lock, Package, is_source
 from cudakiln.model.plan import Plan
 from cudakiln.render.steps import folder_of, packages_in
 from cudakiln.sources import conda

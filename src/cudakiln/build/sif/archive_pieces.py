@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING
 
 from packaging.utils import canonicalize_name
 
-from cudakiln.build.inputs.build_files import is_source
 from cudakiln.build.sif.piece_cache import PieceName
 from cudakiln.build.sif.sandboxes import Sandbox
 from cudakiln.host.process import Output
-from cudakiln.model.lock import Package
+from cudakiln.model.lock import Package, is_source
 from cudakiln.packing.tree import Folder, digest_of_tree, find, join, only, read_text, removing, without
 from cudakiln.render.recipes import FILE_TIME
 from cudakiln.render.steps import INTERPRETER_STEP, Step, packages_in

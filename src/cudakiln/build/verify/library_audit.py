@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from cudakiln.build.inputs.build_files import is_source
 from cudakiln.build.job import Job
 from cudakiln.build.verify.earlier_wheels import steps_back
 from cudakiln.catalog import Catalog
@@ -14,7 +13,7 @@ from cudakiln.diagnose.audit.image import Expected, audit
 from cudakiln.diagnose.binaries.contents import ImageContents
 from cudakiln.model.errors import KilnError
 from cudakiln.model.finding import Finding, WheelTooNew
-from cudakiln.model.lock import Package
+from cudakiln.model.lock import Package, is_source
 from cudakiln.model.mendable import Mendable
 from cudakiln.model.plan import Plan
 from cudakiln.render.environment import variables
