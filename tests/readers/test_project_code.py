@@ -313,6 +313,11 @@ def test_a_python_program_in_bin_is_read_whatever_its_ending(read, tmp_path):
     assert read(files) == {"needed": ()}
 
 
+def test_a_program_in_bin_does_not_hide_the_scripts_one_folder_down(read):
+    files = {"bin/fetch": "#!/usr/bin/env python3\nimport fetcher", "vision/fit.py": "import needed"}
+    assert read(files) == {"fetcher": (), "needed": ()}
+
+
 def test_pushd_and_popd_change_the_folder_of_a_readmes_commands(read):
     readme = "    pushd part\n    python fit.py\n    popd\n    python plot.py"
     files = {"part/fit.py": "import inner", "fit.py": "", "part/plot.py": "", "plot.py": "import outer"}

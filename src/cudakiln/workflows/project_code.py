@@ -14,7 +14,7 @@ from cudakiln.model.modules import MODULES
 from cudakiln.model.plan import ProjectDate
 from cudakiln.model.project_code import ProjectCode
 from cudakiln.model.spec import Spec
-from cudakiln.project.code.entries import entry_points, named_in_settings
+from cudakiln.project.code.entries import EntryPoint, entry_points, named_in_settings
 from cudakiln.project.code.modules import OwnModules
 from cudakiln.project.code.offers import install_lines, listed_versions, offers_of, python_named, system_packages_named
 from cudakiln.project.code.reach import Reach
@@ -60,9 +60,9 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
     inner = (posixpath.dirname(path) for path in environment.used if not os.path.isabs(path))
     homes = list(dict.fromkeys([".", *filter(None, inner)]))
     entries = entry_points(files, modules, homes)
-    if not entries:
+    if _only_examples(entries):
         further = (entry_points(files, modules, [*homes, *_folders_of_scripts(modules, depth)]) for depth in (1, 2))
-        entries = next(filter(None, further), [])
+        entries = next((found for found in further if not _only_examples(found)), entries)
         homes += _folders_of_scripts(modules, 1)
     elif not any(each.command or each.path.endswith("/__init__.py") for each in entries):
         # Nothing says how it is run, so any of its parts may be the one that is meant.
@@ -103,6 +103,10 @@ def scripts_saved_on_windows(folder: Path) -> Iterator[str]:
         if (folder / path).is_file() and os.access(folder / path, os.R_OK):
             with (folder / path).open("rb") as script:
                 yield from [path] if script.readline(4096).endswith(b"\r\n") else []
+
+
+def _only_examples(entries: list[EntryPoint]) -> bool:
+    return all(each.is_example for each in entries)
 
 
 def _folders_of_scripts(modules: OwnModules, depth: int) -> list[str]:
