@@ -869,19 +869,6 @@ def test_hours_of_compiling_are_spent_for_training_though_most_commands_do_witho
     ]
 
 
-@pytest.mark.parametrize(("listed", "has_twin"), [("", False), ("onnxruntime", True)])
-def test_a_cpu_build_that_only_a_package_asks_for_does_not_overwrite_the_gpus(project, sources, listed, has_twin):
-    sources.wheel("onnxruntime", "1.20.0")
-    sources.wheel("onnxruntime-gpu", "1.20.0")
-    sources.wheel("nvidia-cudnn-cu12", "9.10.2.21")
-    sources.wheel("listener", "1.0", "onnxruntime")
-    files = {"requirements.txt": f"torch\nonnxruntime-gpu\nlistener\n{listed}", "train.py": ""}
-    outcome = project(files)
-    assert ("onnxruntime" in outcome.versions) == has_twin and "onnxruntime-gpu" in outcome.versions
-    assert ("Left out onnxruntime: a package asks" in outcome.stderr) == (not has_twin)
-    assert project({}, "--locked").versions == outcome.versions
-
-
 @pytest.mark.parametrize(("newest", "version"), [("1.26.4", "1.23.5"), ("2.0", "2.0")])
 def test_a_name_that_came_back_moves_only_the_releases_that_lack_it(project, sources, newest, version):
     for each in ("1.23.5", newest):

@@ -75,6 +75,23 @@ def test_a_release_for_another_cuda_is_passed_over(lock, sources, name, needs):
     assert name == "runtime" or outcome.packages["nvidia-cudnn-cu12"]["layer"] == "stack"
 
 
+@pytest.mark.parametrize(
+    "later", [["listener"], ["listener", "onnxruntime"], ["listener", "onnxruntime", "onnxruntime-gpu"]]
+)
+def test_a_cpu_build_that_only_a_package_asks_for_does_not_overwrite_the_gpus(lock, sources, later):
+    sources.wheel("onnxruntime", "1.20.0")
+    sources.wheel("onnxruntime-gpu", "1.20.0")
+    sources.wheel("nvidia-cudnn-cu12", "9.1")
+    sources.wheel("cuda-toolkit", "12.8.1")
+    sources.wheel("listener", "1.0", "onnxruntime")
+    both = ["listener", "onnxruntime-gpu"]
+    first = lock(pip=both)
+    assert "onnxruntime" not in first.versions and "onnxruntime-gpu" in first.versions
+    assert "Left out onnxruntime: a package asks" in first.stderr
+    assert lock("--locked", pip=both).versions == first.versions
+    assert "onnxruntime" in lock(pip=later).versions
+
+
 def test_a_package_for_an_older_major_chooses_that_and_keeps_its_default_name(lock, sources, tmp_path):
     sources.wheel("search", "1.0", "nvidia-cublas-cu12")
     sources.wheel("nvidia-cublas-cu12", "12.8.4")

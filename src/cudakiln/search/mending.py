@@ -5,13 +5,17 @@ import re
 from collections.abc import Callable, Sequence
 
 from cudakiln.model.errors import KilnError, Refusal
-from cudakiln.model.lock import Mend
+from cudakiln.model.lock import Mend, is_source
 from cudakiln.model.plan import Plan, PlanWarning
 from cudakiln.model.project_code import MAIN_SHARE, Use
 from cudakiln.model.versions import number
 from cudakiln.plan.mends import with_mends
 from cudakiln.search.exports import idle_compiles, lost_versions
-from cudakiln.search.needs import Need, Needs
+from cudakiln.search.module_needs import ModuleNeeds
+from cudakiln.search.native_needs import NativeNeeds
+from cudakiln.search.needs import Need
+from cudakiln.search.readme_needs import ReadmeNeeds
+from cudakiln.search.version_needs import VersionNeeds
 from cudakiln.solve.report import Settled
 from cudakiln.sources.indexes import Indexes
 
@@ -72,27 +76,28 @@ class Mender:
 
     def _new_needs(self, settled: Settled, failed: Sequence[Use], is_first: bool) -> list[Need]:
         """Packages first, as they decide the versions in which the names are then looked for."""
-        needs = Needs(settled.plan, settled.lock, self._indexes)
-        uses = (*needs.code.uses, *failed) if is_first else failed
+        given = (settled.plan, settled.lock, self._indexes)
+        modules, readme = ModuleNeeds(*given), ReadmeNeeds(*given)
+        versions, native = VersionNeeds(*given), NativeNeeds(*given)
+        uses = (*modules.code.uses, *failed) if is_first else failed
         unasked = (
-            needs.of_framework(),
-            needs.of_instructed_versions(),
-            needs.of_usual_extras(),
-            needs.of_own_copies(),
-            needs.of_guarded(),
-            needs.of_mentioned(),
-            needs.of_mpi(),
-            needs.of_jaxlib(),
-            needs.of_system(),
-            needs.of_failing_sources(settled.failing_sources),
+            readme.of_framework(),
+            readme.of_instructed_versions(),
+            readme.of_usual_extras(),
+            readme.of_own_copies(),
+            modules.of_guarded(),
+            readme.of_mentioned(),
+            native.of_mpi(),
+            native.of_jaxlib(),
+            native.of_system(),
+            native.of_failing_sources(settled.failing_sources),
         )
         for found in (
-            needs.of_modules(uses, failed),
+            modules.of_modules(uses, failed),
             *(unasked if is_first else ()),
-            needs.of_names(uses, failed),
-            needs.of_old_packages() if is_first else (),
-            needs.of_opencv() if is_first else (),
-            needs.of_cpu_twins() if is_first else (),
+            versions.of_names(uses, failed),
+            versions.of_old_packages() if is_first else (),
+            versions.of_opencv() if is_first else (),
         ):
             new = []
             for need in sorted(found, key=lambda each: not each.is_sure):
@@ -170,5 +175,5 @@ def _harm(settled: Settled, mends: Sequence[Mend]) -> int:
     held = (
         each for each in settled.report.warnings if each.cause == "held-back" and not each.message.startswith(bounded)
     )
-    sources = (each for each in settled.lock.installed if each.kind == "pypi" and not each.file.endswith(".whl"))
+    sources = (each for each in settled.lock.installed if each.kind == "pypi" and is_source(each))
     return len([*held, *sources])

@@ -5,7 +5,7 @@ import dataclasses
 
 from cudakiln.host.context import Context
 from cudakiln.model.errors import KilnError, Refusal
-from cudakiln.model.lock import Asked, BaseImage, Lock, Mend
+from cudakiln.model.lock import NEVER, Asked, BaseImage, Lock, Mend
 from cudakiln.model.mendable import Mendable
 from cudakiln.model.plan import Plan
 from cudakiln.model.requirement import key_of
@@ -22,7 +22,7 @@ from cudakiln.search.moves import MOVES
 from cudakiln.search.unavailable import off_conda, unpublished, unreleased
 from cudakiln.solve.asked import asked_of
 from cudakiln.solve.freshness import differences, python_versions
-from cudakiln.solve.loaded_libraries import missing_libraries
+from cudakiln.solve.loaded_libraries import cpu_twins, missing_libraries
 from cudakiln.solve.locking import Locker, LockPolicy, Session
 from cudakiln.solve.outcome import Outcome
 from cudakiln.solve.report import Settled, mends_in_words, report_of_lock, report_of_search
@@ -123,17 +123,23 @@ def _solved_without_moving(plan: Plan, lock: Lock, session: Session, shown: Plan
 
 def _followed(plan: Plan, session: Session, shown: Plan, *, with_advice: bool = True) -> Settled:
     """With each source that a package asks for by URL and each library that one loads, less what --nearest lets go."""
+    catalog = session.context.catalog
+    # What was left out for another package's sake is looked for again, as that package may be gone.
+    plan = with_mends(plan, catalog, [mend for mend in plan.brief.mends if not mend.package.endswith(NEVER)])
     for _ in range(_MOST_MENDS):
         try:
             settled = _solved(plan, session, shown, with_advice)
-            mends = tuple(missing_libraries(settled.plan, settled.lock, session.context.catalog))
+            mends = (
+                *missing_libraries(settled.plan, settled.lock, catalog),
+                *cpu_twins(settled.plan, settled.lock, catalog),
+            )
             if set(mends) <= set(plan.brief.mends):
                 return settled
         except Mendable as failure:
             if set(failure.mends) <= set(plan.brief.mends):
                 raise
             mends = failure.mends
-        plan = with_mends(plan, session.context.catalog, (*plan.brief.mends, *mends))
+        plan = with_mends(plan, catalog, (*plan.brief.mends, *mends))
     return _solved(plan, session, shown, with_advice)
 
 

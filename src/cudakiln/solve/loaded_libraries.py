@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cudakiln.catalog import Catalog
-from cudakiln.model.lock import Lock, Mend
+from cudakiln.model.lock import NEVER, Lock, Mend
 from cudakiln.model.plan import Plan
 from cudakiln.model.requirement import Requirement
 from cudakiln.model.versions import major
@@ -33,3 +33,14 @@ def missing_libraries(plan: Plan, lock: Lock, catalog: Catalog) -> Iterator[Mend
         # Two majors of cuDNN have no file in common, so the frameworks keep their own.
         if cudnn and cudnn not in cudnn_majors and "cudnn" not in from_conda:
             yield Mend("conda", f"cudnn {cudnn}.*", why)
+
+
+def cpu_twins(plan: Plan, lock: Lock, catalog: Catalog) -> Iterator[Mend]:
+    """A package may ask for the CPU's build of what the image has for the GPU, whose files are the same."""
+    from_pypi = {each.name for each in lock.of("stack", "extras") if each.kind == "pypi"}
+    unasked = from_pypi - {each.key for each in plan.packages.installed} - plan.packages.overridden
+    for name in sorted(from_pypi):
+        entry = catalog.packages.find(name)
+        for twin in sorted(unasked.intersection(entry.cpu if entry and name not in entry.cpu else ())):
+            why = f"a package asks for {twin}, which would overwrite the GPU code of {name}"
+            yield Mend("overrides", twin + NEVER, why)

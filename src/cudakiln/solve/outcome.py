@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from packaging.version import InvalidVersion, Version
 
 from cudakiln.catalog import Catalog
-from cudakiln.model.lock import Package
+from cudakiln.model.lock import Package, is_source
 from cudakiln.model.plan import Plan
 from cudakiln.model.requirement import Requirement
 from cudakiln.model.versions import number
@@ -36,7 +36,7 @@ class Outcome:
     @property
     def source_archives(self) -> list[Package]:
         packages = self.environment.python
-        return [each for each in packages if each.kind == "pypi" and not each.file.endswith(".whl")]
+        return [each for each in packages if each.kind == "pypi" and is_source(each)]
 
 
 def follows_torch(named: RequestedPackage, catalog: Catalog) -> bool:
@@ -57,7 +57,7 @@ def outcome_of(locker: Locker, environment: SolvedPackages, named: Sequence[Requ
         package, version = packages[each.name], Version(versions[each.name])
         is_settled = each.kept or follows_torch(each, indexes.context.catalog)
         newer = () if is_settled else newer_than(version, each.releases)
-        is_wheel = package.kind == "conda" or package.file.endswith(".whl")
+        is_wheel = not is_source(package)
         hold = None
         if newer and is_wheel and not each.has_wheel:
             hold = HeldBackReason("no later release is prebuilt for this torch", framework="torch")

@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from cudakiln.model.errors import Refusal
-from cudakiln.model.lock import Package
+from cudakiln.model.lock import Package, is_source
 from cudakiln.model.plan import Request
 from cudakiln.model.requirement import name_of
 from cudakiln.model.versions import series
@@ -309,9 +309,7 @@ class PythonSolver:
             )
             # The stack is built with no compiler, which of all source archives only DeepSpeed's is known not to need.
             can_go_there = (
-                package.file.endswith(".whl")
-                or name == "deepspeed"
-                or not (self.wants.extras or self.wants.build_tools)
+                not is_source(package) or name == "deepspeed" or not (self.wants.extras or self.wants.build_tools)
             )
             # Only the stack's libraries are on the image's library path.
             in_stack = (name in stack or self._is_library(name)) and can_go_there

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from cudakiln.catalog import Catalog
 from cudakiln.model.errors import KilnError
-from cudakiln.model.lock import NEVER, Lock, Mend
+from cudakiln.model.lock import NEVER, Lock, Mend, is_source
 from cudakiln.model.plan import Plan, PlanWarning
 from cudakiln.model.versions import number
 from cudakiln.solve.freshness import python_versions
@@ -158,7 +158,7 @@ def _of_sources(outcome: Outcome) -> Iterator[PlanWarning]:
             yield PlanWarning(
                 "from-source", f"{label} comes as source, whose set-up fails on this host and may in the image."
             )
-        elif name in named and package.kind == "pypi" and not package.file.endswith(".whl"):
+        elif name in named and package.kind == "pypi" and is_source(package):
             where = f"Python {plan.python} on {plan.base.name}"
             yield PlanWarning("from-source", f"{label} is built from source, as it has no wheel for {where}.")
 

@@ -15,7 +15,7 @@ from packaging.version import InvalidVersion, Version
 
 from cudakiln.formats.credentials import without_credentials
 from cudakiln.model.errors import KilnError
-from cudakiln.model.lock import Mend, Package
+from cudakiln.model.lock import Mend, Package, is_source
 from cudakiln.model.mendable import Mendable
 from cudakiln.model.requirement import Requirement, key_of, name_of
 from cudakiln.project.setup_files import WITH_PKG_RESOURCES
@@ -145,7 +145,7 @@ class SourcePackages:
         before = len(self._requirements), len(self._tried_as_wheel)
         for package in packages:
             is_unread = package.kind == "pypi" and package.name != "deepspeed" and package.name not in self._compiles
-            if is_unread and not package.file.endswith(".whl"):
+            if is_unread and is_source(package):
                 archive = fetch(package, self.indexes)
                 if self.must_compile(package.name) or facts_of(archive).needs_torch:
                     self._will_compile(package.name, archive)
@@ -177,7 +177,7 @@ class SourcePackages:
 
     def _finished(self, package: Package) -> Package:
         name = package.name
-        if package.kind != "pypi" or package.file.endswith(".whl"):
+        if package.kind != "pypi" or not is_source(package):
             return package
         if prebuilt := self._prebuilt.get(name) or self._find_prebuilt(name, SpecifierSet(f"=={package.version}")):
             return self.finder.package(name, prebuilt, self.prefer)
@@ -186,7 +186,7 @@ class SourcePackages:
         if name != "deepspeed" and facts_of(fetch(package, self.indexes)).is_stub:
             with contextlib.suppress(KilnError):
                 wheel = self.indexes.package(package.layer, name, package.version, NVIDIA_INDEX, self.prefer)
-                if wheel.file.endswith(".whl"):
+                if not is_source(wheel):
                     return wheel
             self.stubs.add(name)
         return package
@@ -236,8 +236,7 @@ class SourcePackages:
         if not source.is_local and (name := key_of(facts_of(archive).name or source.key)) != source.key:
             raise source_needed(name, source.url, f"that is the name of what {source.name} holds", "pip")
         self._follow_urls(source, archive)
-        is_source = not package.file.endswith(".whl")
-        may_move = is_source and not source.is_project and source.key not in self.context.catalog.frameworks
+        may_move = is_source(package) and not source.is_project and source.key not in self.context.catalog.frameworks
         if compiled or (may_move and facts_of(archive).needs_torch):
             self.directs[package.name] = dataclasses.replace(package, layer="compiled")
             stated = () if source.is_project else map(Requirement.parse, facts_of(archive).requirements)
@@ -270,7 +269,7 @@ class SourcePackages:
     def _state(self, name: str, version: str) -> ArchiveFacts:
         home = self.indexes.home_of(name, version)
         package = self.indexes.package("extras", name, version, home, self.prefer, sdist=self.must_compile(name))
-        if package.file.endswith(".whl"):
+        if not is_source(package):
             metadata = self.indexes.metadata(name, Version(version))
             source = ArchiveFacts(version, tuple(metadata.get("requires_dist", ()) if metadata else ()))
         else:
@@ -303,7 +302,7 @@ class SourcePackages:
         tools: dict[tuple[str, str], Package] = {}
         preferred = {each.name: each.version for each in self.prefer if each.layer.endswith("-build")}
         for package in packages:
-            if package.layer in ("stack", "extras") and not package.file.endswith(".whl"):
+            if package.layer in ("stack", "extras") and is_source(package):
                 facts = facts_of(fetch(package, self.indexes))
                 # Its authors compiled against the numpy that they ran with.
                 same = {each.name: each.version for each in packages if each.name in facts.undeclared_tools}

@@ -1,0 +1,75 @@
+"""Locked releases that won't do, for a name that the code uses or beside another package."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+from cudakiln.model.lock import Mend, Package
+from cudakiln.model.modules import Break
+from cudakiln.model.project_code import Use
+from cudakiln.model.requirement import Requirement
+from cudakiln.search.needs import Need, Needs
+from cudakiln.search.releases import missing_names, nearest_with, put_back
+
+
+class VersionNeeds(Needs):
+    def of_names(self, uses: Sequence[Use], failed: Sequence[Use]) -> Iterator[Need]:
+        by_package: dict[str, list[Use]] = {}
+        for use in self._counting(uses):
+            bound = self.table.bound_for(str(use))
+            package = Requirement.parse(bound).key if bound else self._locked.package_of(use.module)
+            if (
+                bound
+                and package in self._locked.versions
+                and not Requirement.parse(bound).admits(self._locked.versions[package])
+            ):
+                need = self._bound(bound, f"{use.place} uses {use}", is_sure=self.code.surely_needs(use))
+                # Under the project's own pin that code never ran for its authors either.
+                alias = put_back(use, self.table) if need.ways else ()
+                yield dataclasses.replace(need, ways=(*need.ways, alias)) if alias else need
+            elif package in self._locked.from_pypi and not self._locked.is_pinned(package):
+                by_package.setdefault(package, []).append(use)
+        for name, own in by_package.items():
+            locked = self._locked.from_pypi[name]
+            missing = [*(each for each in own if each in failed), *missing_names(locked, own, self.indexes)]
+            for use in dict.fromkeys(missing):
+                if bound := nearest_with(use, locked, [each for each in own if each not in missing], self.indexes):
+                    is_sure = self.code.surely_needs(use) or use in failed
+                    yield self._bound(bound, f"{use.place} uses {use}", is_sure=is_sure)
+                    break
+
+    def of_old_packages(self) -> Iterator[Need]:
+        for known in self.table.breaks.values():
+            bound = Requirement.parse(known.bound)
+            if bound.admits(self._locked.versions.get(bound.key, "0")) or self._locked.is_pinned(bound.key):
+                continue
+            broken = (each for each in self._locked.from_pypi.values() if self._is_broken(each, known))
+            if package := next(broken, None):
+                why = f"{package.name} {package.version} is older, and {known.why}"
+                yield self._bound(known.bound, why, is_sure=False)
+
+    def _is_broken(self, package: Package, known: Break) -> bool:
+        """Compiled code is sure to break. Of the rest, only a pin is likely to be older than the other packages."""
+        if known.only:
+            return package.name in known.only and self._locked.is_before(package.name, known.released_before)
+        is_exposed = "linux" in package.file if known.compiled_only else self._locked.is_pinned(package.name)
+        return (
+            is_exposed
+            and self._locked.is_before(package.name, known.released_before)
+            and Requirement.parse(known.bound).key in self._locked.dependencies(package.name)
+        )
+
+    def of_opencv(self) -> Iterator[Need]:
+        """Its builds all install cv2/, and the files of two releases don't work together."""
+        builds = sorted(
+            self._locked.from_pypi.keys() & self.table.packages["cv2"],
+            key=lambda name: not self._locked.is_pinned(name),
+        )
+        for name in builds[1:]:
+            if self._locked.versions[name] != (version := self._locked.versions[builds[0]]):
+                yield self._bound(f"{name}=={version}", f"it shares its files with {builds[0]} {version}", is_sure=True)
+
+    def _bound(self, bound: str, what: str, *, is_sure: bool) -> Need:
+        name = Requirement.parse(bound).key
+        is_condas = name not in (*self._locked.from_pypi, *self.plan.builds, "python")
+        ways = () if self._locked.is_pinned(name) else ((Mend("conda" if is_condas else "constraints", bound, what),),)
+        return Need(what, ways, is_sure)
