@@ -442,7 +442,9 @@ host-compiler-unsupported:
     - match: mathcalls\.h\W[^\n]{0,20}exception specification is incompatible
       fix: The system's C headers (glibc 2.41 or later) are newer than this toolkit accepts. Compile on an older base, such as `cudakiln build --base rocky9`.
     - {match: 'unrecognized command.line option \W{1,3}std=(?:c|gnu)\+\+(?:14|17|20)', strength: symptom}
-    - {match: 'c\+\+(?:14|17|20) or later compatible compiler is required', strength: symptom}
+    - match: 'c\+\+(?:14|17|20) or later compatible compiler is required'
+      strength: symptom
+      fix: Either the package's setup.py asks for an older C++ standard than this torch needs, so take a later release of it or an earlier torch; or the compiler is too old, so name GCC 9 or later in CC and CXX.
     - {match: 'may be abi-incompatible with pytorch', strength: warning, with: compile-failed}
     # nvcc gives a line as (12), and GCC as :12. Where nvcc fails in the compiler's own headers, the two don't go together.
     - {match: 'include/(?:c\+\+/[\w./+-]{1,60}|(?:[\w-]{1,30}/)?bits/[\w-]{1,30}\.h|\w{1,30}intrin\.h)\(\d{1,6}\): error(?!: (?:static assertion|no (?:instance|operator|suitable)|function \W|calling a))', strength: symptom}
