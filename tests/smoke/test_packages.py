@@ -50,12 +50,14 @@ def test_each_package_passes_fails_or_skips_by_itself(smoke, install, no_gpu):
     install("masked", {"masked.py": "import sys; sys.modules[__name__] = object()"})
     install("locked", {"locked.py": "raise OSError('Could not find an API key in ~/.config')"})
     install("keyless", {"keyless.py": "from os import credentials"})
+    install("clicker", {"clicker.py": "import os; os.environ.pop('DISPLAY', None); os.environ['DISPLAY']"})
     names = ("lacking", "sound", "crashing", "driverless", "unlinked", "program", "fetching", "masked")
-    image = packages(*names, "locked", "keyless")
+    image = packages(*names, "locked", "keyless", "clicker")
     run = smoke("--json", "--only", "packages", image=image, **install.variables)
     outcomes = {part["name"]: part.get("cause", part["status"]) for part in run["packages"]["parts"]}
     assert outcomes == {
         "lacking": "package-broken",
+        "clicker": "skip",
         "sound": "pass",
         "crashing": "check-crashed",
         "driverless": "skip",

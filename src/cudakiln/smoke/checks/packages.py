@@ -24,6 +24,7 @@ _NO_NETWORK = re.compile(
     r"|doesn't exist on the Hugging Face Hub either"
 )
 _NO_LOGIN = re.compile(r"(?im)^\S*(?:Error|Exception): .*(?:api[ _-]?key|credentials|must authenticate|kaggle\.json)")
+_NO_DISPLAY = re.compile(r"Display(?:Name|Connection)Error|NoSuchDisplayException|KeyError: 'DISPLAY'|no \$DISPLAY")
 _ASSERTS_A_GPU = re.compile(r"assert [\w.]*cuda\.(?:is_available|device_count)\(\)")
 _NO_DRIVER = re.compile(
     r"no NVIDIA driver|driver version is insufficient|InsufficientDriver|no CUDA.capable device|No CUDA GPUs|"
@@ -58,7 +59,7 @@ def _has_driver() -> bool:
 
 
 def import_module(context: Context, module: str) -> None:
-    """Skips where only the driver, the network or a login is lacking."""
+    """Skips where only the driver, the network, a login or a display is lacking."""
     try:
         frameworks.load(context, module)
     except Failure:
@@ -84,6 +85,8 @@ def _judged(error: BaseException, doing: str, module: str = "") -> Exception:
         return Skip("downloads something as it is loaded, and that can't be reached from here")
     if _NO_LOGIN.search(told) and not isinstance(error, (ImportError, AttributeError, TypeError)):
         return Skip("logs in as it is loaded, and the checks have nobody's credentials")
+    if _NO_DISPLAY.search(told):
+        return Skip("opens a display as it is loaded, and the checks have none")
     cause = recognise(told)
     place = _raised_in(error)
     where = f"in {place}, " if module and place not in (None, module.partition(".")[0]) else ""
