@@ -212,6 +212,15 @@ def test_an_install_script_or_a_file_one_folder_down_will_do(kiln, tmp_path):
     assert kiln("import", ".", "--json").json["pip"] == ["einops"]
 
 
+@pytest.mark.parametrize(("needs", "packages"), [("torch", ["einops"]), ("tqdm", ["tqdm", "einops", "yacs"])])
+def test_a_package_one_folder_down_is_installed_and_its_list_counts_as_at_the_top(kiln, tmp_path, needs, packages):
+    manifest = f'[build-system]\n[project]\nname = "toy"\nversion = "1"\ndependencies = ["{needs}", "einops"]'
+    checkout(tmp_path, {"toy/pyproject.toml": manifest, "toy/requirements.txt": "yacs", "toy/toy/__init__.py": ""})
+    outcome = kiln("import", ".", "--json")
+    assert [each for each in outcome.json["pip"] if "toy" not in str(each)] == packages
+    assert "Installs toy" in outcome.stderr and "is no package" not in outcome.stderr
+
+
 NOTEBOOK = json.dumps(
     {
         "cells": [

@@ -39,6 +39,7 @@ _MANIFESTS = {
     "poetry.lock": ("pyproject.toml",),
     "pixi.lock": ("pixi.toml", "pyproject.toml"),
 }
+_SET_UPS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 class NothingListed(Refusal):
@@ -54,6 +55,7 @@ class FormatReader:
         # The lock's name, its text, and whether it is all that there is to go by. It is read last.
         self._lock: tuple[str, str, bool] | None = None
         self._may_list_nothing = False
+        self._has_installed_a_part = False
 
     def read_file(self, text: str) -> None:
         self._read(text, self.contents.source)
@@ -63,7 +65,7 @@ class FormatReader:
         contents, files = self.contents, self.contents.files
         conda, requirements = folders.conda_files(files), folders.requirements_files(files)
         locks = [name for name in folders.LOCK_NAMES if files.exists(name)]
-        manifests = [name for name in ("pyproject.toml", "setup.py", "setup.cfg") if files.exists(name)]
+        manifests = [name for name in _SET_UPS if files.exists(name)]
         containers = folders.container_files(files)
         # What was locked comes first; then conda's files, which also name CUDA and Python.
         first = [*locks, *(["pixi.toml"] if files.exists("pixi.toml") else []), *conda][:1]
@@ -95,7 +97,7 @@ class FormatReader:
         contents, below = self.contents, folders.one_folder_down(self.contents.files)
         self._may_list_nothing = folders.has_code(contents.files)
         if below:
-            self._read_path(below[0])
+            self._read_part(below[0])
             return below
         lines = install_lines(instructed_commands(contents.files), contents.files, self.rules)
         for line in (each for each in lines if not each.is_optional):
@@ -110,6 +112,18 @@ class FormatReader:
         if self._may_list_nothing and not contents.packages:
             contents.note("No file lists its packages, so the first lock takes them from its imports.")
         return []
+
+    def _read_part(self, path: str) -> None:
+        """As at a project's top, a package is installed, and its own word comes before a list for pip."""
+        folder = posixpath.dirname(path)
+        self._has_installed_a_part = folders.is_package(self.contents.files, folder)
+        if self._has_installed_a_part:
+            self.projects.install(folder)
+            self.projects.read_locals()
+        if self._has_installed_a_part and path.endswith(".txt") and self._names_a_framework():
+            self.contents.used += [each for name in _SET_UPS if self.contents.files.exists(each := f"{folder}/{name}")]
+        else:
+            self._read_path(path)
 
     def _add_as_tested(self, package: Requirement) -> None:
         """A README's pin is for its author's machine, and holds only where the target can run it."""
@@ -142,7 +156,7 @@ class FormatReader:
         contents = self.contents
         if is_package:
             self.projects.install(".")
-        elif not any(each.url == "." for each in contents.locals):
+        elif not (any(each.url == "." for each in contents.locals) or self._has_installed_a_part):
             contents.note("The project is no package, so it is not installed: run it from its folder.")
         # A lock, a version or a URL says where a package comes from. A bare name may mean the copy that is here.
         bare = {each.key for each in contents.packages if each.kind == "pip" and not (each.constraint or each.url)}

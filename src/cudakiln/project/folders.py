@@ -74,13 +74,16 @@ def lock_beside(kind: str, contents: Contents) -> str | None:
     return next((path for path in map(contents.path, names) if contents.files.exists(path)), None)
 
 
-def is_package(files: ProjectFiles) -> bool:
+def is_package(files: ProjectFiles, folder: str = ".") -> bool:
     """As uv decides it: a pyproject.toml with no build system only lists what a folder of scripts needs."""
-    document = load_toml(files.read("pyproject.toml") or "", "pyproject.toml")
+    manifest, script, settings = (
+        posixpath.normpath(f"{folder}/{name}") for name in ("pyproject.toml", "setup.py", "setup.cfg")
+    )
+    document = load_toml(files.read(manifest) or "", manifest)
     tool = table_at(document, "tool")
     if declares_no_package(document):
         return False
-    if files.exists("setup.py") or re.search(r"(?im)^\[options", files.read("setup.cfg") or ""):
+    if files.exists(script) or re.search(r"(?im)^\[options", files.read(settings) or ""):
         return True
     described = "project" in document or "poetry" in tool
     return described and bool("build-system" in document or "setuptools" in tool or table_at(tool, "uv").get("package"))
