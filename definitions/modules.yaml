@@ -198,6 +198,10 @@ other_name:
   MeCab: mecab-python3
   mmaction: mmaction2
   mmcv: [mmcv, mmcv-full, mmcv-lite]
+  # mmcv 2 left these to mmengine.
+  mmcv.Config: &mmcv1 [mmcv-full, mmcv, mmcv-lite]
+  mmcv.parallel: *mmcv1
+  mmcv.runner: *mmcv1
   mmseg: mmsegmentation
   mpl_toolkits: [matplotlib, matplotlib-base]
   mujoco_playground: playground

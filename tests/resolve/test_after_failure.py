@@ -168,6 +168,18 @@ def test_of_packages_that_are_all_the_newest_the_latest_goes_back_one_series(nex
 
 
 @pytest.mark.parametrize(
+    ("needs", "day", "version"),
+    [("arrays", "2025-05-20", "2.4.0"), ("arrays", "2025-02-20", "2.5.0"), ("arrays>=2.5", "2025-05-20", "2.5.0")],
+)
+def test_a_series_of_the_last_weeks_goes_back_though_no_error_names_it(next_lock, sources, needs, day, version):
+    sources.wheel("shapes", "1.0", day="2025-01-01")
+    sources.wheel("layers", "1.0", needs, day="2025-01-01")
+    sources.wheel("arrays", "2.4.0", day="2025-01-01")
+    sources.wheel("arrays", "2.5.0", day=day)
+    assert next_lock("shapes\nlayers", at_odds=[("shapes",)])["arrays"] == version
+
+
+@pytest.mark.parametrize(
     ("header", "packages"), [("portaudio.h", ["portaudio"]), ("gsl/gsl_rng.h", ["gsl"]), ("own/api.h", [])]
 )
 def test_a_missing_header_names_its_package(catalog, header, packages):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.checkouts import checkout
+from support.package_sources import TORCHES
 
 from cudakiln.build.failure_mends import lacking_in, missing_bounds
 from cudakiln.model.errors import KilnError
@@ -883,3 +884,38 @@ def test_what_is_compiled_gets_the_setuptools_that_its_set_up_needs(lock, source
         sources.wheel("setuptools", each)
     sources.sdist("mmcv", "2.2.0", setup=f"{first_line}\nfrom setuptools import setup\nsetup(name='mmcv')")
     assert lock(compiled=["mmcv"]).versions["setuptools"] == version
+
+
+def test_each_package_of_a_namespace_is_added(project, sources):
+    sources.wheel("protobuf", "5.0")
+    sources.wheel("google-genai", "1.0")
+    outcome = project({"train.py": "import google.protobuf\nfrom google import genai"})
+    assert sorted(outcome.mends) == ["google-genai", "protobuf"]
+
+
+@pytest.mark.parametrize(("code", "package"), [("import mmcv", "mmcv"), ("import mmcv, mmcv.runner", "mmcv-full")])
+def test_a_module_that_only_the_old_mmcv_has_brings_that_one(project, sources, code, package):
+    sources.sdist("mmcv", "2.2.0")
+    sources.sdist("mmcv-full", "1.7.2")
+    assert project({"requirements.txt": "torch", "train.py": code}).mends == [package]
+
+
+def test_a_parts_readme_says_where_its_missing_module_comes_from_and_pins_nothing_else(project):
+    readme = fenced("pip install torch==1.7.0 rare-tool==1.0 flask")
+    outcome = project({"convert.py": "", "vision/README.md": readme, "vision/fit.py": "import rare_tool, torch"})
+    assert sorted(outcome.mends) == ["rare-tool==1.0", "torch"]
+
+
+@pytest.mark.parametrize(
+    ("requirements", "torch"),
+    [("torch\nmmcv-full==1.6.2", "2.4.1"), ("torch\nmmcv-full", "2.8.0"), ("torch==2.8.0\nmmcv-full==1.6.2", "2.8.0")],
+)
+def test_an_old_release_is_compiled_against_a_torch_of_its_time(project, sources, requirements, torch):
+    for version, runtime in TORCHES.items():
+        sources.wheel(
+            "torch", version, runtime, day={"2.4.1": "2024-09-04", "2.8.0": "2025-08-06"}.get(version, "2026-01-01")
+        )
+    sources.sdist("mmcv-full", "1.6.2", day="2024-01-01")
+    sources.sdist("mmcv-full", "1.7.0", day="2024-04-01")
+    sources.publish_dates()
+    assert project({"requirements.txt": requirements, "train.py": ""}, as_of="2025-09-01").versions["torch"] == torch

@@ -76,9 +76,11 @@ class Sources:
             links = (f'<a href="{name}" data-upload-time="{day}T12:00:00Z">{name}</a>' for name, day in days.items())
             (folder / "index.html").write_text(f"<html><body>{''.join(links)}</body></html>")
 
-    def sdist(self, name, version, *requirements, setup=NEEDS_TORCH, files=()):
+    def sdist(self, name, version, *requirements, setup=NEEDS_TORCH, files=(), day=None):
         stem = f"{name.replace('-', '_')}-{version}"
-        with tarfile.open(self._path(f"pypi/{name}", f"{stem}.tar.gz"), "w:gz") as tar:
+        path = self._path(f"pypi/{name}", f"{stem}.tar.gz")
+        self._days[path] = day
+        with tarfile.open(path, "w:gz") as tar:
             for file, text in {
                 "PKG-INFO": _metadata(name, version, requirements),
                 "setup.py": setup,

@@ -16,6 +16,7 @@ from cudakiln.search.other_releases import (
     of_one_time,
     of_the_frameworks_time,
     of_the_series_before,
+    of_the_weeks_before,
     with_a_wheel,
 )
 from cudakiln.search.releases import put_back
@@ -58,6 +59,7 @@ def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -
     for modules in () if failure.lacking else failure.at_odds[:1]:
         yield from of_its_own_day(modules, plan, lock, indexes)
         yield from of_the_series_before(modules, plan, lock, indexes)
+        yield from of_the_weeks_before(plan, lock, indexes)
     if (failure.at_odds or failure.unbuilt) and (stale := _without_instructed_pins(plan, lock)):
         yield stale
     for name in failure.unbuilt:

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from packaging.version import Version
 
-from cudakiln.model.lock import Lock
+from cudakiln.model.lock import Lock, is_source
 from cudakiln.model.modules import MODULES
 from cudakiln.model.plan import Plan
-from cudakiln.model.requirement import key_of
+from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.solve.freshness import python_versions
 from cudakiln.solve.requested import base_requirements
 from cudakiln.sources.indexes import Indexes
@@ -22,6 +22,7 @@ class LockedPackages:
         self.installed = {key_of(each.name) for each in lock.installed} | self.versions.keys()
         self.from_pypi = {each.name: each for each in lock.of("stack", "extras") if each.kind == "pypi"}
         self.compiles = bool(lock.of("compiled"))
+        self.sources_to_compile = [each.name for each in lock.of("compiled") if each.kind == "pypi" and is_source(each)]
 
     def package_of(self, module: str) -> str | None:
         # conda's yaml and ffmpeg are no Python packages, so only the table may vouch for one of its others.
@@ -48,6 +49,27 @@ class LockedPackages:
         files = self.indexes.releases_of(name).get(Version(package.version), ())
         return any("" < file.uploaded < day for file in files if file.name == package.file)
 
+    def first_days(self, name: str) -> dict[Version, str]:
+        """When each of its final releases came out on PyPI."""
+        days = {
+            version: min(file.uploaded for file in files if not file.yanked)
+            for version, files in self.indexes.releases_of(name).items()
+            if not (version.is_prerelease or all(file.yanked for file in files))
+        }
+        return {version: day for version, day in days.items() if day}
+
+    def day_of(self, name: str) -> str:
+        """Of its locked release. Empty if that is not known."""
+        return self.first_days(name).get(Version(self.versions[name]), "")
+
+    def superseded(self, name: str) -> str | None:
+        """The day on which the next series came out."""
+        series = Version(self.versions[name]).release[:2]
+        return min((day for each, day in self.first_days(name).items() if each.release[:2] > series), default=None)
+
+    def newest_before(self, day: str, name: str) -> Version | None:
+        return max((version for version, first in self.first_days(name).items() if first < day), default=None)
+
     def is_pure(self, name: str, version: str) -> bool:
         """Whether PyPI has that release as a wheel with no compiled code."""
         releases = self.indexes.releases_of(name)
@@ -56,5 +78,12 @@ class LockedPackages:
         )
 
     def dependencies(self, name: str) -> set[str]:
-        metadata = self.indexes.metadata(name, Version(self.from_pypi[name].version))
-        return {each.key for each in base_requirements(metadata, self._plan)}
+        return {each.key for each in self._requirements(name)}
+
+    def all_accept(self, name: str, version: str) -> bool:
+        """Whether the other packages could stay as they are beside that release."""
+        asked = (each for parent in self.from_pypi for each in self._requirements(parent))
+        return all(each.admits(version) for each in asked if each.key == name)
+
+    def _requirements(self, name: str) -> list[Requirement]:
+        return base_requirements(self.indexes.metadata(name, Version(self.from_pypi[name].version)), self._plan)

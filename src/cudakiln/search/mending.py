@@ -97,11 +97,13 @@ class Mender:
             *(unasked if is_first else ()),
             versions.of_names(uses, failed),
             versions.of_old_packages() if is_first else (),
+            versions.of_old_kernels() if is_first else (),
             versions.of_opencv() if is_first else (),
         ):
             new = []
             for need in sorted(found, key=lambda each: not each.is_sure):
-                subject = need.module or tuple(mend.package for way in need.ways[:1] for mend in way) or need.what
+                packages = tuple(mend.package for way in need.ways[:1] for mend in way)
+                subject = (need.module, packages or need.what)
                 new += [] if subject in self._seen else [need]
                 self._seen.add(subject)
             if new:

@@ -17,7 +17,9 @@ class ModuleNeeds(Needs):
         by_module: dict[str, Use] = {}
         for use in sorted(self._counting(uses), key=lambda each: not each.stops):
             by_module.setdefault(self.table.known_as(str(use)), use)
-        for module, use in by_module.items():
+        # mmcv.runner says more of the package than mmcv does.
+        narrower = {module.partition(".")[0] for module in by_module if "." in module}
+        for module, use in ((module, use) for module, use in by_module.items() if module not in narrower):
             is_kept_out = self.code.keeps_frameworks and module in self.catalog.frameworks
             if is_kept_out or self._locked.package_of(module):
                 continue

@@ -1,6 +1,7 @@
 """Other releases to try where a project's first image shows that the locked ones don't work."""
 
 from collections.abc import Collection, Iterator
+from datetime import date, timedelta
 
 from packaging.version import Version
 
@@ -10,6 +11,9 @@ from cudakiln.model.versions import series
 from cudakiln.search.locked_packages import LockedPackages
 from cudakiln.sources.index_pages import by_release
 from cudakiln.sources.indexes import Indexes
+
+# How long authors may take to notice that a new series of some package has broken their project.
+_UNNOTICED = timedelta(days=60)
 
 
 def of_its_other_list(plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
@@ -40,7 +44,7 @@ def of_one_time(modules: Collection[str], plan: Plan, lock: Lock, indexes: Index
     beneath = {each for name in named for each in locked.dependencies(name)} & locked.from_pypi.keys()
     # A dependency that is merely old says nothing, but a pin of it may be what the others have outgrown.
     for anchors, movable in ((named, named), (named | set(filter(locked.is_pinned, beneath)), named | beneath)):
-        ends = sorted((day, name) for name in anchors if (day := _superseded(name, locked)))
+        ends = sorted((day, name) for name in anchors if (day := locked.superseded(name)))
         if not ends:
             continue
         day, oldest = ends[0]
@@ -55,7 +59,7 @@ def of_its_own_day(modules: Collection[str], plan: Plan, lock: Lock, indexes: In
     """A package that fails by itself was tried with what there was when it came out, and not with a series since."""
     locked, mends = LockedPackages(plan, lock, indexes), []
     named = list(locked.holders_on_pypi(modules))
-    day = _first_days(named[0], locked).get(Version(locked.versions[named[0]])) if len(named) == 1 else None
+    day = locked.day_of(named[0]) if len(named) == 1 else None
     if not day:
         return
     for name in sorted(locked.dependencies(named[0]) & locked.from_pypi.keys() - plan.builds.keys()):
@@ -75,12 +79,32 @@ def of_the_series_before(
     """Where all are the newest of their day, the one that came out last has likely broken the others."""
     locked = LockedPackages(plan, lock, indexes)
     names = locked.holders_on_pypi(modules)
-    days = {name: _first_days(name, locked).get(Version(locked.versions[name]), "") for name in names}
+    days = {name: locked.day_of(name) for name in names}
     name = max(sorted(days), key=lambda each: days[each], default="")
     has_gone_back = any(mend.package.startswith(f"{name}<") for mend in lock.chose.mends)
     if len(days) > 1 and not (locked.is_pinned(name) or has_gone_back):
         why = f"an import fails, and {name} {locked.versions[name]} is the latest of the packages in it"
         yield (Mend("constraints", f"{name}<{series(locked.versions[name])}", why),)
+
+
+def of_the_weeks_before(plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
+    """An error need not name the package that broke an import, as where numpy changes a type that another inspects."""
+    locked, day = LockedPackages(plan, lock, indexes), plan.brief.hides_after
+    if not day:
+        return
+    since, mends = str(date.fromisoformat(day[:10]) - _UNNOTICED), []
+    libraries, torch = indexes.context.catalog.libraries, indexes.context.catalog.frameworks["torch"]
+    for name in sorted(locked.from_pypi):
+        follows_the_target = indexes.context.catalog.framework_of(name) or name in torch.companions
+        if follows_the_target or libraries.of_wheel(name) or locked.is_pinned(name):
+            continue
+        then, now = locked.newest_before(since, name), Version(locked.versions[name])
+        is_new = then and then.release[:2] < now.release[:2] and locked.is_before(name, day)
+        if is_new and _is_allowed(name, str(then), plan) and locked.all_accept(name, str(then)):
+            why = "an import fails, and that series came out only weeks before the project's date"
+            mends.append(Mend("constraints", f"{name}<{series(str(now))}", why))
+    if mends:
+        yield tuple(mends)
 
 
 def of_the_frameworks_time(
@@ -94,11 +118,11 @@ def of_the_frameworks_time(
     pins = {each.key: each for each in plan.packages.pip if each.version and plan.has_moved_pins}
     groups = [set(map(locked.package_of, modules)) for modules in at_odds]
     for framework in plan.builds:
-        day = _first_days(framework, locked).get(Version(locked.versions[framework]))
+        day = locked.day_of(framework)
         if not day or not (plan.has_moved_pins or day > (plan.brief.hides_after or day)):
             continue
         for name in sorted({name for group in groups for name in _failing_in(framework, group, locked)}):
-            version = _newest_before(day, name, locked)
+            version = locked.newest_before(day, name)
             if not version or version <= Version(locked.versions[name]) or name in plan.builds:
                 continue
             why = f"{name} {locked.versions[name]} does not import beside {framework} {locked.versions[framework]}"
@@ -138,29 +162,9 @@ def with_a_wheel(name: str, plan: Plan, lock: Lock, indexes: Indexes) -> Iterato
         yield from ((Mend("overrides", f"{name}=={version}", why),) for version in nearest[:1])
 
 
-def _first_days(name: str, locked: LockedPackages) -> dict[Version, str]:
-    releases = locked.indexes.releases_of(name).items()
-    days = {
-        version: min(file.uploaded for file in files if not file.yanked)
-        for version, files in releases
-        if not (version.is_prerelease or all(file.yanked for file in files))
-    }
-    return {version: day for version, day in days.items() if day}
-
-
-def _superseded(name: str, locked: LockedPackages) -> str | None:
-    """The day on which the next series came out."""
-    series = Version(locked.versions[name]).release[:2]
-    return min((day for each, day in _first_days(name, locked).items() if each.release[:2] > series), default=None)
-
-
-def _newest_before(day: str, name: str, locked: LockedPackages) -> Version | None:
-    return max((version for version, first in _first_days(name, locked).items() if first < day), default=None)
-
-
 def _nearest_to(day: str, name: str, plan: Plan, locked: LockedPackages) -> Version | None:
     """The newest before that day, or else the oldest that the project's own floor allows."""
-    days = _first_days(name, locked)
+    days = locked.first_days(name)
     if not any(first < day for first in days.values()):
         return None
     allowed = [version for version in days if _is_allowed(name, str(version), plan)]

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
 
 from cudakiln.model.lock import Mend, Package
 from cudakiln.model.modules import Break
@@ -9,6 +10,9 @@ from cudakiln.model.project_code import Use
 from cudakiln.model.requirement import Requirement
 from cudakiln.search.needs import Need, Needs
 from cudakiln.search.releases import missing_names, nearest_with, put_back
+
+# How long after its time a compiled package is likely to build against a new torch, and how long it may.
+_KERNELS_LAST = (timedelta(days=200), timedelta(days=550))
 
 
 class VersionNeeds(Needs):
@@ -57,6 +61,20 @@ class VersionNeeds(Needs):
             and self._locked.is_before(package.name, known.released_before)
             and Requirement.parse(known.bound).key in self._locked.dependencies(package.name)
         )
+
+    def of_old_kernels(self) -> Iterator[Need]:
+        """torch's headers change with each series, and only a package's newest series is kept up with them."""
+        locked = self._locked
+        if "torch" not in self.plan.builds or locked.is_pinned("torch"):
+            return
+        ends = sorted((day, name) for name in locked.sources_to_compile if (day := locked.superseded(name)))
+        for day, name in ends[:1]:
+            limits = [str(date.fromisoformat(day[:10]) + time) for time in _KERNELS_LAST]
+            if locked.day_of("torch") > limits[0]:
+                why = f"{name} {locked.versions[name]} is compiled against torch, and was the newest until {day[:10]}"
+                releases = (locked.newest_before(limit, "torch") for limit in limits if limit < locked.day_of("torch"))
+                bounds = dict.fromkeys(f"torch<={each}" for each in releases if each)
+                yield Need(why, tuple((Mend("constraints", bound, why),) for bound in bounds))
 
     def of_opencv(self) -> Iterator[Need]:
         """Its builds all install cv2/, and the files of two releases don't work together."""

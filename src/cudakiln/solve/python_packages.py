@@ -184,6 +184,9 @@ class PythonSolver:
         self._homes = dict.fromkeys(family - set(installed) - set(self.sources.directs), index) if index else {}
         locked = {each.name: each.version for each in self.prefer if each.kind == "pypi" and "build" not in each.layer}
         unbound = plan.brief.date.unbound if plan.brief.date else ()
+        # A floor of ours may be the user's word for word, and that is more than a wish.
+        insisted = {*requirements, *(each.in_full for each in plan.packages.constraints)}
+        floors = {name: line for name, line in self.limits.floor_lines.items() if line not in insisted}
         return Problem(
             requirements=list(dict.fromkeys(requirements)),
             constraints=self._constraints(release, probe),
@@ -195,7 +198,7 @@ class PythonSolver:
             wheels_only=self.sources.wheels_only(),
             undeclared_tools=self.sources.undeclared_tools,
             framework_ranges=probe.ranges if probe else {},
-            wishes=[line for name, line in self.limits.floor_lines.items() if name not in unbound],
+            wishes=[line for name, line in floors.items() if name not in unbound],
             needed_by={} if probe else self._needed_by(),
         )
 

@@ -16,7 +16,14 @@ from cudakiln.model.project_code import ProjectCode
 from cudakiln.model.spec import Spec
 from cudakiln.project.code.entries import EntryPoint, entry_points, named_in_settings
 from cudakiln.project.code.modules import OwnModules
-from cudakiln.project.code.offers import install_lines, listed_versions, offers_of, python_named, system_packages_named
+from cudakiln.project.code.offers import (
+    install_lines,
+    lines_of_parts,
+    listed_versions,
+    offers_of,
+    python_named,
+    system_packages_named,
+)
 from cudakiln.project.code.reach import Reach
 from cudakiln.project.code.readme import files_named, instructed_commands, instructions, readmes
 from cudakiln.project.environment import Environment
@@ -68,12 +75,16 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         # Nothing says how it is run, so any of its parts may be the one that is meant.
         parts = [each for each in _folders_of_scripts(modules, 1) if readmes(files, each) or each == "scripts"]
         entries += [dataclasses.replace(each, command="") for each in entry_points(files, modules, parts)]
-    pages = {*instructions(files), *(page for home in homes for page in readmes(files, home))}
-    words = set(re.findall(r"\w+", " ".join(map(files.read_any, pages)).lower()))
+        homes += parts
+    of_parts = {page: home for home in homes if home != "." for page in readmes(files, home)}
+    words = set(re.findall(r"\w+", " ".join(map(files.read_any, (*instructions(files), *of_parts))).lower()))
     entries += named_in_settings(settings, {each.start for each in entries}, files, modules)
     reached = Reach(files, modules, table).uses(entries)
     instructed = list(instructed_commands(files))
-    lines = [*install_lines(instructed, files, Rules(catalog)), *listed_versions(files, table)]
+    rules = Rules(catalog)
+    lines = [*install_lines(instructed, files, rules), *listed_versions(instructions(files), files, table)]
+    python = python_named(lines)
+    lines += lines_of_parts(of_parts, files, rules, table)
     inner_packages = {folder for line in lines for folder in line.folders}
     borrowed = (each for each in inner_packages if any(path.startswith(f"{each}/") for path in reached.files))
     code = ProjectCode(
@@ -91,7 +102,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         borrowed=frozenset(borrowed),
         mentions=frozenset(word for each in table.on_demand.values() for word in words & each.keys()) | reached.loaders,
         system=reached.programs | set(system_packages_named(instructed)),
-        python=python_named(lines),
+        python=python,
     )
     return dataclasses.replace(code, keeps_frameworks=spec.frameworks is not None)
 

@@ -11,7 +11,7 @@ from cudakiln.model.errors import Refusal
 from cudakiln.model.modules import Modules
 from cudakiln.model.project_code import Offer
 from cudakiln.model.requirement import Requirement, key_of
-from cudakiln.project.code.readme import TextCommand, instructions, versions_listed
+from cudakiln.project.code.readme import TextCommand, commands_in, versions_listed
 from cudakiln.project.containers.installs import CONDA, PIP, arguments
 from cudakiln.project.containers.shell_words import Word
 from cudakiln.project.contents import Contents, ProjectFiles, has_set_up, pip_constraint
@@ -66,15 +66,30 @@ def install_lines(commands: Iterable[TextCommand], files: ProjectFiles, rules: R
             yield InstallLine(command.file, pin, is_optional=True, is_mention=not command.is_optional)
 
 
-def listed_versions(files: ProjectFiles, table: Modules) -> Iterator[InstallLine]:
+def listed_versions(pages: Iterable[str], files: ProjectFiles, table: Modules) -> Iterator[InstallLine]:
     """Prose may name anything, so only well-known packages count."""
-    known = {names[0] for module, names in table.packages.items() if module not in table.same_name["frameworks"]}
-    for path in instructions(files):
+    modules = table.packages.keys() - table.same_name["frameworks"]
+    known = {name for module in modules for name in table.packages[module]}
+    for path in pages:
         for name, version in versions_listed(files.read_any(path)):
             if key_of(name) in known:
                 series = ".*" if version.count(".") == 1 else ""
                 pin = tuple(_from_pip([f"{key_of(name)}=={version}{series}"]))
                 yield InstallLine(path, pin, is_optional=True, is_mention=True)
+
+
+def lines_of_parts(
+    pages: Mapping[str, str], files: ProjectFiles, rules: Rules, table: Modules
+) -> Iterator[InstallLine]:
+    """`pages` are READMEs, each with its folder. Parts differ, so theirs only say where a missing module comes from."""
+    for page, folder in list(pages.items())[:_MOST_FILES]:
+        lines = (*install_lines(commands_in(page, files, folder), files, rules), *listed_versions([page], files, table))
+        for line in lines:
+            # Each part names the framework of its own machine.
+            others = tuple(
+                each for each in line.packages if not (rules.framework_of(each) or rules.is_tied_to_torch(each))
+            )
+            yield InstallLine(line.file, others, is_optional=True, folders=line.folders)
 
 
 def system_packages_named(commands: Iterable[TextCommand]) -> Iterator[str]:
