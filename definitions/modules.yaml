@@ -338,10 +338,22 @@ removed:
   setuptools<59.6: [distutils.version]
   torch<2: [torch._six]
   torchvision<0.17: [torchvision.transforms.functional_tensor]
+  jax<0.3.16: [jax.tree_multimap, jax.tree_util.tree_multimap]
+  jax<0.4.14: [jax.numpy.DeviceArray]
+  jax<0.4.24: [jax.random.KeyArray]
+  jax<0.6: [jax.tree_flatten, jax.tree_leaves, jax.tree_map, jax.tree_structure, jax.tree_unflatten]
+  mmcv<2: [mmcv.Config, mmcv.parallel, mmcv.runner]
   matplotlib<3.9: [matplotlib.cm.register_cmap]
   scikit-learn<1.2: [sklearn.datasets.load_boston, sklearn.metrics.plot_confusion_matrix, sklearn.metrics.plot_roc_curve]
 
 aliases:
+  jax: {tree_flatten: "jax.tree_util:tree_flatten", tree_leaves: "jax.tree_util:tree_leaves",
+        tree_map: "jax.tree_util:tree_map", tree_multimap: "jax.tree_util:tree_map",
+        tree_structure: "jax.tree_util:tree_structure", tree_unflatten: "jax.tree_util:tree_unflatten"}
+  # These two load while jax itself does, before it has `Array`.
+  jax.numpy: {DeviceArray: "jax._src.basearray:Array"}
+  jax.random: {KeyArray: "jax._src.basearray:Array"}
+  jax.tree_util: {tree_multimap: "jax.tree_util:tree_map"}
   numpy: {bool: "builtins:bool", complex: "builtins:complex", float: "builtins:float", int: "builtins:int",
           object: "builtins:object", str: "builtins:str", complex_: "numpy:complex128", float_: "numpy:float64",
           Inf: "numpy:inf", infty: "numpy:inf", NaN: "numpy:nan", product: "numpy:prod", string_: "numpy:bytes_",

@@ -9,6 +9,7 @@ from support.package_sources import TORCHES
 
 from cudakiln.build.failure_mends import lacking_in, missing_bounds
 from cudakiln.model.errors import KilnError
+from cudakiln.model.modules import MODULES
 from cudakiln.solve.locking import LockPolicy
 
 PYPROJECT = """
@@ -919,3 +920,14 @@ def test_an_old_release_is_compiled_against_a_torch_of_its_time(project, sources
     sources.sdist("mmcv-full", "1.7.0", day="2024-04-01")
     sources.publish_dates()
     assert project({"requirements.txt": requirements, "train.py": ""}, as_of="2025-09-01").versions["torch"] == torch
+
+
+@pytest.mark.parametrize(("gpu", "mends"), [("A100", []), ("B200", ["torch._six"])])
+def test_a_name_is_put_back_in_a_pinned_framework_only_if_nearest_has_moved_it(project, gpu, mends):
+    files = {"requirements.txt": "torch==2.4.1", "train.py": "from torch._six import inf"}
+    assert project(files, nearest=True, driver="570.86.15", gpu=[gpu]).mends == mends
+
+
+def test_only_a_dropped_name_or_module_is_put_back_and_never_a_whole_package(catalog):
+    names = ("jax", "jax.jit", "jax.tree_multimap", "jax.random.KeyArray", "torch._six")
+    assert list(map(catalog.read(MODULES).aliased_in, names)) == [None, None, "jax", "jax.random", "torch._six"]

@@ -72,7 +72,9 @@ class Modules:
     def aliased_in(self, name: str) -> str | None:
         """The module in which a dotted name, or the whole module of that name, can be put back."""
         for module in (start for start in _starts(name) if start in self.aliases):
-            if name.removeprefix(module).removeprefix(".").partition(".")[0] in ("", *self.aliases[module]):
+            inner = name.removeprefix(module).removeprefix(".").partition(".")[0]
+            # A package that is missing altogether has dropped nothing.
+            if inner in self.aliases[module] or (not inner and "." in module):
                 return module
         return None
 

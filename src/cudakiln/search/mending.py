@@ -11,6 +11,7 @@ from cudakiln.model.project_code import MAIN_SHARE, Use
 from cudakiln.model.versions import number
 from cudakiln.plan.mends import with_mends
 from cudakiln.search.exports import idle_compiles, lost_versions
+from cudakiln.search.loop import BUDGET
 from cudakiln.search.module_needs import ModuleNeeds
 from cudakiln.search.native_needs import NativeNeeds
 from cudakiln.search.needs import Need
@@ -22,10 +23,13 @@ from cudakiln.sources.indexes import Indexes
 # Counts, not times, so that a slow machine makes the same lock.
 _MOST_ROUNDS, _MOST_LOCKS = 10, 20
 _WORTH_HALVING = 5
+# What may never matter is not worth trying every Python and CUDA.
+_TRIALS_IF_UNSURE = 10
 
 
 class Mender:
-    def __init__(self, plan: Plan, solve: Callable[[Plan], Settled], indexes: Indexes) -> None:
+    def __init__(self, plan: Plan, solve: Callable[[Plan, int], Settled], indexes: Indexes) -> None:
+        """`solve` is given a plan, and how many trials it may take."""
         self._plan, self._solve, self._indexes = plan, solve, indexes
         self._catalog, self._trace = indexes.context.catalog, indexes.context.progress.trace
         self._locks = 0
@@ -120,7 +124,8 @@ class Mender:
         for mend in (*settled.plan.brief.mends, *mends):
             first.setdefault((mend.key, mend.package), mend)
         try:
-            other = self._solve(with_mends(self._plan, self._catalog, list(first.values())))
+            trials = BUDGET if need.is_sure else _TRIALS_IF_UNSURE
+            other = self._solve(with_mends(self._plan, self._catalog, list(first.values())), trials)
         except KilnError as error:
             if error.cause in ("network-unreachable", "download-failed"):
                 self._out_of_reach.add(need.module)
@@ -157,7 +162,7 @@ class Mender:
             else:
                 warnings.append(PlanWarning("project-unmet", f"{need.what}, and no lock was found that mends it."))
         if excuses:
-            settled = self._solve(with_mends(self._plan, self._catalog, [*settled.plan.brief.mends, *excuses]))
+            settled = self._solve(with_mends(self._plan, self._catalog, [*settled.plan.brief.mends, *excuses]), BUDGET)
         report = dataclasses.replace(settled.report, warnings=(*settled.report.warnings, *warnings))
         return dataclasses.replace(settled, report=report)
 

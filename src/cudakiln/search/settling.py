@@ -16,7 +16,7 @@ from cudakiln.search.advice import advised, failure_of, pins_in_the_way
 from cudakiln.search.dates import dated_request
 from cudakiln.search.exports import pins_at_odds
 from cudakiln.search.inquiry import Inquiry
-from cudakiln.search.loop import Search
+from cudakiln.search.loop import BUDGET, Search
 from cudakiln.search.mending import Mender
 from cudakiln.search.moves import MOVES
 from cudakiln.search.unavailable import off_conda, unpublished, unreleased
@@ -43,7 +43,11 @@ def settle_request(plan: Plan, context: Context, previous: Lock | None, policy: 
     session, asked = Session(fresh, context, previous, policy), asked_of(fresh)
     settled = _unchanged(fresh, asked, session, plan) or _followed(fresh, session, plan)
     if fresh.brief.code and (session.previous is None or policy.lacking) and not context.web.offline:
-        mender = Mender(fresh, lambda mended: _followed(mended, session, plan, with_advice=False), session.indexes)
+
+        def solve(mended: Plan, budget: int) -> Settled:
+            return _followed(mended, session, plan, with_advice=False, budget=budget)
+
+        mender = Mender(fresh, solve, session.indexes)
         settled = mender.mended(settled, policy.lacking, is_first=session.previous is None)
     lock = dataclasses.replace(settled.lock, asked=asked, base=base).without_code()
     if policy.locked and previous:
@@ -121,14 +125,14 @@ def _solved_without_moving(plan: Plan, lock: Lock, session: Session, shown: Plan
     return None
 
 
-def _followed(plan: Plan, session: Session, shown: Plan, *, with_advice: bool = True) -> Settled:
+def _followed(plan: Plan, session: Session, shown: Plan, *, with_advice: bool = True, budget: int = BUDGET) -> Settled:
     """With each source that a package asks for by URL and each library that one loads, less what --nearest lets go."""
     catalog = session.context.catalog
     # What was left out for another package's sake is looked for again, as that package may be gone.
     plan = with_mends(plan, catalog, [mend for mend in plan.brief.mends if not mend.package.endswith(NEVER)])
     for _ in range(_MOST_MENDS):
         try:
-            settled = _solved(plan, session, shown, with_advice)
+            settled = _solved(plan, session, shown, with_advice, budget)
             mends = (
                 *missing_libraries(settled.plan, settled.lock, catalog),
                 *cpu_twins(settled.plan, settled.lock, catalog),
@@ -140,10 +144,10 @@ def _followed(plan: Plan, session: Session, shown: Plan, *, with_advice: bool = 
                 raise
             mends = failure.mends
         plan = with_mends(plan, catalog, (*plan.brief.mends, *mends))
-    return _solved(plan, session, shown, with_advice)
+    return _solved(plan, session, shown, with_advice, budget)
 
 
-def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Settled:
+def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool, budget: int) -> Settled:
     context = session.context
     locker = Locker(plan, session)
     if environment := locker.shipped_environment():
@@ -151,7 +155,7 @@ def _solved(plan: Plan, session: Session, shown: Plan, with_advice: bool) -> Set
         return _settled(Outcome(locker, environment), session, shown, None)
     session.require_network("list of packages")
     search = _search(plan, session)
-    if (best := search.run(MOVES)) and best.outcome:
+    if (best := search.run(MOVES, budget)) and best.outcome:
         return _settled(best.outcome, session, shown, search.history.unreachable.get(best.trial.start.key))
     error = failure_of(search)
     if plan.has_moved_pins and (pins := pins_in_the_way(error, plan, session)):

@@ -28,7 +28,8 @@ class VersionNeeds(Needs):
             ):
                 need = self._bound(bound, f"{use.place} uses {use}", is_sure=self.code.surely_needs(use))
                 # Under the project's own pin that code never ran for its authors either.
-                alias = put_back(use, self.table) if need.ways else ()
+                has_moved = package in self.plan.builds and self.plan.has_moved_pins
+                alias = put_back(use, self.table) if need.ways or has_moved else ()
                 yield dataclasses.replace(need, ways=(*need.ways, alias)) if alias else need
             elif package in self._locked.from_pypi and not self._locked.is_pinned(package):
                 by_package.setdefault(package, []).append(use)
