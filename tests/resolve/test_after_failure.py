@@ -179,6 +179,14 @@ def test_a_series_of_the_last_weeks_goes_back_though_no_error_names_it(next_lock
     assert next_lock("shapes\nlayers", at_odds=[("shapes",)])["arrays"] == version
 
 
+def test_nothing_goes_back_on_a_guess_for_a_package_that_the_project_can_do_without(next_lock, sources):
+    sources.wheel("shapes", "1.0", day="2025-01-01")
+    sources.wheel("arrays", "2.4.0", day="2025-01-01")
+    sources.wheel("arrays", "2.5.0", day="2025-05-20")
+    excuses = [Mend("skip_checks", "packages:shapes", "the code does not name it")]
+    assert next_lock("shapes\narrays", at_odds=[("shapes",)], excuses=excuses)["arrays"] == "2.5.0"
+
+
 @pytest.mark.parametrize(
     ("header", "packages"), [("portaudio.h", ["portaudio"]), ("gsl/gsl_rng.h", ["gsl"]), ("own/api.h", [])]
 )

@@ -735,6 +735,20 @@ def test_a_conda_pin_comes_from_pypi_if_the_two_have_had_the_same_releases(proje
     assert outcome.versions["robots"] == "1.0" if locks else outcome.error["cause"] == "unsolvable"
 
 
+@pytest.mark.parametrize(("needs", "locks"), [('"robots"', True), ("", False)])
+def test_a_conda_package_comes_from_pypi_if_the_project_asks_pip_for_it_too(project, sources, needs, locks):
+    sources.conda("robots", "1.0", "py_0", subdir="noarch", noarch="python")
+    for version in ("1.5", "2.0"):
+        sources.wheel("robots", version)
+    files = {
+        "environment.yml": "name: toy\ndependencies: [robots>=2]\n",
+        "pyproject.toml": f'[build-system]\n[project]\nname = "toy"\nversion = "1"\ndependencies = [{needs}]',
+        "toy/__init__.py": "",
+    }
+    outcome = project(files, refused=not locks)
+    assert outcome.versions["robots"] == "2.0" if locks else outcome.error["cause"] == "unsolvable"
+
+
 def test_a_yanked_release_that_a_package_pins_is_taken_as_with_pip(project, sources):
     sources.wheel("helper", "1.0")
     sources.wheel("helper", "2.0", "rare-tool==1.0")

@@ -59,7 +59,9 @@ def _further_ways(failure: Mendable, plan: Plan, lock: Lock, indexes: Indexes) -
     for modules in () if failure.lacking else failure.at_odds[:1]:
         yield from of_its_own_day(modules, plan, lock, indexes)
         yield from of_the_series_before(modules, plan, lock, indexes)
-        yield from of_the_weeks_before(plan, lock, indexes)
+        # This guess moves packages that the failure never names, which only the main commands are worth.
+        if not failure.excuses:
+            yield from of_the_weeks_before(plan, lock, indexes)
     if (failure.at_odds or failure.unbuilt) and (stale := _without_instructed_pins(plan, lock)):
         yield stale
     for name in failure.unbuilt:

@@ -38,8 +38,13 @@ def off_conda(search: Search, session: Session) -> Iterator[Mend]:
 
 
 def _twin_on_pypi(conda_name: str, plan: Plan, session: Session) -> str | None:
-    """A stranger's package of that name would not have had the same releases. Another channel's may be private."""
-    if plan.spec.channels or session.context.catalog.packages.find_conda(conda_name):
+    """The project may ask pip for it too. If not, a stranger's package would not have had the same releases."""
+    if session.context.catalog.packages.find_conda(conda_name):
+        return None
+    if any(each.key == key_of(conda_name) for each in plan.packages.pip):
+        return key_of(conda_name)
+    # Another channel's package may be private.
+    if plan.spec.channels:
         return None
     [records] = session.conda.matching([conda_name])
     versions = {str(record.version) for record in records if record.noarch.python}
