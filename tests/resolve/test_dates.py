@@ -63,6 +63,14 @@ def test_a_pin_or_a_floor_moves_others_no_further_than_it_must(dated, sources):
         Path("lock.yaml").unlink()
 
 
+def test_a_constraint_that_needs_the_newest_release_locks_at_the_first_trial(dated, sources):
+    sources.wheel("late", "1.0", day="2020-01-01")
+    sources.wheel("late", "2.0", day="2025-06-01")
+    outcome = dated("alpha\nlate", "--verbose", constraints=["late>=2.0"])
+    assert (outcome.versions["late"], outcome.versions["alpha"]) == ("2.0", "2.0")
+    assert ": locks" in outcome.stderr and ": failed" not in outcome.stderr
+
+
 def test_what_the_user_adds_or_upgrades_is_new_and_the_rest_holds(dated, sources):
     for name in ("beta", "gamma"):
         sources.wheel(name, "1.0", day="2020-01-01")

@@ -67,6 +67,15 @@ def test_a_framework_is_added_in_a_build_for_the_target_unless_the_spec_chose(pr
     assert "torch" not in project({}, frameworks=["none"]).versions
 
 
+@pytest.mark.parametrize(("code", "is_cut_short"), [("import pandas", False), ("def plot():\n  import pandas", True)])
+def test_a_mend_that_may_not_matter_gets_few_trials(project, sources, monkeypatch, code, is_cut_short):
+    monkeypatch.setattr("cudakiln.search.mending._TRIALS_IF_UNSURE", 1)
+    sources.wheel("pandas", "1.0", "alpha>=9")
+    readme = fenced("pip install pandas", "python train.py")
+    outcome = project({"requirements.txt": "alpha", "README.md": readme, "train.py": code}, "--verbose")
+    assert ("Stopped after 1 trials." in outcome.stderr) == is_cut_short and "project-unmet" in outcome.stderr
+
+
 def test_a_side_script_gets_its_package_and_not_a_whole_extra(project):
     files = {"pyproject.toml": PYPROJECT, "toy/__init__.py": "", "train.py": "", "export.py": "import rare_tool"}
     assert project(files | {"README.md": fenced("python train.py")}).mends == ["rare-tool"]
