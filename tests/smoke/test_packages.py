@@ -51,7 +51,8 @@ def test_each_package_passes_fails_or_skips_by_itself(smoke, install, no_gpu):
     install("locked", {"locked.py": "raise OSError('Could not find an API key in ~/.config')"})
     install("keyless", {"keyless.py": "from os import credentials"})
     install("clicker", {"clicker.py": "import os; os.environ.pop('DISPLAY', None); os.environ['DISPLAY']"})
-    names = ("lacking", "sound", "crashing", "driverless", "unlinked", "program", "fetching", "masked")
+    install("wordy", {"wordy.py": "raise LookupError('No stopwords.\\n  Please use the NLTK Downloader')"})
+    names = ("lacking", "sound", "crashing", "driverless", "unlinked", "program", "fetching", "masked", "wordy")
     image = packages(*names, "locked", "keyless", "clicker")
     run = smoke("--json", "--only", "packages", image=image, **install.variables)
     outcomes = {part["name"]: part.get("cause", part["status"]) for part in run["packages"]["parts"]}
@@ -64,6 +65,7 @@ def test_each_package_passes_fails_or_skips_by_itself(smoke, install, no_gpu):
         "unlinked": "cuda-library-missing",
         "program": "skip",
         "fetching": "skip",
+        "wordy": "skip",
         "masked": "pass",
         "locked": "skip",
         "keyless": "package-broken",

@@ -21,7 +21,7 @@ _STRAY = re.compile(
 _DRIVER_LIBRARY = re.compile(r"lib(cuda|nvidia-[\w-]+|nvcuvid|nvoptix)\.so\b")
 _NO_NETWORK = re.compile(
     r"gaierror|URLError: <urlopen error \[Errno (-\d|101|11[01])\]|Max retries exceeded with url"
-    r"|doesn't exist on the Hugging Face Hub either"
+    r"|doesn't exist on the Hugging Face Hub either|httpx\.ConnectError|use the NLTK Downloader"
 )
 _NO_LOGIN = re.compile(r"(?im)^\S*(?:Error|Exception): .*(?:api[ _-]?key|credentials|must authenticate|kaggle\.json)")
 _NO_DISPLAY = re.compile(r"Display(?:Name|Connection)Error|NoSuchDisplayException|KeyError: 'DISPLAY'|no \$DISPLAY")
@@ -77,7 +77,8 @@ def import_module(context: Context, module: str) -> None:
 def _judged(error: BaseException, doing: str, module: str = "") -> Exception:
     traceback.print_exc()
     chain = traceback.format_exc()
-    told = "\n".join(line for line in chain.splitlines() if not line.startswith(" "))  # without the quoted code
+    # The quoted code is indented, and so are some errors' own words.
+    told = "\n".join([*(line for line in chain.splitlines() if not line.startswith(" ")), str(error)])
     asserts_a_gpu = isinstance(error, AssertionError) and _ASSERTS_A_GPU.search(chain)
     if (_DRIVER_LIBRARY.search(told) or _NO_DRIVER.search(told) or asserts_a_gpu) and not _has_driver():
         return Skip("cannot be loaded without a GPU and its driver")
