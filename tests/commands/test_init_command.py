@@ -125,6 +125,17 @@ def test_the_back_end_answers_for_a_project_that_it_would_not_build(kiln, tmp_pa
     assert kiln("import", ".", "--json").json["pip"] == ["six"]
 
 
+@pytest.mark.network
+@pytest.mark.full
+def test_the_back_end_answers_under_a_setuptools_that_needs_wheel(kiln, tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[build-system]\nrequires = ["setuptools==69.5.1"]')
+    (tmp_path / "setup.py").write_text(
+        "import setuptools\nsetuptools.setup(name='lab', install_requires='six'.split())"
+    )
+    assert kiln("init").code == 0
+    assert "six" in kiln("import", ".", "--json").json["pip"]
+
+
 @pytest.mark.parametrize(("channel", "conda"), [("conda-forge", "aiohttp=3.8.5"), ("defaults", "aiohttp")])
 def test_an_export_from_another_channel_is_a_preference(tmp_path, catalog, channel, conda):
     (tmp_path / "e.yml").write_text(f"channels: [{channel}]\ndependencies: [tk=8.6.12, aiohttp=3.8.5]")

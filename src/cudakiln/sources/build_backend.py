@@ -58,7 +58,7 @@ def ask(folder: Path, context: "Context") -> Metadata:
         *("run", "--quiet", "--no-project", "--isolated", "--python", sys.executable, "--cache-dir", str(work / "uv")),
         *(
             f"--with={tool}"
-            for tool in (*tools, "setuptools", "packaging")
+            for tool in (*tools, "setuptools", "wheel", "packaging")
             if not _NOT_INSTALLED.fullmatch(name_in(tool))
         ),
         *(["--offline"] if context.web.offline else []),
