@@ -255,13 +255,14 @@ def test_hours_of_compiling_are_spent_only_for_the_main_commands(project, source
 def test_a_source_that_only_tries_torch_is_compiled_against_it_if_it_has_kernels(project, sources):
     setup = "try:\n    from torch.utils.cpp_extension import CUDAExtension\nexcept ImportError: pass\n"
     setup += "from setuptools import setup\nsetup()"
-    sources.sdist("fused", "1.0", setup=setup, files={"csrc/step.cu": ""})
+    sources.sdist("fused", "1.0", setup=f"KERNELS = ['csrc/step.cu']\n{setup}", files={"csrc/step.cu": ""})
     asked = setup.replace("try:", "if 'WITH_KERNELS' in __import__('os').environ:").replace(
         "except ImportError: pass", ""
     )
     sources.sdist("modest", "1.0", setup=asked, files={"csrc/step.cu": ""})
-    outcome = project({"requirements.txt": "fused\nmodest"})
-    assert outcome.packages["modest"]["layer"] == "extras"
+    sources.sdist("partial", "1.0", setup=f"KERNELS = ['csrc/absent.cu']\n{setup}", files={"csrc/step.cu": ""})
+    outcome = project({"requirements.txt": "fused\nmodest\npartial"})
+    assert outcome.packages["modest"]["layer"] == outcome.packages["partial"]["layer"] == "extras"
     assert outcome.packages["fused"]["layer"] == "compiled" and "torch" in outcome.versions
 
 

@@ -31,6 +31,7 @@ _TELLING = re.compile(
     r"(?:\./)?[^/]+/(?:PKG-INFO|METADATA|setup\.py|setup\.cfg|pyproject\.toml|\.git_archival\.txt"
     r"|(?:src/)?[^/]+\.egg-info/requires\.txt)"
 )
+_NAMED_KERNEL = re.compile(r"""["'/]([\w-]+\.cu)["']""")
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,10 @@ def members(archive: Path) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
 @cache
 def facts_of(archive: Path) -> ArchiveFacts:
     """The archive's name is its hash, so the answer can be kept."""
-    texts, has_kernels = {}, False
+    texts, kernels = {}, set()
     for name, _, read in members(archive):
-        has_kernels = has_kernels or name.endswith(".cu")
+        if name.endswith(".cu"):
+            kernels.add(name.rpartition("/")[2])
         if _TELLING.fullmatch(name):
             texts[name.rpartition("/")[2]] = decode(read())
     fields, setup_py = parse_email(texts.get("PKG-INFO") or texts.get("METADATA", ""))[0], texts.get("setup.py", "")
@@ -89,6 +91,8 @@ def facts_of(archive: Path) -> ArchiveFacts:
         requirements += [_for_extra(line, name) for name in optional for line in items_at(optional, name, str)]
     stated = items_at(system, "requires", str) if "requires" in system else None
     tools = build_tools(stated, setup_py)
+    # Makers who pack it without torch leave out files of the optional part, which then can't be compiled.
+    has_kernels = bool(kernels) and kernels.issuperset(_NAMED_KERNEL.findall(setup_py))
     version = fields.get("version") or project.get("version")
     version = version or git_version.archived_version(texts.get(".git_archival.txt", ""))
     return ArchiveFacts(
