@@ -76,16 +76,24 @@ def test_a_pin_follows_only_the_framework_that_nearest_moved_and_that_it_fails_i
     assert next_lock("torch==2.4.1\nlayers==1.0", keys, at_odds=[modules])["layers"] == layers
 
 
-@pytest.mark.parametrize(("requirements", "version"), [("listener", "12.0"), ("listener\nvideo==10.0", "10.0")])
+@pytest.mark.parametrize(
+    ("requirements", "keys", "version"),
+    [
+        ("listener", {}, "12.0"),
+        ("listener\nvideo==10.0", {}, "10.0"),
+        ("video==10.0", {"nearest": True}, "12.0"),
+        ("video", {"prefer": ["video==10.0"]}, "12.0"),
+    ],
+)
 def test_a_source_that_does_not_build_gives_way_to_a_wheel_unless_it_is_pinned(
-    next_lock, sources, requirements, version
+    next_lock, sources, requirements, keys, version
 ):
     sources.wheel("listener", "1.0", "video==10.*")
     sources.sdist("video", "10.0", setup="from setuptools import setup\nsetup(name='video', version='10.0')")
     for each in ("8.0", "12.0", "13.0"):
         sources.wheel("video", each)
     output = "error: Failed to build `video @ file:///mnt/inputs/extras/video-10.0.tar.gz`"
-    assert next_lock(requirements, unbuilt=unbuilt_sources(output))["video"] == version
+    assert next_lock(requirements, keys, unbuilt=unbuilt_sources(output))["video"] == version
 
 
 @pytest.mark.parametrize(

@@ -266,6 +266,19 @@ def test_a_source_that_only_tries_torch_is_compiled_against_it_if_it_has_kernels
     assert outcome.packages["fused"]["layer"] == "compiled" and "torch" in outcome.versions
 
 
+@pytest.mark.parametrize(
+    ("setup", "files"),
+    [
+        ("try: import x\nexcept ImportError: EARLY = ['tqdm>=1']\nif not EARLY: setup(setup_requires=EARLY)", {}),
+        ("", {"setup.cfg": "[options]\nsetup_requires =\n    tqdm\nzip_safe = 0\n"}),
+    ],
+)
+def test_what_a_source_would_download_to_set_itself_up_is_locked(project, sources, setup, files):
+    sources.sdist("early", "1.0", setup=f"from setuptools import setup\n{setup}\nsetup()", files=files)
+    packages = project({"requirements.txt": "early"}).json["packages"]
+    assert [each["layer"] for each in packages if each["name"] == "tqdm"] == ["extras-build"]
+
+
 def package(folder, name, *needs):
     text = f'[project]\nname = "{name}"\nversion = "1.0"\ndependencies = {list(needs)!r}'
     return f"git+file://{checkout(folder, {'pyproject.toml': text}, '2020-01-01')}"

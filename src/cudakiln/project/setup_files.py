@@ -85,6 +85,18 @@ def build_tools(stated: list[str] | None, setup_py: str) -> list[str]:
     return [*tools, *undeclared_tools(stated, setup_py)]
 
 
+def indirect_tools(setup_py: str, setup_cfg: str) -> list[str]:
+    """The `setup_requires` of setup.cfg, and each list that setup.py may give it through a variable."""
+    tools: list[str] = []
+    if listed := re.search(r"(?m)^setup_requires *=(.*(?:\n[ \t].*)*)", setup_cfg):
+        tools += requirement_lines(listed[1])
+    for name in re.findall(r"""setup_requires['"]? *[=:] *([A-Za-z_]\w*)""", setup_py)[:1]:
+        for literal in re.findall(rf"\b{name} *\+?= *\(?(\[[^]]*\])", setup_py):
+            with contextlib.suppress(ValueError, SyntaxError):
+                tools += _lines(ast.literal_eval(literal))
+    return tools
+
+
 def undeclared_tools(stated: list[str] | None, setup_py: str) -> list[str]:
     """What an old set-up takes for granted, from the days when it ran in the user's own environment."""
     imported = () if stated is not None else _TAKEN_FOR_GRANTED.findall(setup_py)

@@ -35,11 +35,15 @@ class LockedPackages:
     def is_pinned(self, name: str) -> bool:
         """By the user, or by the project's own lock."""
         brief = self._plan.brief.unmended or self._plan.brief
+        return self.is_required_version(name) or name in brief.packages.tested_versions
+
+    def is_required_version(self, name: str) -> bool:
+        """A version that was only tested gives way where the target can't run it."""
+        brief = self._plan.brief.unmended or self._plan.brief
         request = brief.frameworks.get(name)
         pins = (each for each in (*brief.packages.installed, *brief.packages.constraints) if each.version)
         return (
             name in (each.key for each in pins)
-            or name in brief.packages.tested_versions
             or bool(request and "==" in request.versions)
             or bool(name == "python" and brief.spec.python)
         )

@@ -144,7 +144,8 @@ def _failing_in(framework: str, group: Collection[str | None], locked: LockedPac
 def with_a_wheel(name: str, plan: Plan, lock: Lock, indexes: Indexes) -> Iterator[tuple[Mend, ...]]:
     """For a source archive that does not build. Makers delete old wheels, and seldom add one for a later Python."""
     locked = LockedPackages(plan, lock, indexes)
-    if name not in locked.from_pypi or locked.is_pinned(name):
+    pins = [each for each in plan.packages.pip if each.key == name and each.version and plan.spec.nearest]
+    if name not in locked.from_pypi or (locked.is_required_version(name) and not pins):
         return
     own = Version(locked.versions[name])
     # PyPI's package of the name of one from a page of links may be a stranger's.
@@ -156,7 +157,8 @@ def with_a_wheel(name: str, plan: Plan, lock: Lock, indexes: Indexes) -> Iterato
     )
     nearest = [*[each for each in ready if each > own][:1], *[each for each in ready if each < own][-1:]]
     why = f"{name} {own} has no wheel here, and its source does not build"
-    yield from ((Mend("constraints", f"{name}=={version}", why),) for version in nearest)
+    let_go = [Mend("prefer", str(pin), why) for pin in pins]
+    yield from ((*let_go, Mend("constraints", f"{name}=={version}", why)) for version in nearest)
     if name not in {each.key for each in plan.packages.pip}:
         why += ", though a package asks for that release"
         yield from ((Mend("overrides", f"{name}=={version}", why),) for version in nearest[:1])

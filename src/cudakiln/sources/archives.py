@@ -18,6 +18,7 @@ from cudakiln.model.requirement import Requirement
 from cudakiln.project.setup_files import (
     build_tools,
     compiles_against_torch,
+    indirect_tools,
     read_setup_py,
     stated_name,
     stated_version,
@@ -90,7 +91,7 @@ def facts_of(archive: Path) -> ArchiveFacts:
         optional = table_at(project, "optional-dependencies")
         requirements += [_for_extra(line, name) for name in optional for line in items_at(optional, name, str)]
     stated = items_at(system, "requires", str) if "requires" in system else None
-    tools = build_tools(stated, setup_py)
+    tools = [*build_tools(stated, setup_py), *indirect_tools(setup_py, texts.get("setup.cfg", ""))]
     # Makers who pack it without torch leave out files of the optional part, which then can't be compiled.
     has_kernels = bool(kernels) and kernels.issuperset(_NAMED_KERNEL.findall(setup_py))
     version = fields.get("version") or project.get("version")
