@@ -15,7 +15,8 @@
 # build_tools programs that a source package may run as it is built, and headers or folders of them that it may include.
 #             Each has the package of conda-forge that holds it
 # system      libraries that wheels load and don't hold, and programs that code runs. Each has its package by package
-#             manager, conda's for a manager with none, and under `used_by` the modules that need it only as they run
+#             manager, conda's for a manager with none, and under `used_by` the modules that need it only as they run.
+#             `error` is a pattern for what an import says without it, where that does not name its file
 #
 # The names are from each package's page on PyPI and its wheels, and the bounds from each project's release notes.
 
@@ -129,33 +130,35 @@ same_name:
   science: [akshare, altair, anndata, annoy, antropy, arviz, ase, astropy, autograd, awkward, backtrader, biopandas,
             bioservices, biosppy, biotite, bokeh, bottleneck, braindecode, brokenaxes, catboost, category_encoders,
             cdlib, cdsapi, celluloid, cf_xarray, cfgrib, cftime, chemprop, chinese_calendar, cma, cmaes, cmasher,
-            contextily, cotengra, cvxopt, cvxpy, cvxpylayers, cycler, Cython, dask, datamol, datashader, dcor, deap,
-            deepchem, deepctr_torch, deepsmiles, deeptime, descriptastorus, dgllife, dscribe, dtaidistance, duckdb,
-            ecos, emcee, factor_analyzer, fastcluster, fastdtw, fastparquet, fbm, fcd_torch, findiff, fipy, folium,
-            folktables, galois, gcsfs, gekko, gemmi, geographiclib, geopy, gmpy2, grakel, GraphRicciCurvature, graphviz,
-            gseapy, guacamol, gudhi, gurobipy, h3, h5py, harmonypy, haversine, hdbscan, hdf5plugin, hdf5storage, healpy,
-            heartpy, hickle, hmmlearn, hnswlib, holidays, holoviews, hvplot, hypernetx, hyppo, igraph, ihm, joypy,
-            kaleido, karateclub, kipoiseq, kmapper, kmeans_pytorch, kmedoids, kmodes, leidenalg, libpysal, lifelines,
-            lightgbm, linearmodels, littleballoffur, lmfit, logomaker, loompy, mat4py, mat73, matbench, matminer,
-            matplotlib, matplotlib_venn, matscipy, MDAnalysis, mdshare, mdtraj, mealpy, meeko, mendeleev, metpy,
-            minisom, missingno, mlxtend, mne, moabb, modelcif, molvs, mordred, mplcursors, mpld3, mpmath, mudata,
-            multipledispatch, munkres, mygene, netCDF4, networkit, networkx, neurokit2, nlopt, nmslib, node2vec, nolds,
-            npy_append_array, numcodecs, numdifftools, numexpr, numpy, numpy_groupies, numpy_indexed, numpyencoder,
-            oddt, openml, openpyxl, openTSNE, ortools, osmnx, osqp, pacmap, padelpy, palettable, pandas, parmed, patsy,
-            pdb2sql, pennylane, periodictable, persim, pgmpy, phate, phonopy, pingouin, pint, plotext, plotly, plotnine,
-            pmlb, polars, posebusters, powerlaw, prody, prolif, pubchempy, pulp, py3Dmol, pyamg, pyarrow, pyBigWig,
-            pybind11, pycox, pydmd, pyDOE2, pydot, pyecharts, pyedflib, pyemd, pyfaidx, pygad, pygrib, pygsp, pyhealth,
-            pykalman, pykdtree, pyliftover, pymatgen, pymbar, pymc, pymetis, pymongo, pymoo, pynndescent, pyomo, pypdb,
+            contextily, cotengra, cvxopt, cvxpy, cvxpylayers, cycler, Cython, dask, datamol, datasetsforecast,
+            datashader, dcor, deap, deepchem, deepctr_torch, deepsmiles, deeptime, descriptastorus, dgllife, dscribe,
+            dtaidistance, duckdb, ecos, emcee, EntropyHub, factor_analyzer, fastcluster, fastdtw, fastparquet, fbm,
+            fcd_torch, findiff, fipy, folium, folktables, galois, gcsfs, gekko, gemmi, geographiclib, geopy, gmpy2,
+            grakel, GraphRicciCurvature, graphviz, gseapy, guacamol, gudhi, gurobipy, h3, h5py, harmonypy, haversine,
+            hdbscan, hdf5plugin, hdf5storage, healpy, heartpy, hickle, hmmlearn, hnswlib, holidays, holoviews, hurst,
+            hvplot, hypernetx, hyppo, igraph, ihm, joypy, kaleido, karateclub, kipoiseq, kmapper, kmeans_pytorch,
+            kmedoids, kmodes, leidenalg, libpysal, lifelines, lightgbm, linearmodels, littleballoffur, lmfit, logomaker,
+            loompy, lunardate, mat4py, mat73, matbench, matminer, matplotlib, matplotlib_venn, matrixprofile, matscipy,
+            MDAnalysis, mdshare, mdtraj, mealpy, meeko, mendeleev, metpy, minisom, missingno, mlxtend, mne, moabb,
+            modelcif, molvs, mordred, mplcursors, mpld3, mpmath, mudata, multipledispatch, munkres, mygene, netCDF4,
+            networkit, networkx, neurokit2, nlopt, nmslib, node2vec, nolds, npy_append_array, numcodecs, numdifftools,
+            numexpr, numpy, numpy_groupies, numpy_indexed, numpyencoder, oddt, openml, openpyxl, openTSNE, ortools,
+            osmnx, osqp, pacmap, padelpy, palettable, pandas, parmed, patsy, pdb2sql, pennylane, periodictable, persim,
+            pgmpy, phate, phonopy, pingouin, pint, plotext, plotly, plotnine, pmlb, polars, posebusters, powerlaw,
+            prody, prolif, prts, pubchempy, pulp, py3Dmol, pyamg, pyarrow, pyBigWig, pybind11, pycatch22, pycox, pydmd,
+            pyDOE2, pydot, pyecharts, pyedflib, pyemd, pyentrp, pyfaidx, pygad, pygrib, pygsp, pyhealth, pykalman,
+            pykdtree, pyliftover, pymanopt, pymatgen, pymbar, pymc, pymetis, pymongo, pymoo, pynndescent, pyomo, pypdb,
             pyranges, pyreadr, pyreadstat, pyriemann, pysam, pyscf, pyscipopt, pysindy, pyswarms, pyvis, pyxdf, pyxtal,
             qiskit, qpth, quadprog, quimb, qutip, rdchiral, rdkit, ripser, ruptures, rustworkx, rxnmapper, s2sphere,
             s3fs, SALib, scanorama, scanpy, schnetpack, scib, scienceplots, scipy, scprep, scrublet, scvelo, sdeint,
             seaborn, selfies, shap, simpy, sklearn_crfsuite, sktime, smact, sobol_seq, spglib, spyrmsd, sqlalchemy,
-            squarify, squidpy, statannotations, statsmodels, sympy, tables, tensornetwork, termplotlib, threadpoolctl,
-            tikzplotlib, tmtools, tntorch, toponetx, torch_geometric_signed_directed, torchani, torchlaplace,
-            torchtuples, tueplots, tushare, ucimlrepo, uncertainties, uproot, upsetplot, wfdb, wordcloud, workalendar,
-            xarray, xarray_beam, xgboost, xlrd, xlsxwriter, xlwt, xmltodict, xskillscore, yfinance, zarr]
-  control: [ai2thor, ale_py, Box2D, brax, bsuite, chess, crafter, d3rlpy, d4rl, dm_control, dm_env, dm_env_wrappers,
-            envpool, gtimer, gym, gym3, gym_aloha, gym_minigrid, gym_notices, gym_pusht, gym_sokoban,
+            squarify, squidpy, statannotations, statsmodels, suod, sympy, tables, tensornetwork, termplotlib,
+            threadpoolctl, tikzplotlib, tmtools, tntorch, toponetx, torch_geometric_signed_directed, torchani,
+            torchlaplace, torchtuples, tsfel, tueplots, tushare, ucimlrepo, uncertainties, uproot, upsetplot, wfdb,
+            wordcloud, workalendar, xarray, xarray_beam, xgboost, xlrd, xlsxwriter, xlwt, xmltodict, xskillscore,
+            yfinance, zarr]
+  control: [ai2thor, ale_py, bddl, Box2D, brax, bsuite, chess, crafter, d3rlpy, d4rl, dm_control, dm_env,
+            dm_env_wrappers, envpool, gtimer, gym, gym3, gym_aloha, gym_minigrid, gym_notices, gym_pusht, gym_sokoban,
             gym_super_mario_bros, gymnasium, highway_env, huggingface_sb3, ikpy, labmaze, lbforaging, magent2,
             mani_skill, metaworld, minari, minatar, minigrid, mo_gymnasium, modern_robotics, mpe2, mplib, mujoco,
             mushroom_rl, myosuite, nashpy, nes_py, ogbench, panda_gym, pettingzoo, pfrl, pogema, popgym, procgen,
@@ -251,6 +254,7 @@ other_name:
   mcubes: pymcubes
   MeCab: mecab-python3
   mmaction: mmaction2
+  merlion: salesforce-merlion
   mmcv: [mmcv, mmcv-full, mmcv-lite]
   # mmcv 2 left these to mmengine.
   mmcv.Config: &mmcv1 [mmcv-full, mmcv, mmcv-lite]
@@ -280,6 +284,7 @@ other_name:
   progressbar: [progressbar2, progressbar, progressbar33]
   pybullet_data: pybullet
   pybullet_envs: pybullet
+  PyEMD: emd-signal
   pylab: [matplotlib, matplotlib-base]
   pyro: pyro-ppl
   pyspiel: open-spiel
@@ -472,14 +477,16 @@ system:
   tesseract: {apt: tesseract-ocr, dnf: tesseract, used_by: [pytesseract]}
   Xvfb: {apt: xvfb, dnf: xorg-x11-server-Xvfb, used_by: [pyvirtualdisplay]}
   libcairo: {apt: libcairo2, dnf: cairo}
-  libEGL: {apt: libegl1, dnf: libglvnd-egl, used_by: [dm_control]}
+  libEGL: {apt: libegl1, dnf: libglvnd-egl, used_by: [dm_control, pyrender, robosuite],
+           error: "no attribute 'egl[A-Z]|Unable to load EGL library"}
   libfontconfig: {apt: libfontconfig1, dnf: fontconfig}
-  libGL: {apt: libgl1, dnf: libglvnd-glx, used_by: [open3d]}
+  libGL: {apt: libgl1, dnf: libglvnd-glx, used_by: [open3d], error: 'Unable to load OpenGL library|Library "GL" not found'}
   libglfw3: {apt: libglfw3, used_by: [dm_control, glfw, mujoco]}
   libglib-2.0: &glib {apt: libglib2.0-0, dnf: glib2}
-  libGLU: {apt: libglu1-mesa, dnf: mesa-libGLU}
+  libGLU: {apt: libglu1-mesa, dnf: mesa-libGLU, error: 'Library "GLU" not found'}
   libgthread-2.0: *glib
   libnuma: {apt: libnuma1, dnf: numactl-libs}
+  libOSMesa: {apt: libosmesa6, dnf: mesa-libOSMesa, error: "no attribute 'glGetError'|'OSMesa'"}
   libportaudio: {apt: libportaudio2}
   libSM: {apt: libsm6, dnf: libSM}
   libsndfile: {apt: libsndfile1, dnf: libsndfile}

@@ -229,3 +229,9 @@ def test_an_exports_idle_package_goes_if_it_fails_the_audit(next_lock, sources, 
     sources.wheel("old-maps", "1.0")
     error = KilnError("toolkit-framework-mismatch", "/extras/lib/python3.8/site-packages/old_maps/a.so needs CUDA 10")
     assert ("old-maps" in next_lock("hub==1.0\nold-maps==1.0", code=code, audit=error)) == stays
+
+
+def test_a_package_with_no_earlier_series_is_not_lost_to_a_bound(next_lock, sources):
+    sources.wheel("odds", "1.0", day="2024-01-01")
+    sources.wheel("tqdm", "1.1", day="2025-01-01")
+    assert next_lock("odds", code="import tqdm", at_odds=[("tqdm", "odds")])["tqdm"] == "1.1"

@@ -7,9 +7,11 @@ import pytest
 from support.checkouts import checkout
 from support.package_sources import TORCHES
 
-from cudakiln.build.failure_mends import lacking_in, missing_bounds
+from cudakiln.build.failure_mends import lacking_in, missing_bounds, missing_system_libraries
 from cudakiln.model.errors import KilnError
 from cudakiln.model.modules import MODULES
+from cudakiln.model.plan import Request
+from cudakiln.plan.builds import admitted_builds
 from cudakiln.solve.locking import LockPolicy
 
 PYPROJECT = """
@@ -968,3 +970,57 @@ def test_a_name_is_put_back_in_a_pinned_framework_only_if_nearest_has_moved_it(p
 def test_only_a_dropped_name_or_module_is_put_back_and_never_a_whole_package(catalog):
     names = ("jax", "jax.jit", "jax.tree_multimap", "jax.random.KeyArray", "torch._six")
     assert list(map(catalog.read(MODULES).aliased_in, names)) == [None, None, "jax", "jax.random", "torch._six"]
+
+
+@pytest.fixture
+def old_torch(sources, catalog):
+    runtime = "nvidia-cuda-runtime-cu11==11.7.99"
+    sources.wheel("torch", "1.13.1", runtime)
+    build = next(each for each in admitted_builds(Request("torch", "==1.13.1"), catalog) if each.source == "pypi")
+    for library in (runtime, *build.lacks):
+        sources.wheel(*library.split("=="))
+
+
+def test_a_bound_on_a_framework_takes_cuda_and_python_back_with_it(project, old_torch):
+    files = {"train.py": "from torch._six import inf", "README.md": fenced("python train.py")}
+    plan = project(files, as_of="2025-12-01").json["plan"]
+    assert (plan["frameworks"], plan["cuda"]) == ({"torch": "1.13.1"}, "11.8")
+
+
+LAUNCH = "python -m torch.distributed.launch --nproc_per_node=2"
+TAKES_RANK = "parser.add_argument('--local_rank')"
+
+
+@pytest.mark.parametrize(
+    ("lines", "code", "is_old"),
+    [
+        ([f"{LAUNCH} train.py"], TAKES_RANK, True),
+        ([f"{LAUNCH} train.py", "python train.py"], "import options", True),
+        ([f"{LAUNCH} --use_env train.py"], TAKES_RANK, False),
+        (["torchrun train.py"], TAKES_RANK, False),
+        ([f"{LAUNCH} train.py"], "import options\nparser.add_argument('--local_rank', '--local-rank')", False),
+        ([f"{LAUNCH} train.py"], f"{TAKES_RANK}\nparser.parse_known_args()", False),
+    ],
+)
+def test_a_script_that_knows_only_the_old_launchers_option_gets_torch_1(project, old_torch, lines, code, is_old):
+    files = {"train.py": f"import torch\n{code}", "options.py": TAKES_RANK, "README.md": fenced(*lines)}
+    assert (project(files).versions["torch"] == "1.13.1") == is_old
+
+
+@pytest.mark.parametrize(("marker", "mends"), [("", ["flask"]), ("; sys_platform == 'darwin'", [])])
+def test_the_extras_within_the_one_that_the_readme_installs_are_taken(project, marker, mends):
+    pyproject = PYPROJECT.replace("web =", f'all = ["toy[core]"], core = ["toy[all]", "toy[web]{marker}"], web =')
+    files = {"pyproject.toml": pyproject, "toy/__init__.py": "", "README.md": fenced("pip install 'toy[all]'")}
+    assert project(files).mends == mends
+
+
+@pytest.mark.parametrize(
+    ("words", "library"),
+    [
+        ("AttributeError: 'NoneType' object has no attribute 'eglQueryString'", "libEGL"),
+        ("AttributeError: 'NoneType' object has no attribute 'glGetError'", "libOSMesa"),
+        ('ImportError: Library "GLU" not found.', "libGLU"),
+    ],
+)
+def test_a_library_is_known_by_an_error_that_does_not_name_its_file(catalog, words, library):
+    assert [each.package for each in missing_system_libraries(KilnError("package-broken", words), catalog)] == [library]

@@ -87,7 +87,11 @@ def missing_bounds(error: KilnError, catalog: Catalog) -> list[Mend]:
 
 def missing_system_libraries(error: KilnError, catalog: Catalog) -> list[Mend]:
     named = {"".join(groups).lower().removeprefix("lib") for groups in _NO_LIBRARY.findall(error.message)}
-    missing = (name for name in catalog.read(MODULES).system if name.lower().removeprefix("lib") in named)
+    missing = (
+        name
+        for name, part in catalog.read(MODULES).system.items()
+        if name.lower().removeprefix("lib") in named or (part.error and re.search(part.error, error.message))
+    )
     return [Mend("library", name, "a package loads it") for name in missing]
 
 

@@ -27,6 +27,7 @@ class SystemPart:
     dnf: Word | None = None
     conda: str = ""
     used_by: tuple[Word, ...] = ()
+    error: str = ""
 
     def package_for(self, manager: str) -> str | None:
         return self.apt if manager == "apt" else self.dnf

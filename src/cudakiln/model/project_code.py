@@ -83,6 +83,8 @@ class ProjectCode:
     examples: frozenset[str] = frozenset()
     # The modules at its top or in src/ that a script in another folder imports, by their paths with no ending.
     off_the_path: frozenset[str] = frozenset()
+    # The scripts that torch.distributed.launch starts, and that take --local_rank but not --local-rank.
+    needing_old_launcher: frozenset[str] = frozenset()
     # The best first.
     offers: tuple[Offer, ...] = ()
     # By top-level module, how many of the files that are reached import it.

@@ -33,7 +33,17 @@ def with_mends(plan: Plan, catalog: Catalog, mends: Sequence[Mend]) -> Plan:
     carried = {key: getattr(plan.brief, key) for key in ("takes_newest", "chosen_by", "date", "code")}
     warnings = tuple(dict.fromkeys((*before.warnings, *after.warnings)))
     brief = dataclasses.replace(after, warnings=warnings, mends=tuple(mends), unmended=before, **carried)
-    return plan_brief(brief, catalog)
+    return plan_brief(_with_bounded_frameworks(brief), catalog)
+
+
+def _with_bounded_frameworks(brief: Brief) -> Brief:
+    """So that CUDA and Python are chosen to fit such a bound. A search would try only a few of them."""
+    frameworks = dict(brief.frameworks)
+    for bound in (Requirement.parse(mend.package) for mend in brief.mends if mend.key == "constraints"):
+        if request := frameworks.get(bound.key):
+            versions = ",".join(filter(None, (request.versions, str(bound.versions))))
+            frameworks[bound.key] = dataclasses.replace(request, versions=versions)
+    return dataclasses.replace(brief, frameworks=frameworks)
 
 
 def with_record_of(lock: Lock, plan: Plan, catalog: Catalog) -> Plan:

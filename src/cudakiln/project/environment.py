@@ -74,6 +74,8 @@ class Environment:
     # The optional sets, by the option that chooses them.
     offered: dict[str, tuple[str, ...]] = field(default_factory=dict)
     extras: dict[str, list[str]] = field(default_factory=dict)
+    # For each of those, the others that it takes in on every machine.
+    extras_within: dict[str, set[str]] = field(default_factory=dict)
     exclude_newer: str | None = None
     # Whether its versions are only what a README mentions.
     is_from_instructions: bool = False
@@ -194,6 +196,7 @@ def _environment(contents: Contents, rules: Rules, catalog: Catalog) -> Environm
         },
         offered={option: _unique(names) for option, names in contents.offered.items()},
         extras=contents.extras,
+        extras_within=contents.extras_within,
         exclude_newer=contents.exclude_newer,
         is_from_instructions=contents.is_from_instructions,
         notes=_unique([*map(Note, cuda.lines), *contents.notes]),

@@ -252,11 +252,17 @@ class ProjectReader:
                 lines += extras.get(name, [])
             others += [line for line in lines if not own or name_in(line) != own]
             for line in (line for line in lines if own and name_in(line) == own):
-                wanted |= set(map(key_of, re.findall(r"[\w.-]+", line.partition("[")[2].partition("]")[0])))
+                wanted |= _extras_named(line)
             lines = []
         if self.contents.path(".") == ".":
             self.contents.sets |= {("extra", name) for name in wanted}
             self.contents.extras = {name: [each for each in extras[name] if name_in(each) != own] for name in extras}
+            self.contents.extras_within = {
+                name: {
+                    part for line in lines if name_in(line) == own and ";" not in line for part in _extras_named(line)
+                }
+                for name, lines in extras.items()
+            }
         for line in others:
             self._requirement(" ".join(line.split()), wanted, set(groups))
 
@@ -418,3 +424,7 @@ def pixi_platform(platforms: list[Table], arch: str) -> Table:
 
 def _may_be_linux(source: Table) -> bool:
     return may_hold(str(source.get("marker", "")))
+
+
+def _extras_named(line: str) -> set[str]:
+    return set(map(key_of, re.findall(r"[\w.-]+", line.partition("[")[2].partition("]")[0])))

@@ -102,6 +102,7 @@ class Mender:
             versions.of_names(uses, failed),
             versions.of_old_packages() if is_first else (),
             versions.of_old_kernels() if is_first else (),
+            versions.of_old_launcher() if is_first else (),
             versions.of_opencv() if is_first else (),
         ):
             new = []

@@ -82,7 +82,10 @@ def of_the_series_before(
     days = {name: locked.day_of(name) for name in names}
     name = max(sorted(days), key=lambda each: days[each], default="")
     has_gone_back = any(mend.package.startswith(f"{name}<") for mend in lock.chose.mends)
-    if len(days) > 1 and not (locked.is_pinned(name) or has_gone_back):
+    if len(days) < 2 or locked.is_pinned(name) or has_gone_back:
+        return
+    # With no earlier series the bound would only keep the package out, and the next failure would hide this one.
+    if any(each.release[:2] < Version(locked.versions[name]).release[:2] for each in locked.first_days(name)):
         why = f"an import fails, and {name} {locked.versions[name]} is the latest of the packages in it"
         yield (Mend("constraints", f"{name}<{series(locked.versions[name])}", why),)
 

@@ -8,6 +8,7 @@ from cudakiln.model.lock import Mend, Package
 from cudakiln.model.modules import Break
 from cudakiln.model.project_code import Use
 from cudakiln.model.requirement import Requirement
+from cudakiln.model.versions import major
 from cudakiln.search.needs import Need, Needs
 from cudakiln.search.releases import missing_names, nearest_with, put_back
 
@@ -76,6 +77,12 @@ class VersionNeeds(Needs):
                 releases = (locked.newest_before(limit, "torch") for limit in limits if limit < locked.day_of("torch"))
                 bounds = dict.fromkeys(f"torch<={each}" for each in releases if each)
                 yield Need(why, tuple((Mend("constraints", bound, why),) for bound in bounds))
+
+    def of_old_launcher(self) -> Iterator[Need]:
+        scripts = sorted(self.code.needing_old_launcher)
+        if scripts and "torch" in self.plan.builds and major(self.plan.frameworks["torch"]) >= 2:
+            why = f"{scripts[0]} takes --local_rank, which torch.distributed.launch spells --local-rank since torch 2"
+            yield self._bound("torch<2", why, is_sure=not self.code.command_files.isdisjoint(scripts))
 
     def of_opencv(self) -> Iterator[Need]:
         """Its builds all install cv2/, and the files of two releases don't work together."""

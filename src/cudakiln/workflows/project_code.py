@@ -23,6 +23,7 @@ from cudakiln.project.code.offers import (
     offers_of,
     python_named,
     system_packages_named,
+    with_extras_within,
 )
 from cudakiln.project.code.reach import Reach
 from cudakiln.project.code.readme import files_named, instructed_commands, instructions, readmes
@@ -79,10 +80,12 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
     of_parts = {page: home for home in homes if home != "." for page in readmes(files, home)}
     words = set(re.findall(r"\w+", " ".join(map(files.read_any, (*instructions(files), *of_parts))).lower()))
     entries += named_in_settings(settings, {each.start for each in entries}, files, modules)
-    reached = Reach(files, modules, table).uses(entries)
+    reach = Reach(files, modules, table)
+    reached = reach.uses(entries)
     instructed = list(instructed_commands(files))
     rules = Rules(catalog)
     lines = [*install_lines(instructed, files, rules), *listed_versions(instructions(files), files, table)]
+    lines = [with_extras_within(line, environment.extras_within) for line in lines]
     python = python_named(lines)
     lines += lines_of_parts(of_parts, files, rules, table)
     inner_packages = {folder for line in lines for folder in line.folders}
@@ -96,6 +99,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         commands=tuple(each.command for each in entries if each.command),
         command_files=frozenset(each.path for each in entries if each.command),
         examples=frozenset(each.path for each in entries if each.is_example),
+        needing_old_launcher=frozenset(reach.needing_old_launcher(entries)),
         off_the_path=reached.off_the_path,
         offers=tuple(offers_of(lines, environment.extras, paths, files)),
         importers=reached.importers,

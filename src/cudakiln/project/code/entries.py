@@ -47,6 +47,8 @@ class EntryPoint:
     is_guess: bool = False
     # Whether it only shows how the project is used, as a notebook does.
     is_example: bool = False
+    # Whether torch.distributed.launch starts it, and passes the rank as an option.
+    is_given_rank: bool = False
 
     @property
     def is_console_script(self) -> bool:
@@ -63,7 +65,9 @@ def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str])
     if not all(each.is_guess for each in commands):
         others += [each for each in commands if each.is_guess]
         commands = [each for each in commands if not each.is_guess]
+    given_rank = {each.path for each in commands if each.is_given_rank}
     commands = list({each.path: each for each in commands}.values())[:_MOST_COMMANDS]
+    commands = [dataclasses.replace(each, is_given_rank=each.path in given_rank) for each in commands]
     readme = "\n".join(map(files.read_any, readmes(files)))
     for module, name in _EXAMPLE.findall(readme):
         others += [EntryPoint(path, ".") for path in (modules.find(f"{module}.{name}", ".") or ())[-1:]]
@@ -163,6 +167,7 @@ def _run_by(
             for inner in commands_in(script, files, command.folder):
                 yield from _run_by(inner, files, modules, seen)
     elif _RUNS_PYTHON.fullmatch(words[0]):
+        is_given_rank = "torch.distributed.launch" in words and not {"--use_env", "--use-env"} & set(words)
         for before, word in zip(("", *words), words, strict=False):
             if before in ("-m", "--module") and (found := modules.find(f"{word}.__main__", command.folder)):
                 yield EntryPoint(found[-1], command.folder, f"python -m {word}")
@@ -170,5 +175,6 @@ def _run_by(
             if word.endswith(".py"):
                 there = next((path for path in places(word) if path in modules.paths), None)
                 if path := there or modules.only_file(word):
-                    yield EntryPoint(path, posixpath.dirname(path) or ".", path, is_guess=not there)
+                    start = posixpath.dirname(path) or "."
+                    yield EntryPoint(path, start, path, is_guess=not there, is_given_rank=is_given_rank)
                 return

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from cudakiln.model.errors import Refusal
@@ -122,6 +122,14 @@ def _is_anothers(path: str, files: ProjectFiles) -> bool:
 def python_named(lines: Sequence[InstallLine]) -> str | None:
     versions = (each.version or "" for line in lines for each in line.packages if each.key == "python")
     return next((found[0] for each in versions if (found := re.match(r"3\.(?:[89]|1[0-4])(?![0-9])", each))), None)
+
+
+def with_extras_within(line: InstallLine, within: Mapping[str, Collection[str]]) -> InstallLine:
+    """An extra such as `all` may only name others."""
+    extras = list(line.extras)
+    for name in extras:
+        extras += sorted(set(within.get(name, ())) - set(extras))
+    return dataclasses.replace(line, extras=tuple(extras))
 
 
 def offers_of(

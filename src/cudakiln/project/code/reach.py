@@ -105,6 +105,17 @@ class Reach:
             off_the_path=frozenset(off_the_path),
         )
 
+    def needing_old_launcher(self, entries: Sequence[EntryPoint]) -> Iterator[str]:
+        """The scripts that are given their rank as an option, and know only its spelling from before torch 2."""
+        for entry in (each for each in entries if each.is_given_rank):
+            paths = (path for _, path, _ in self._possible([entry], picks=False))
+            # A helper's own parser says nothing where the script has one.
+            options = self._scanned(entry.path).rank_options or {
+                option for path in paths for option in self._scanned(path).rank_options
+            }
+            if options == {"--local_rank"}:
+                yield entry.path
+
     def _likely(self, commands: Sequence[EntryPoint]) -> frozenset[str]:
         reached = self._possible(commands, picks=False)
         return frozenset(module.partition(".")[0] for _, _, links in reached for module, _ in links.imports)

@@ -39,6 +39,7 @@ _SIGNS_OF_RUNNING = ("run_path", "spec_from_file", "system(", "Popen(", "subproc
 _PROGRAM = re.compile(r"""["'](\w[\w-]*+)(?: +|["'],\s*+["'])-""")
 _FILE_NAME = re.compile(r"""["' /](\w++\.py)["' ]""")
 _LISTS_ITS_FOLDER = re.compile(r"\b(?:glob|listdir|scandir|iter_modules|walk_packages)\(")
+_RANK_OPTION = re.compile(r"""["'](--local[_-]rank)["']|\.(parse_known_args)\(""")
 _ASKS_WHAT_THERE_IS = re.compile(r"version|hasattr|_available", re.I)
 
 
@@ -62,6 +63,8 @@ class Scanned:
     choices: tuple[str, ...] = ()
     # The programs that it seems to run.
     programs: frozenset[str] = frozenset()
+    # Which of --local_rank and --local-rank it takes, and parse_known_args if it passes over any other option.
+    rank_options: frozenset[str] = frozenset()
 
 
 class _Block(NamedTuple):
@@ -101,7 +104,8 @@ def scan(text: str) -> Scanned:
     runs_others = any(word in code for word in _SIGNS_OF_RUNNING) and _RUNS_A_FILE.search(code)
     prefixes += _FILE_NAME.findall(text) if runs_others else []
     programs = frozenset(_PROGRAM.findall(text) if runs_others else ())
-    return Scanned(tuple(dict.fromkeys(imports)), sure, tried, tuple(dict.fromkeys(prefixes)), programs)
+    ranks = frozenset(map("".join, _RANK_OPTION.findall(text) if "--local" in text else ()))
+    return Scanned(tuple(dict.fromkeys(imports)), sure, tried, tuple(dict.fromkeys(prefixes)), programs, ranks)
 
 
 def _around(block: _Block, indent: int) -> _Block:
