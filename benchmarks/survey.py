@@ -16,6 +16,8 @@ from pathlib import Path
 BUILD_SECONDS, COMMAND_SECONDS = 600, 60
 # Nothing listens on this port.
 NO_NETWORK = "export http_proxy=http://127.0.0.1:9 https_proxy=http://127.0.0.1:9 no_proxy=localhost,127.0.0.1"
+# Or boto3 would ask a cloud host for its credentials.
+NO_NETWORK += " AWS_EC2_METADATA_DISABLED=true"
 
 
 def cudakiln(words: list[str], project: Path, log: Path, seconds: int) -> int:

@@ -235,3 +235,11 @@ def test_a_package_with_no_earlier_series_is_not_lost_to_a_bound(next_lock, sour
     sources.wheel("odds", "1.0", day="2024-01-01")
     sources.wheel("tqdm", "1.1", day="2025-01-01")
     assert next_lock("odds", code="import tqdm", at_odds=[("tqdm", "odds")])["tqdm"] == "1.1"
+
+
+def test_torch_does_not_go_back_for_an_old_name_that_only_a_package_uses(next_lock, sources):
+    for vision, torch in (("0.16.2", "2.1.2"), ("0.23.0", "2.8.0")):
+        sources.wheel("torchvision", vision, f"torch=={torch}")
+    sources.wheel("torch", "2.1.2", "nvidia-cuda-runtime-cu12==12.1.105")
+    lacking = [Use("torchvision.transforms.functional_tensor", "", "the image", ("the build",))]
+    assert next_lock("torchvision", keys={"as_of": "2025-09-01"}, lacking=lacking)["torchvision"] == "0.23.0"

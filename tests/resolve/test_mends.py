@@ -1024,3 +1024,22 @@ def test_the_extras_within_the_one_that_the_readme_installs_are_taken(project, m
 )
 def test_a_library_is_known_by_an_error_that_does_not_name_its_file(catalog, words, library):
     assert [each.package for each in missing_system_libraries(KilnError("package-broken", words), catalog)] == [library]
+
+
+def test_two_builds_of_tensorflow_are_of_the_release_that_a_package_needs(project, sources):
+    for name, version in itertools.product(("tensorflow", "tensorflow-cpu"), ("2.19.0", "2.20.0")):
+        sources.wheel(name, version)
+    sources.wheel("text-ops", "1.0", "tensorflow<2.20")
+    versions = project({"requirements.txt": "tensorflow-cpu\ntext-ops"}).versions
+    assert versions["tensorflow"] == versions["tensorflow-cpu"] == "2.19.0"
+
+
+def test_the_repositorys_own_package_comes_before_an_examples_pin_of_it(project):
+    files = {
+        "requirements.txt": "alpha",
+        "train.py": "import tqdm",
+        "framework/pyproject.toml": PYPROJECT.replace('"toy"', '"tqdm"'),
+        "framework/py/tqdm/__init__.py": "",
+        "examples/old/requirements.txt": "tqdm==1.0",
+    }
+    assert project(files).mends == ["tqdm @ ./framework"]

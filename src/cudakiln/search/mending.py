@@ -103,7 +103,7 @@ class Mender:
             versions.of_old_packages() if is_first else (),
             versions.of_old_kernels() if is_first else (),
             versions.of_old_launcher() if is_first else (),
-            versions.of_opencv() if is_first else (),
+            versions.of_shared_files() if is_first else (),
         ):
             new = []
             for need in sorted(found, key=lambda each: not each.is_sure):

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
+from packaging.version import Version
+
 from cudakiln.model.lock import Mend, Package
 from cudakiln.model.modules import Break
 from cudakiln.model.project_code import Use
@@ -14,6 +16,8 @@ from cudakiln.search.releases import missing_names, nearest_with, put_back
 
 # How long after its time a compiled package is likely to build against a new torch, and how long it may.
 _KERNELS_LAST = (timedelta(days=200), timedelta(days=550))
+# The modules that several packages install, each over the others.
+_SHARED_FOLDERS = ("cv2", "tensorflow")
 
 
 class VersionNeeds(Needs):
@@ -31,7 +35,11 @@ class VersionNeeds(Needs):
                 # Under the project's own pin that code never ran for its authors either.
                 has_moved = package in self.plan.builds and self.plan.has_moved_pins
                 alias = put_back(use, self.table) if need.ways or has_moved else ()
-                yield dataclasses.replace(need, ways=(*need.ways, alias)) if alias else need
+                ways = (*need.ways, alias) if alias else need.ways
+                if alias and package in self._torch_and_companions and not self._is_in_the_code(use):
+                    why = f"a package needs {use}, which only stood for something else"
+                    ways = ((dataclasses.replace(alias[0], why=why),), *need.ways)
+                yield dataclasses.replace(need, ways=ways)
             elif package in self._locked.from_pypi and not self._locked.is_pinned(package):
                 by_package.setdefault(package, []).append(use)
         for name, own in by_package.items():
@@ -42,6 +50,14 @@ class VersionNeeds(Needs):
                     is_sure = self.code.surely_needs(use) or use in failed
                     yield self._bound(bound, f"{use.place} uses {use}", is_sure=is_sure)
                     break
+
+    @property
+    def _torch_and_companions(self) -> set[str]:
+        """One dependency's old import is no reason to take these back by years, and all else with them."""
+        return {"torch", *self.catalog.frameworks["torch"].companions}
+
+    def _is_in_the_code(self, use: Use) -> bool:
+        return any(each.module == use.module for each in self.code.uses)
 
     def of_old_packages(self) -> Iterator[Need]:
         for known in self.table.breaks.values():
@@ -84,15 +100,17 @@ class VersionNeeds(Needs):
             why = f"{scripts[0]} takes --local_rank, which torch.distributed.launch spells --local-rank since torch 2"
             yield self._bound("torch<2", why, is_sure=not self.code.command_files.isdisjoint(scripts))
 
-    def of_opencv(self) -> Iterator[Need]:
-        """Its builds all install cv2/, and the files of two releases don't work together."""
-        builds = sorted(
-            self._locked.from_pypi.keys() & self.table.packages["cv2"],
-            key=lambda name: not self._locked.is_pinned(name),
-        )
-        for name in builds[1:]:
-            if self._locked.versions[name] != (version := self._locked.versions[builds[0]]):
-                yield self._bound(f"{name}=={version}", f"it shares its files with {builds[0]} {version}", is_sure=True)
+    def of_shared_files(self) -> Iterator[Need]:
+        """The files of two releases don't work together. A pin decides, or else the older, as something holds it."""
+        versions = self._locked.versions
+        for module in _SHARED_FOLDERS:
+            builds = sorted(
+                self._locked.from_pypi.keys() & self.table.packages[module],
+                key=lambda name: (not self._locked.is_pinned(name), Version(versions[name]), name),
+            )
+            for name in (each for each in builds[1:] if versions[each] != versions[builds[0]]):
+                why = f"it shares its files with {builds[0]} {versions[builds[0]]}"
+                yield self._bound(f"{name}=={versions[builds[0]]}", why, is_sure=True)
 
     def _bound(self, bound: str, what: str, *, is_sure: bool) -> Need:
         name = Requirement.parse(bound).key

@@ -154,6 +154,10 @@ def offers_of(
             yield from (Offer(f"the extra {name}", (each,)) for each in sets[name])
         else:
             yield Offer(f"the extra {name}", sets[name], is_advised=name in advised, is_usual=name in usual)
+    # A repository of several parts may keep its own package beside the examples that pin an old release of it.
+    for folder in map(posixpath.dirname, files.matching(".", "*/pyproject.toml")[:_MOST_FILES]):
+        if _name_of(folder, files) and not files.exists(f"{folder}/setup.py"):
+            yield _inner_package(folder, files)
     for path in [path for path in paths if path.endswith(".txt") and not _is_anothers(path, files)][:_MOST_FILES]:
         listed = (re.sub(r"(?:^|\s)#.*", "", line).strip() for line in files.read_any(path).split("\n"))
         yield from (Offer(path, (each,)) for each in _from_pip([line.removeprefix("-e ") for line in listed]))
@@ -161,10 +165,14 @@ def offers_of(
         yield _inner_package(posixpath.dirname(path), files)
 
 
+def _name_of(folder: str, files: ProjectFiles) -> str | None:
+    return stated_name(lambda file: files.read_any(f"{folder}/{file}"))
+
+
 def _inner_package(folder: str, files: ProjectFiles) -> Offer:
     """Such as a CUDA extension that the README has people build by hand."""
     script = files.read_any(f"{folder}/setup.py")
-    name = stated_name(lambda file: files.read_any(f"{folder}/{file}")) or posixpath.basename(folder)
+    name = _name_of(folder, files) or posixpath.basename(folder)
     modules = re.findall(
         r"""(?:Extension\(\s*(?:name\s*=\s*)?|\bname\s*=\s*|\bpackages\s*=\s*\[\s*)["']([\w-]+)""", script
     )
