@@ -491,7 +491,7 @@ system:
   libSM: {apt: libsm6, dnf: libSM}
   libsndfile: {apt: libsndfile1, dnf: libsndfile}
   libusb-1.0: {apt: libusb-1.0-0, dnf: libusbx}
-  libX11: {apt: libx11-6, dnf: libX11}
+  libX11: {apt: libx11-6, dnf: libX11, used_by: [tkinter, turtle]}
   libxcb: {apt: libxcb1, dnf: libxcb}
   libXext: {apt: libxext6, dnf: libXext}
   libXi: {apt: libxi6, dnf: libXi}

@@ -136,6 +136,17 @@ def test_the_back_end_answers_under_a_setuptools_that_needs_wheel(kiln, tmp_path
     assert "six" in kiln("import", ".", "--json").json["pip"]
 
 
+@pytest.mark.network
+@pytest.mark.full
+def test_the_back_end_answers_where_the_set_up_asks_torch_about_itself(kiln, tmp_path):
+    asks = "import os, torch\nos.path.dirname(torch.__file__), 'OpenMP' in torch.__config__.parallel_info()\n"
+    (tmp_path / "setup.py").write_text(
+        f"{asks}import setuptools\nsetuptools.setup(name='lab', install_requires='six'.split())"
+    )
+    assert kiln("init").code == 0
+    assert "six" in kiln("import", ".", "--json").json["pip"]
+
+
 @pytest.mark.parametrize(("channel", "conda"), [("conda-forge", "aiohttp=3.8.5"), ("defaults", "aiohttp")])
 def test_an_export_from_another_channel_is_a_preference(tmp_path, catalog, channel, conda):
     (tmp_path / "e.yml").write_text(f"channels: [{channel}]\ndependencies: [tk=8.6.12, aiohttp=3.8.5]")

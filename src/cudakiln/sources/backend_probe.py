@@ -36,6 +36,8 @@ class StandIns:
 
         builder = type("BuildExtension", (build_ext,), {"with_options": classmethod(lambda cls, **_: cls)})
         module = mock.MagicMock(name=spec.name, __path__=[], __spec__=spec, __version__="2.8.0", __name__=spec.name)
+        # A mock makes up no name of this form.
+        module.__config__, module.__file__ = mock.MagicMock(), str(self.cuda_home / "__init__.py")
         module.version.cuda, module.version.hip = "12.8", None
         module.cuda.is_available.return_value = False
         module.get_include.return_value = "."

@@ -89,8 +89,9 @@ class Reach:
             for used in (*imports, *attributes):
                 places.setdefault(used, path)
         uses = (Use(*used, path, tuple(stops.get(used, ()))) for used, path in places.items())
-        # Of Python's own, only what some release has removed.
-        telling = (use for use in uses if use.top not in _STANDARD or self._table.bound_for(str(use)))
+        # Of Python's own, only what some release has removed, or what needs a library of the system.
+        always_there = _STANDARD - {module for part in self._table.system.values() for module in part.used_by}
+        telling = (use for use in uses if use.top not in always_there or self._table.bound_for(str(use)))
         counts = Counter(top for top, _ in importers)
         loaders = self._table.loaders_among(str(Use(*each)) for each in (*places, *named))
         only_guarded = frozenset(guarded - counts.keys() - _STANDARD)
