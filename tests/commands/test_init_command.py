@@ -19,6 +19,14 @@ setup(name="lab", install_requires=pathlib.Path("needs.txt").read_text().split()
 """
 
 
+def test_import_prints_which_extras_name_others(kiln, tmp_path):
+    extras = 'optional-dependencies = {all = ["lab[web, log]"], log = ["six"], web = ["flask"]}'
+    (tmp_path / "pyproject.toml").write_text(
+        f'[project]\nname = "lab"\nversion = "1"\ndependencies = ["rich"]\n{extras}'
+    )
+    assert kiln("import", ".", "--json").json["extras_within"]["all"] == ["log", "web"]
+
+
 def test_init_writes_a_spec_that_follows_the_project(kiln, tmp_path):
     (tmp_path / "pyproject.toml").write_text(PROJECT % '"torch==2.4.1"')
     outcome = kiln("init", "--base", "debian12")

@@ -113,7 +113,7 @@ class Contents:
     sets: set[tuple[str, str]] = field(default_factory=set)
     # What each of the project's own extras requires, chosen or not.
     extras: dict[str, list[str]] = field(default_factory=dict)
-    extras_within: dict[str, set[str]] = field(default_factory=dict)
+    extras_within: dict[str, list[str]] = field(default_factory=dict)
     # The day of uv's setting of that name.
     exclude_newer: str | None = None
     is_from_instructions: bool = False

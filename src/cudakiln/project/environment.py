@@ -75,7 +75,7 @@ class Environment:
     offered: dict[str, tuple[str, ...]] = field(default_factory=dict)
     extras: dict[str, list[str]] = field(default_factory=dict)
     # For each of those, the others that it takes in on every machine.
-    extras_within: dict[str, set[str]] = field(default_factory=dict)
+    extras_within: dict[str, list[str]] = field(default_factory=dict)
     exclude_newer: str | None = None
     # Whether its versions are only what a README mentions.
     is_from_instructions: bool = False

@@ -257,12 +257,9 @@ class ProjectReader:
         if self.contents.path(".") == ".":
             self.contents.sets |= {("extra", name) for name in wanted}
             self.contents.extras = {name: [each for each in extras[name] if name_in(each) != own] for name in extras}
-            self.contents.extras_within = {
-                name: {
-                    part for line in lines if name_in(line) == own and ";" not in line for part in _extras_named(line)
-                }
-                for name, lines in extras.items()
-            }
+            for name, members in extras.items():
+                everywhere = (line for line in members if name_in(line) == own and ";" not in line)
+                self.contents.extras_within[name] = sorted(_extras_named(*everywhere))
         for line in others:
             self._requirement(" ".join(line.split()), wanted, set(groups))
 
@@ -426,5 +423,6 @@ def _may_be_linux(source: Table) -> bool:
     return may_hold(str(source.get("marker", "")))
 
 
-def _extras_named(line: str) -> set[str]:
-    return set(map(key_of, re.findall(r"[\w.-]+", line.partition("[")[2].partition("]")[0])))
+def _extras_named(*lines: str) -> set[str]:
+    in_brackets = (line.partition("[")[2].partition("]")[0] for line in lines)
+    return set(map(key_of, re.findall(r"[\w.-]+", " ".join(in_brackets))))
