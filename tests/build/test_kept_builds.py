@@ -232,3 +232,15 @@ def test_a_kernel_or_a_module_keeps_the_build_that_it_names(real_images, tmp_pat
     os.unlink(module)
     real_images.outlasts_rebuilds(for_kernel)
     assert len(history.builds(real_images.output)) == 3
+
+
+def test_builds_of_one_second_that_draw_the_same_tag_are_both_kept(images, monkeypatch):
+    class SameSecond(history.datetime):
+        @classmethod
+        def now(cls, zone):
+            return super().now(zone).replace(hour=0, minute=0, second=0)
+
+    monkeypatch.setattr(history, "datetime", SameSecond)
+    monkeypatch.setattr(history, "owner_tag", iter(["aaaa", "aaaa", "bbbb"]).__next__)
+    folders = [images.publish(), images.publish()]
+    assert [folder.name[-4:] for folder in folders if (folder / "image.sif").exists()] == ["aaaa", "bbbb"]

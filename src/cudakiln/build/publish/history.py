@@ -1,6 +1,7 @@
 """Finished builds under OUTPUT/.builds, which never change, and the links that say which is current."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -95,7 +96,9 @@ def publish(partial: Path, link_name: str, facts: dict[str, Any]) -> PublishedBu
     facts = facts | {"follows": last.folder.name} if last else facts
     record = cast(BuildRecord, {"version": 1, **facts, "published": now.isoformat(timespec="microseconds")})
     (partial / "build.json").write_text(json.dumps(record, indent=1) + "\n")
-    build = PublishedBuild(partial.with_name(f"{link_name}@{now:%Y%m%d-%H%M%S}-{owner_tag()[:4]}"), record)
+    # Two builds of one second may draw the same four digits.
+    folders = (partial.with_name(f"{link_name}@{now:%Y%m%d-%H%M%S}-{owner_tag()[:4]}") for _ in itertools.count())
+    build = PublishedBuild(next(folder for folder in folders if not folder.exists()), record)
     partial.rename(build.folder)
     make_current(build)
     return build
