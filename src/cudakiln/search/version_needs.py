@@ -31,15 +31,7 @@ class VersionNeeds(Needs):
                 and package in self._locked.versions
                 and not Requirement.parse(bound).admits(self._locked.versions[package])
             ):
-                need = self._bound(bound, f"{use.place} uses {use}", is_sure=self.code.surely_needs(use))
-                # Under the project's own pin that code never ran for its authors either.
-                has_moved = package in self.plan.builds and self.plan.has_moved_pins
-                alias = put_back(use, self.table) if need.ways or has_moved else ()
-                ways = (*need.ways, alias) if alias else need.ways
-                if alias and package in self._torch_and_companions and not self._is_in_the_code(use):
-                    why = f"a package needs {use}, which only stood for something else"
-                    ways = ((dataclasses.replace(alias[0], why=why),), *need.ways)
-                yield dataclasses.replace(need, ways=ways)
+                yield self._for_removed_name(use, bound)
             elif package in self._locked.from_pypi and not self._locked.is_pinned(package):
                 by_package.setdefault(package, []).append(use)
         for name, own in by_package.items():
@@ -51,13 +43,20 @@ class VersionNeeds(Needs):
                     yield self._bound(bound, f"{use.place} uses {use}", is_sure=is_sure)
                     break
 
-    @property
-    def _torch_and_companions(self) -> set[str]:
-        """One dependency's old import is no reason to take these back by years, and all else with them."""
-        return {"torch", *self.catalog.frameworks["torch"].companions}
-
-    def _is_in_the_code(self, use: Use) -> bool:
-        return any(each.module == use.module for each in self.code.uses)
+    def _for_removed_name(self, use: Use, bound: str) -> Need:
+        package = Requirement.parse(bound).key
+        need = self._bound(bound, f"{use.place} uses {use}", is_sure=self.code.surely_needs(use))
+        # Under the project's own pin that code never ran for its authors either.
+        has_moved = package in self.plan.builds and self.plan.has_moved_pins
+        alias = put_back(use, self.table) if need.ways or has_moved else ()
+        if not alias:
+            return need
+        moves_torch = package in ("torch", *self.catalog.frameworks["torch"].companions)
+        if moves_torch and all(each.module != use.module for each in self.code.uses):
+            # One dependency's old import is no reason to take torch back by years, and all else with it.
+            why = f"a package needs {use}, which only stood for something else"
+            return dataclasses.replace(need, ways=((dataclasses.replace(alias[0], why=why),), *need.ways))
+        return dataclasses.replace(need, ways=(*need.ways, alias))
 
     def of_old_packages(self) -> Iterator[Need]:
         for known in self.table.breaks.values():

@@ -109,11 +109,11 @@ class Reach:
     def needing_old_launcher(self, entries: Sequence[EntryPoint]) -> Iterator[str]:
         """The scripts that are given their rank as an option, and know only its spelling from before torch 2."""
         for entry in (each for each in entries if each.is_given_rank):
-            paths = (path for _, path, _ in self._possible([entry], picks=False))
+            options = self._scanned(entry.path).rank_options
             # A helper's own parser says nothing where the script has one.
-            options = self._scanned(entry.path).rank_options or {
-                option for path in paths for option in self._scanned(path).rank_options
-            }
+            if not options:
+                reached = self._possible([entry], picks=False)
+                options = frozenset(option for _, path, _ in reached for option in self._scanned(path).rank_options)
             if options == {"--local_rank"}:
                 yield entry.path
 
