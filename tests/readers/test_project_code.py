@@ -243,6 +243,12 @@ def test_a_notebook_counts_where_the_readme_has_no_command(read, link):
     assert read({"go.py": "", "README.md": f"See {link}\n\n    python go.py"}) == {}
 
 
+def test_a_project_with_no_module_is_what_it_shows(read):
+    readme = "```\npip install six\n```\n```\nimport torch\n```\n```\nimport later\n```\n"
+    assert read({"README.md": readme}) == {"torch": ()}
+    assert read({"README.md": "See a.ipynb.", "a.ipynb": NOTEBOOK}).keys() >= {"jax", "widgets"}
+
+
 def test_the_readmes_first_example_of_the_project_counts(read):
     blocks = ["import unrelated", ">>> import toy, plotting, vllm", "import toy, another_tool"]
     assert read(LIBRARY | {"README.md": "".join(f"```python\n{each}\n```\n" for each in blocks)}) == {"plotting": ()}

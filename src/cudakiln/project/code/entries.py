@@ -80,7 +80,7 @@ def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str])
     others += [*_scripts_in(homes, files, modules), *_programs_in_bin(files)]
     # Beside commands, a notebook is for looking at their results.
     linked = [] if commands else [*files_named(readme, ".ipynb", files), *_example_scripts(readme, files)]
-    examples = [*(readmes(files) if others or commands else ()), *linked]
+    examples = [*(readmes(files) if others or commands or not modules.paths else ()), *linked]
     shown = (EntryPoint(path, posixpath.dirname(path) or ".", is_example=True) for path in examples)
     return [*commands, *others, *shown]
 

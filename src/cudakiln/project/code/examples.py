@@ -13,14 +13,21 @@ _PROMPT = re.compile(r"(?m)^[ \t]*(?:>>>|\.\.\.|>) ?")
 
 
 def code_of(path: str, files: ProjectFiles, modules: OwnModules) -> str:
-    """Of a README, that is its first block which imports the project. Later ones show it with other tools."""
+    """Of a README, that is its first block which imports the project. Later ones show it with other tools.
+
+    A project with no module, such as the page of a model, is what its first block with an import does.
+    """
     text = files.read_any(path)
     if path.endswith(".py") or is_python_program(text):
         return text
     if path.endswith(".ipynb"):
         return _cells(text)
     blocks = (textwrap.dedent(_PROMPT.sub("", block)) for block in _FENCED.findall(text))
-    return next((block for block in blocks if any(modules.find(each.module, ".") for each in scan(block).imports)), "")
+
+    def shows_project(block: str) -> bool:
+        return any(not modules.paths or modules.find(each.module, ".") for each in scan(block).imports)
+
+    return next(filter(shows_project, blocks), "")
 
 
 def is_python_program(text: str) -> bool:

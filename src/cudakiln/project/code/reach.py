@@ -128,10 +128,10 @@ class Reach:
         return _walk(firsts, lambda path: self._links(path, start, "sure").files)
 
     def _all_possible(self, entries: Sequence[EntryPoint]) -> Iterator[tuple[str, str, _Links]]:
-        """Each with the folder that it starts from. The examples come last, and none is worth a framework."""
+        """Each with the folder that it starts from. Examples come last, and bring no framework beside other code."""
         found = self._possible([each for each in entries if not each.is_example])
         yield from found
-        too_heavy = set(self._table.same_name["frameworks"])
+        too_heavy = set(self._table.same_name["frameworks"] if found else ())
         if any(module.partition(".")[0] == "torch" for _, _, links in found for module, _ in links.imports):
             too_heavy -= {"torchvision", "torchaudio"}
         examples = [each for each in entries if each.is_example]
