@@ -177,3 +177,15 @@ def test_a_version_that_the_user_gives_init_is_not_moved(kiln):
     Path("requirements.txt").write_text("torch\n")
     started = kiln("init", "--gpu", "H100", "--frameworks", "torch==1.12.1")
     assert "Pass --nearest" in started.stderr and "\nnearest" not in Path("cudakiln.yaml").read_text()
+
+
+@pytest.mark.network
+@pytest.mark.slow
+def test_a_project_whose_back_end_fails_gets_a_spec_and_no_lock(kiln, tmp_path):
+    (tmp_path / "setup.py").write_text(COMPUTED)
+    started = kiln("init")
+    assert started.code == 0 and "needs.txt" in started.stderr and "Mend its setup.py" in started.stderr
+    assert "env: ." in (tmp_path / "cudakiln.yaml").read_text()
+    locked = kiln("lock")
+    assert locked.code == 2 and "Mend its setup.py" in locked.stderr
+    assert not (tmp_path / "cudakiln.lock.yaml").exists()

@@ -14,6 +14,7 @@ from uv import find_uv_bin
 
 from cudakiln.engines.session import open_context
 from cudakiln.model.requirement import Requirement
+from cudakiln.sources import build_backend
 from cudakiln.sources.direct import archive_of
 from cudakiln.sources.local_source import SourceFolder
 
@@ -101,6 +102,24 @@ def test_setuptools_scm_finds_the_version_and_the_data(context, tmp_path, place)
     wheel = wheel_of(archive, tmp_path)
     assert package.version == "1.2"
     assert wheel.name.startswith("mine-1.2-") and "mine/table.csv" in zipfile.ZipFile(wheel).namelist()
+
+
+@pytest.mark.network
+@pytest.mark.parametrize(
+    ("tools", "backend", "settings"),
+    [
+        (["hatchling", "versioningit"], "hatchling.build", 'hatch.version.source = "versioningit"\nversioningit = {}'),
+        (["setuptools", "versioningit"], "setuptools.build_meta", "versioningit = {}"),
+        (["pdm-backend"], "pdm.backend", 'pdm.version = {source = "scm"}'),
+    ],
+)
+def test_other_tools_that_read_git_find_the_version(context, tmp_path, tools, backend, settings):
+    system = f'[build-system]\nrequires = {tools}\nbuild-backend = "{backend}"\n'
+    project = f'{system}[project]\nname = "mine"\ndynamic = ["version", "dependencies"]\n[tool]\n{settings}'
+    folder = committed(write(tmp_path / "p", {"pyproject.toml": project, "mine/__init__.py": ""}), "v1.2")
+    package, archive = archive_of(Requirement.parse(f"mine @ {folder}"), context)
+    assert package.version == "1.2" and wheel_of(archive, tmp_path).name.startswith("mine-1.2-")
+    assert build_backend.ask(folder, context).name == "mine"
 
 
 def test_a_repositorys_archive_can_be_made_again_and_keeps_its_test_keys(context, tmp_path):

@@ -22,6 +22,10 @@ _TAKEN_FOR_GRANTED = re.compile(r"^(?:import|from) (numpy|Cython|pybind11|cffi)\
 _REQUIREMENT_KEYS = ("install_requires", "extras_require", "python_requires")
 
 
+class BackendFailed(Refusal):
+    """A package's own code failed as it was asked what the package requires."""
+
+
 @dataclass(frozen=True)
 class Metadata:
     """What a package says of itself."""

@@ -14,9 +14,8 @@ from cudakiln.formats.text import decode
 from cudakiln.host.cache_access import private_cache, write_in_cache
 from cudakiln.host.files import sha256
 from cudakiln.host.folders import cache_folder
-from cudakiln.model.errors import Refusal
 from cudakiln.model.lock import digest_of
-from cudakiln.project.setup_files import Metadata, build_tools
+from cudakiln.project.setup_files import BackendFailed, Metadata, build_tools
 from cudakiln.project.toml_files import items_at, load_toml, name_in, table_at
 
 if TYPE_CHECKING:
@@ -42,6 +41,7 @@ def remembered(folder: Path) -> Metadata | None:
 
 def ask(folder: Path, context: "Context") -> Metadata:
     """In a copy, as a setup.py may write to its folder."""
+    from cudakiln.sources.git_version import history_files
     from cudakiln.sources.indexes import uv_command
     from cudakiln.sources.local_source import SourceFolder
 
@@ -51,6 +51,8 @@ def ask(folder: Path, context: "Context") -> Metadata:
         copy = work / "source" / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(folder / name, copy) if (folder / name).stat().st_size <= _LARGEST_COPY else copy.touch()
+    for name, content in history_files(folder, "project").items():
+        (work / "source" / name).write_bytes(content)
     system = table_at(load_toml(_text(folder / "pyproject.toml"), str(folder / "pyproject.toml")), "build-system")
     tools = build_tools(system.get("requires"), _text(folder / "setup.py"))
     command = [
@@ -74,7 +76,7 @@ def ask(folder: Path, context: "Context") -> Metadata:
     result = context.children.capture(command, env=variables, cwd=work / "source", timeout=600)
     if result.code:
         lines = "\n    ".join(context.settings.redact(result.stderr).strip().splitlines()[-12:])
-        raise Refusal(
+        raise BackendFailed(
             "invalid-input",
             f"The build back end of {folder} can't say what the package requires.\n    {lines}",
             "Mend its setup.py, or name a requirements file as `env`.",

@@ -88,9 +88,7 @@ def _pack(requirement: Requirement, folder: Path, file: Path, context: Context) 
     source = SourceFolder.scan(folder, as_project=requirement.is_project, is_published=_is_git(requirement))
     for remark in source.remarks():
         context.progress.say(f"{requirement.key}: {remark}")
-    reads_git = git_version.reads_git(folder)
-    history = git_version.history_files(folder, requirement.key, git_version.describe(folder)) if reads_git else None
-    source.pack(file, history)
+    source.pack(file, git_version.history_files(folder, requirement.key))
 
 
 def _clone(requirement: Requirement, context: Context, revision: str | None, day: str | None) -> tuple[Path, str]:

@@ -18,6 +18,7 @@ from cudakiln.model.spec import Spec
 from cudakiln.project.contents import ReadOptions
 from cudakiln.project.environment import Environment
 from cudakiln.project.file_kinds import NothingListed
+from cudakiln.project.setup_files import BackendFailed
 from cudakiln.workflows.environments import load_environment
 from cudakiln.workflows.planning import plan_spec
 from cudakiln.workflows.project_code import own_date, project_folder
@@ -36,7 +37,7 @@ _EXAMPLES = {
 class Started:
     path: Path
     environment: Environment
-    # None if the project does not fit the target.
+    # None if the project does not fit the target, or can't say what it requires.
     plan: Plan | None
 
 
@@ -61,7 +62,7 @@ def start_project(folder: Path, flags: dict[str, Any], catalog: Catalog, say: Sa
         keys["as_of"] = date.day
     if environment.base:
         keys.setdefault("base", environment.base)
-    plan = _tried_plan(keys, catalog, say)
+    plan = None if environment.unknown else _tried_plan(keys, catalog, say)
     if plan and plan.spec.nearest and not spec.nearest:
         say("The spec has `nearest: true`, so a version that the project names gives way if the target can't run it.")
         keys["nearest"] = True
@@ -71,9 +72,12 @@ def start_project(folder: Path, flags: dict[str, Any], catalog: Catalog, say: Sa
 
 def _read(keys: dict[str, Any], spec: Spec, catalog: Catalog, say: Say) -> Environment:
     """A folder in which nothing says what it needs still gets a spec, which then has no `env`."""
+    options = ReadOptions(spec.extra, spec.group, spec.python)
     try:
-        options = ReadOptions(spec.extra, spec.group, spec.python)
         return load_environment(keys["env"], catalog, options, EnvReading(say, "online"))
+    except BackendFailed as refusal:
+        say(f"warning ({refusal.cause}): {refusal.message}\n{refusal.fix} Until then it can't be built.")
+        return load_environment(keys["env"], catalog, options)
     except NothingListed as refusal:
         if not os.path.isdir(keys["env"]):
             raise
