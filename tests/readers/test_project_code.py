@@ -243,6 +243,12 @@ def test_a_notebook_counts_where_the_readme_has_no_command(read, link):
     assert read({"go.py": "", "README.md": f"See {link}\n\n    python go.py"}) == {}
 
 
+@pytest.mark.parametrize("files", [{"examples/first.py": "import toy.extra"}, {"First look.ipynb": NOTEBOOK}])
+def test_examples_that_nothing_names_count_where_the_readme_shows_nothing(read, files):
+    assert read(LIBRARY | files | {"README.md": "A toy."})["needed"] == ()
+    assert read(LIBRARY | files | {"README.md": "```\nimport toy\n```"}) == {}
+
+
 def test_a_project_with_no_module_is_what_it_shows(read):
     readme = "```\npip install six\n```\n```\nimport torch\n```\n```\nimport later\n```\n"
     assert read({"README.md": readme}) == {"torch": ()}

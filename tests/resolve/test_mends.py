@@ -254,6 +254,29 @@ def test_hours_of_compiling_are_spent_only_for_the_main_commands(project, source
     assert project({"README.md": fenced("python fast.py")}, "--upgrade").packages["flash-attn"]["layer"] == "compiled"
 
 
+KERNELS = """from setuptools import setup
+from torch.utils import cpp_extension
+setup(name="%s", ext_modules=[cpp_extension.CUDAExtension("%s", ["kernel.cu"])])
+"""
+
+
+@pytest.mark.parametrize("script", ["toy/setup_cuda.py", "setup_cuda.py", "toy/kernels/setup_kernel.py"])
+def test_kernels_whose_set_up_has_another_name_are_compiled(project, script):
+    files = {"requirements.txt": "torch", "go.py": "import quant_cuda", script: KERNELS % ("quant_cuda", "quant_cuda")}
+    assert project(files).packages["quant-cuda"]["layer"] == "compiled"
+
+
+@pytest.mark.parametrize(("title", "is_taken"), [("# FaceKit: faces in 2D and 3D", True), ("# Experiments", False)])
+def test_the_inner_package_that_has_the_projects_name_is_compiled_even_for_an_example(project, title, is_taken):
+    files = {
+        "requirements.txt": "torch",
+        "README.md": f"{title}\nSee examples/demo.py.",
+        "examples/demo.py": "import facekit",
+        "package/setup.py": KERNELS % ("facekit", "facekit.mesh"),
+    }
+    assert ("facekit" in project(files).packages) == is_taken
+
+
 def test_a_source_that_only_tries_torch_is_compiled_against_it_if_it_has_kernels(project, sources):
     setup = "try:\n    from torch.utils.cpp_extension import CUDAExtension\nexcept ImportError: pass\n"
     setup += "from setuptools import setup\nsetup()"

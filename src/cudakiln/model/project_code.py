@@ -75,6 +75,8 @@ class ProjectCode:
     own_modules: frozenset[str] = frozenset()
     # The inner packages' folders that its README installs and its code imports from.
     borrowed: frozenset[str] = frozenset()
+    # The inner packages that have the project's name, by their modules.
+    namesakes: frozenset[str] = frozenset()
     # The console scripts and README commands.
     commands: tuple[str, ...] = ()
     # The files that those start in.
@@ -122,6 +124,8 @@ class ProjectCode:
     def share_stopped_by(self, top: str) -> float:
         """Of its commands, without that module. With none, any script may be the one, but no notebook or example."""
         uses = [use for use in self.uses if use.top == top]
+        if top in self.namesakes:
+            return 1
         if not self.commands:
             return 0 if all(use.place in self.examples for use in uses) else 1
         stopped = {command for use in uses for command in use.stops}

@@ -6,7 +6,7 @@ import contextlib
 import re
 import tomllib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +19,7 @@ _IMPORTS_TORCH = re.compile(r"^(?:import|from) torch\b", re.M)
 _NAMES_EXTENSION = re.compile(r"cpp_extension|CUDAExtension|CppExtension")
 # An indented import is mostly one that it can do without. That of pip only tries two of its releases.
 _TAKEN_FOR_GRANTED = re.compile(r"^(?:import|from) (numpy|Cython|pybind11|cffi)\b|^[ \t]*(?:import|from) (pip)\b", re.M)
+_OTHER_SET_UP = re.compile(r"setup_(?:cuda|kernels?|ext(?:ensions?)?|ops|cpp|cython)\w*\.py")
 _REQUIREMENT_KEYS = ("install_requires", "extras_require", "python_requires")
 
 
@@ -48,6 +49,13 @@ def stated_name(read: Read) -> str | None:
     with contextlib.suppress(Refusal):
         return read_setup_py(read("setup.py") or "").name or read_setup_cfg(read("setup.cfg") or "", "", read).name
     return None
+
+
+def set_up_script(names: Collection[str]) -> str:
+    """Of a folder with these files. Kernels often have one of another name, such as setup_cuda.py."""
+    if {"setup.py", "pyproject.toml"}.isdisjoint(names):
+        return min(filter(_OTHER_SET_UP.fullmatch, names), default="setup.py")
+    return "setup.py"
 
 
 def stated_version(setup_py: str, setup_cfg: str) -> str | None:

@@ -15,6 +15,7 @@ from cudakiln.host.site import bare
 from cudakiln.model.errors import KilnError
 from cudakiln.model.lock import FOLDER, Package, digest_of
 from cudakiln.model.requirement import Requirement
+from cudakiln.project.setup_files import set_up_script
 from cudakiln.render.steps import ARCHIVES
 from cudakiln.sources import git_version
 from cudakiln.sources.archives import empty_wheel, facts_of
@@ -88,7 +89,10 @@ def _pack(requirement: Requirement, folder: Path, file: Path, context: Context) 
     source = SourceFolder.scan(folder, as_project=requirement.is_project, is_published=_is_git(requirement))
     for remark in source.remarks():
         context.progress.say(f"{requirement.key}: {remark}")
-    source.pack(file, git_version.history_files(folder, requirement.key))
+    added = git_version.history_files(folder, requirement.key)
+    if (script := set_up_script(source.files)) != "setup.py":
+        added["setup.py"] = (folder / script).read_bytes()
+    source.pack(file, added)
 
 
 def _clone(requirement: Requirement, context: Context, revision: str | None, day: str | None) -> tuple[Path, str]:

@@ -14,6 +14,7 @@ from cudakiln.host.git import GitIgnored, repository_of
 from cudakiln.host.own_files import FOLDER_IN_PROJECT, OWN_SPEC
 from cudakiln.host.own_output import own_output
 from cudakiln.model.errors import Refusal
+from cudakiln.project.setup_files import set_up_script
 from cudakiln.sources.results import Results
 
 # templates/checkout.py leaves such links beside the code that loads a compiled file by its path.
@@ -86,7 +87,8 @@ class SourceFolder:
 
 
 def build_files_text(root: Path) -> str:
-    paths = (root / name for name in ("pyproject.toml", "setup.py", "setup.cfg", "MANIFEST.in", "CMakeLists.txt"))
+    script = set_up_script(os.listdir(root))
+    paths = (root / name for name in ("pyproject.toml", script, "setup.cfg", "MANIFEST.in", "CMakeLists.txt"))
     return "\n".join(path.read_text(encoding="utf-8", errors="replace") for path in paths if path.is_file())
 
 

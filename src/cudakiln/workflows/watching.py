@@ -11,6 +11,7 @@ from cudakiln.host import watched
 from cudakiln.host.watched import NATIVE_SOURCE, REQUIREMENT_FILE, Watched, WatchedFolder
 from cudakiln.model.plan import Plan
 from cudakiln.model.spec import as_copy
+from cudakiln.project.setup_files import set_up_script
 from cudakiln.render.steps import local_folders
 from cudakiln.sources.local_source import SourceFolder, build_files_text
 
@@ -72,7 +73,8 @@ class Watch:
 def _read_by_its_build(root: Path) -> tuple[list[Path], set[Path]]:
     """A local package's build files and its extensions' sources, and the folders that hold the second."""
     names, text = SourceFolder.scan(root, as_project=True).files, build_files_text(root)
-    found = [name for name in names if REQUIREMENT_FILE.fullmatch(name) or name == "MANIFEST.in"]
+    build_files = ("MANIFEST.in", set_up_script(names))
+    found = [name for name in names if REQUIREMENT_FILE.fullmatch(name) or name in build_files]
     # A script that is installed as it is, and is no entry point, runs from the image.
     quoted = set(re.findall(r"[\w./-]+", text)) if re.search(r"script.files|\bscripts\s*=|shared.scripts", text) else ()
     found += [name for name in names if name in quoted and _is_script(root / name)]

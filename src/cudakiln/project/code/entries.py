@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from cudakiln.model.project_code import is_console_script
-from cudakiln.project.code.examples import is_python_program
+from cudakiln.project.code.examples import code_of, is_python_program
 from cudakiln.project.code.modules import OwnModules
 from cudakiln.project.code.readme import TextCommand, commands_in, files_named, readmes
 from cudakiln.project.contents import ProjectFiles, has_set_up
@@ -33,7 +33,7 @@ _FOR_DEVELOPERS = re.compile(r"contribut|develop|change|releas", re.I)
 _IN_EXAMPLES = re.compile(r"(?:example|demo|tutorial)s?/", re.I)
 # What the reader is to fill in, as in scripts/{dataset}/train.sh.
 _PLACEHOLDER = re.compile(r"\$?\{\w+\}|<\w+>|\[\w+\]")
-_MOST_COMMANDS, _MOST_SETTINGS, _MOST_SHELL_SCRIPTS = 60, 400, 10
+_MOST_COMMANDS, _MOST_SETTINGS, _MOST_SHELL_SCRIPTS, _MOST_EXAMPLES = 60, 400, 10, 10
 
 
 @dataclass(frozen=True)
@@ -79,14 +79,20 @@ def entry_points(files: ProjectFiles, modules: OwnModules, homes: Sequence[str])
     others = [dataclasses.replace(each, command="") for each in others if not _NO_ENTRY.fullmatch(each.path)]
     others += [*_scripts_in(homes, files, modules), *_programs_in_bin(files)]
     # Beside commands, a notebook is for looking at their results.
-    linked = [] if commands else [*files_named(readme, ".ipynb", files), *_example_scripts(readme, files)]
+    linked = [] if commands else _examples(readme, files, modules)
     examples = [*(readmes(files) if others or commands or not modules.paths else ()), *linked]
     shown = (EntryPoint(path, posixpath.dirname(path) or ".", is_example=True) for path in examples)
     return [*commands, *others, *shown]
 
 
-def _example_scripts(readme: str, files: ProjectFiles) -> list[str]:
-    return [path for path in files_named(readme, ".py", files) if _IN_EXAMPLES.match(path)]
+def _examples(readme: str, files: ProjectFiles, modules: OwnModules) -> list[str]:
+    """Those that the README names. Where it shows no use of the project at all, those that a reader finds first."""
+    scripts = (path for path in files_named(readme, ".py", files) if _IN_EXAMPLES.match(path))
+    named = [*files_named(readme, ".ipynb", files), *scripts]
+    if named or any(code_of(page, files, modules) for page in readmes(files)):
+        return named
+    at_hand = [path for path in modules.paths if _IN_EXAMPLES.match(path) and path.count("/") == 1]
+    return [*sorted(files.matching(".", "*.ipynb")), *at_hand][:_MOST_EXAMPLES]
 
 
 def _scripts_in(homes: Sequence[str], files: ProjectFiles, modules: OwnModules) -> Iterator[EntryPoint]:

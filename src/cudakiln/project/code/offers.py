@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -18,7 +19,7 @@ from cudakiln.project.contents import Contents, ProjectFiles, has_set_up, pip_co
 from cudakiln.project.folders import THIRD_PARTY
 from cudakiln.project.import_rules import Rules
 from cudakiln.project.pip_files import PipReader, cleaned, relative
-from cudakiln.project.setup_files import compiles_against_torch, stated_name
+from cudakiln.project.setup_files import compiles_against_torch, set_up_script, stated_name
 
 _INSTALL = re.compile(rf"(?P<pip>{PIP} install|uv add)|{CONDA} (?:install|create)")
 _FOR_OTHER_MACHINES = re.compile(r"rocm|/whl/cpu|\+cpu|cpuonly|\[(?:cpu|tpu)\]|/nightly/|--pre\b")
@@ -161,17 +162,35 @@ def offers_of(
     for path in [path for path in paths if path.endswith(".txt") and not _is_anothers(path, files)][:_MOST_FILES]:
         listed = (re.sub(r"(?:^|\s)#.*", "", line).strip() for line in files.read_any(path).split("\n"))
         yield from (Offer(path, (each,)) for each in _from_pip([line.removeprefix("-e ") for line in listed]))
-    for path in [path for path in paths if path.endswith("/setup.py")][:_MOST_FILES]:
-        yield _inner_package(posixpath.dirname(path), files)
+    scripts = (path for path in paths if path != "setup.py" and posixpath.basename(path).startswith("setup"))
+    for path in itertools.islice(scripts, _MOST_FILES):
+        if path == _script_of(folder := posixpath.dirname(path) or ".", files):
+            yield _inner_package(folder, files)
+
+
+def _script_of(folder: str, files: ProjectFiles) -> str:
+    return posixpath.normpath(f"{folder}/{set_up_script(files.names(folder) or ())}")
 
 
 def _name_of(folder: str, files: ProjectFiles) -> str | None:
-    return stated_name(lambda file: files.read_any(f"{folder}/{file}"))
+    def read(name: str) -> str:
+        return files.read_any(_script_of(folder, files) if name == "setup.py" else f"{folder}/{name}")
+
+    return stated_name(read)
+
+
+def namesakes(files: ProjectFiles, pages: Iterable[str]) -> Iterator[str]:
+    """The packages one folder down that a README's title names. With none at the top, they are the project."""
+    titles = (re.search(r"(?m)^# .*", files.read_any(page)) for page in pages)
+    words = {key_of(word) for title in titles if title for word in re.findall(r"\w[\w-]*", title[0])}
+    for path in () if has_set_up(files) else files.matching(".", "*/setup.py")[:_MOST_FILES]:
+        if (name := key_of(_name_of(posixpath.dirname(path), files) or "")) in words:
+            yield name.replace("-", "_")
 
 
 def _inner_package(folder: str, files: ProjectFiles) -> Offer:
     """Such as a CUDA extension that the README has people build by hand."""
-    script = files.read_any(f"{folder}/setup.py")
+    script = files.read_any(_script_of(folder, files))
     name = _name_of(folder, files) or posixpath.basename(folder)
     modules = re.findall(
         r"""(?:Extension\(\s*(?:name\s*=\s*)?|\bname\s*=\s*|\bpackages\s*=\s*\[\s*)["']([\w-]+)""", script
