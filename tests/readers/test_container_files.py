@@ -110,8 +110,9 @@ def test_installs_that_are_sure_to_run_become_lists(imported):
         "RUN <<END",
         "CMAKE_ARGS=-DGGML_CUDA=on pip install llama-cpp-python",
         "END",
+        "RUN conda run --no-capture-output -n lab -vvv pip install yacs",
     )
-    assert spec["pip"] == ["rich", "tqdm", "numpy<2", "cupy-cuda12x", "six", "llama-cpp-python"]
+    assert spec["pip"] == ["rich", "tqdm", "numpy<2", "cupy-cuda12x", "six", "llama-cpp-python", "yacs"]
     assert (spec["system_packages"], spec["variables"]) == (["ffmpeg"], {"CMAKE_ARGS": "-DGGML_CUDA=on"})
     assert "commands" not in spec
 

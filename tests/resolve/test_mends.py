@@ -102,6 +102,25 @@ def test_the_extras_of_the_readmes_first_line_for_the_project_are_taken(project,
     assert project(files).mends == mends
 
 
+@pytest.mark.parametrize(
+    ("blocks", "mends"),
+    [
+        (["lab = toy.Web(data)"], ["flask"]),
+        (["pip install toy", "from toy import web"], ["flask"]),
+        (["import toy\ntoy.fit()", "toy.Web()"], []),
+        (["other.toy.Web()"], []),
+    ],
+)
+def test_an_extra_is_taken_whose_name_the_first_example_uses(project, blocks, mends):
+    files = {"pyproject.toml": PYPROJECT, "toy/__init__.py": "", "README.md": "".join(map(fenced, blocks))}
+    assert project(files).mends == mends
+
+
+def test_a_script_of_any_name_that_the_readme_runs_may_install(project):
+    files = {"README.md": fenced("sh env.sh"), "env.sh": "pip install rare-tool==1.0", "go.py": "import rare_tool"}
+    assert project(files | {"requirements.txt": "alpha"}).mends == ["rare-tool==1.0"]
+
+
 def test_only_a_first_lock_is_mended_and_it_keeps_its_mends(project):
     first = project({"requirements.txt": "alpha", "train.py": "import yaml"})
     assert "Took pyyaml: the code imports yaml; from our table" in first.stderr

@@ -54,8 +54,8 @@ class Offer:
     is_compiled: bool = False
     # For an extra or a folder: whether the README installs it.
     is_advised: bool = False
-    # Whether the README's first line that installs the project does.
-    is_usual: bool = False
+    # For an extra that nearly all who run the project have: what shows that.
+    why_usual: str = ""
     # For a package: whether an install line that is not optional names it.
     is_for_everyone: bool = False
     # Whether the text only says that this version was used.

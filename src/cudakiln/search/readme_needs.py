@@ -47,8 +47,8 @@ class ReadmeNeeds(Needs):
 
     def of_usual_extras(self) -> Iterator[Need]:
         """Nearly all who run the project have these, so its code may need them in ways that no import shows."""
-        for offer in (each for each in self.code.offers if each.is_usual):
-            why = f"the README installs {offer.origin}"
+        for offer in (each for each in self.code.offers if each.why_usual):
+            why = offer.why_usual
             new = [each for each in offer.packages if each.key not in self._locked.installed and self._is_light(each)]
             if new:
                 yield Need(why, (tuple(Mend("pip", each.in_full, why) for each in new),), share=0)

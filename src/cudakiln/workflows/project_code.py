@@ -105,7 +105,7 @@ def read_code(folder: Path, spec: Spec, environment: Environment, catalog: Catal
         offers=tuple(offers_of(lines, environment.extras, paths, files)),
         importers=reached.importers,
         borrowed=frozenset(borrowed),
-        namesakes=frozenset(namesakes(files, readmes(files))),
+        namesakes=frozenset(namesakes(files)),
         mentions=frozenset(word for each in table.on_demand.values() for word in words & each.keys()) | reached.loaders,
         system=reached.programs | set(system_packages_named(instructed)),
         python=python,

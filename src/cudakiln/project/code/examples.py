@@ -30,6 +30,12 @@ def code_of(path: str, files: ProjectFiles, modules: OwnModules) -> str:
     return next(filter(shows_project, blocks), "")
 
 
+def parts_shown(readme: str, module: str) -> list[str]:
+    """What the first block that uses a module takes from it, as `tune` in `ray.tune` or `from ray import tune`."""
+    part = re.compile(rf"(?<![\w./]){re.escape(module)}(?:\.| import )(\w+)")
+    return next(filter(None, map(part.findall, _FENCED.findall(readme))), [])
+
+
 def is_python_program(text: str) -> bool:
     return bool(re.match(r"#!.*\bpython", text))
 

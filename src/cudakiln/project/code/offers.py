@@ -12,7 +12,8 @@ from cudakiln.model.errors import Refusal
 from cudakiln.model.modules import Modules
 from cudakiln.model.project_code import Offer
 from cudakiln.model.requirement import Requirement, key_of
-from cudakiln.project.code.readme import TextCommand, commands_in, versions_listed
+from cudakiln.project.code.examples import parts_shown
+from cudakiln.project.code.readme import TextCommand, commands_in, readmes, versions_listed
 from cudakiln.project.containers.installs import CONDA, PIP, arguments
 from cudakiln.project.containers.shell_words import Word
 from cudakiln.project.contents import Contents, ProjectFiles, has_set_up, pip_constraint
@@ -146,15 +147,13 @@ def offers_of(
         yield from (dataclasses.replace(kind, packages=(each,)) for each in named)
     sets = {name: tuple(_from_pip(members)) for name, members in extras.items()}
     advised = [name for line in lines if not line.is_optional for name in line.extras if name in sets]
-    own_names = {key_of("."), key_of(stated_name(files.read_any) or ".")}
-    of_project = (line for line in lines if not line.is_optional and own_names & set(map(key_of, line.subjects)))
-    usual = next((line.extras for line in of_project), ())
+    usual = _usual_extras(lines, files)
     others = sorted(sets, key=lambda name: (bool(_FOR_DEVELOPERS.search(name)), "cpu" in name, len(sets[name])))
     for name in dict.fromkeys((*(each for each in advised if not _FOR_DEVELOPERS.search(each)), *others)):
         if _FOR_DEVELOPERS.search(name):
             yield from (Offer(f"the extra {name}", (each,)) for each in sets[name])
         else:
-            yield Offer(f"the extra {name}", sets[name], is_advised=name in advised, is_usual=name in usual)
+            yield Offer(f"the extra {name}", sets[name], is_advised=name in advised, why_usual=usual.get(name, ""))
     # A repository of several parts may keep its own package beside the examples that pin an old release of it.
     for folder in map(posixpath.dirname, files.matching(".", "*/pyproject.toml")[:_MOST_FILES]):
         if _name_of(folder, files) and not files.exists(f"{folder}/setup.py"):
@@ -168,6 +167,19 @@ def offers_of(
             yield _inner_package(folder, files)
 
 
+def _usual_extras(lines: Sequence[InstallLine], files: ProjectFiles) -> dict[str, str]:
+    """The names that the README's first line for the project gives, or its first example. Each with the reason."""
+    name = key_of(stated_name(files.read_any) or ".")
+    shown = parts_shown("\n".join(map(files.read_any, readmes(files))), name.replace("-", "_"))
+    of_project = (
+        line for line in lines if not line.is_optional and {key_of("."), name} & set(map(key_of, line.subjects))
+    )
+    installed = next((line.extras for line in of_project), ())
+    return {key_of(part): f"the README's first example uses {part}, which has an extra" for part in shown} | {
+        extra: f"the README installs the extra {extra}" for extra in installed
+    }
+
+
 def _script_of(folder: str, files: ProjectFiles) -> str:
     return posixpath.normpath(f"{folder}/{set_up_script(files.names(folder) or ())}")
 
@@ -179,9 +191,9 @@ def _name_of(folder: str, files: ProjectFiles) -> str | None:
     return stated_name(read)
 
 
-def namesakes(files: ProjectFiles, pages: Iterable[str]) -> Iterator[str]:
+def namesakes(files: ProjectFiles) -> Iterator[str]:
     """The packages one folder down that a README's title names. With none at the top, they are the project."""
-    titles = (re.search(r"(?m)^# .*", files.read_any(page)) for page in pages)
+    titles = (re.search(r"(?m)^# .*", files.read_any(page)) for page in readmes(files))
     words = {key_of(word) for title in titles if title for word in re.findall(r"\w[\w-]*", title[0])}
     for path in () if has_set_up(files) else files.matching(".", "*/setup.py")[:_MOST_FILES]:
         if (name := key_of(_name_of(posixpath.dirname(path), files) or "")) in words:

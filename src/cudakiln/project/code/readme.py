@@ -58,14 +58,16 @@ def instructions(files: ProjectFiles) -> list[str]:
 
 
 def instructed_commands(files: ProjectFiles) -> Iterator[TextCommand]:
-    """Those of the instructions, and of any other script for installing that they run."""
+    """Those of the instructions, and of the scripts that they run, which install under any name."""
     pages = instructions(files)
+    most = len(pages) + _MOST_NAMED
     for command in (each for path in list(pages) for each in commands_in(path, files)):
         yield command
         for word in (each for each in command.words[:2] if each.endswith(".sh")):
             script = posixpath.normpath(posixpath.join(command.folder, word))
             is_new = script not in pages and not script.startswith(("/", ".."))
-            if is_new and _INSTRUCTIONS.fullmatch(posixpath.basename(script)) and not command.is_optional:
+            has_room = len(pages) < most or _INSTRUCTIONS.fullmatch(posixpath.basename(script))
+            if is_new and has_room and not command.is_optional:
                 pages.append(script)
                 yield from commands_in(script, files, command.folder)
 

@@ -281,8 +281,8 @@ class ScriptReader:
 
 
 def _without_wrapper(words: list[Word]) -> list[Word]:
-    line = " ".join(word.text for word in words[:8])
-    wrapper = re.match(rf"(?:sudo (?:-\w+ )*)?(?:{CONDA} run (?:-n|--name) \S+ )?", line)
+    line = " ".join(word.text for word in words[:12])
+    wrapper = re.match(rf"(?:sudo (?:-\w+ )*)?(?:{CONDA} run (?:(?:-[np]|--name|--prefix) \S+ |-\S+ )+)?", line)
     return words[len(wrapper[0].split()) :] if wrapper else words
 
 
