@@ -593,12 +593,18 @@ def test_an_exports_package_that_no_index_has_is_left_out(project, sources, monk
 
 
 def test_one_module_that_can_not_be_had_does_not_use_up_the_locks_of_the_others(project, sources, monkeypatch):
-    monkeypatch.setattr("cudakiln.search.mending._MOST_LOCKS", 8)
+    monkeypatch.setattr("cudakiln.search.mending._MOST_LOCKS", 2)
     modules = ["addict", "click", "dill", "easydict", "fire", "gdown", "joblib", "loguru", "munch", "natsort", "rich"]
     for name in modules:
         sources.wheel(name, "1.0")
     outcome = project({"requirements.txt": "alpha", "train.py": f"import aiofiles, {', '.join(modules)}"})
     assert sorted(outcome.mends) == modules and "aiofiles" in outcome.warnings["project-unmet"]
+
+
+def test_the_last_locks_go_to_what_most_files_import(project, monkeypatch):
+    monkeypatch.setattr("cudakiln.search.mending._MOST_LOCKS", 2)
+    files = {"requirements.txt": "alpha", "a.py": "import aiofiles, flask, tqdm", "b.py": "import tqdm"}
+    assert project(files).mends == ["tqdm"]
 
 
 @pytest.mark.parametrize(

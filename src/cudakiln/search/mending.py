@@ -8,6 +8,7 @@ from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Mend, is_source
 from cudakiln.model.plan import Plan, PlanWarning
 from cudakiln.model.project_code import MAIN_SHARE, Use
+from cudakiln.model.requirement import Requirement, key_of
 from cudakiln.model.versions import number
 from cudakiln.plan.mends import with_mends
 from cudakiln.search.exports import idle_compiles, lost_versions
@@ -33,6 +34,7 @@ class Mender:
         self._plan, self._solve, self._indexes = plan, solve, indexes
         self._catalog, self._trace = indexes.context.catalog, indexes.context.progress.trace
         self._locks = 0
+        self._last_failure = ""
         self._seen: set[object] = set()
         # For each module that is left out on purpose, the package that would have been compiled.
         self._too_slow: dict[str, str] = {}
@@ -65,18 +67,30 @@ class Mender:
         return settled
 
     def _with_many(self, settled: Settled, needs: Sequence[Need]) -> tuple[Settled, list[Need]]:
-        """With those that one lock meets together. Where it can't, half are tried, so that one bad need costs few."""
+        """With those that one lock meets together.
+
+        Where it can't, those that the solver blames are set aside, or else half are tried. So one bad need costs few.
+        """
         if len(needs) < 2:
             return settled, []
         together = Need("", (), all(need.is_sure for need in needs), share=0)
         if better := self._with(settled, [mend for need in needs for mend in need.ways[0]], together):
             return better, list(needs)
+        if len(needs) < _WORTH_HALVING:
+            return settled, []
+        others = [need for need in needs if not self._is_blamed(need)]
+        half = len(needs) // 2
         met: list[Need] = []
-        if len(needs) >= _WORTH_HALVING:
-            for half in (needs[: len(needs) // 2], needs[len(needs) // 2 :]):
-                settled, more = self._with_many(settled, half)
-                met += more
+        for part in (others,) if half <= len(others) < len(needs) else (needs[:half], needs[half:]):
+            settled, more = self._with_many(settled, part)
+            met += more
         return settled, met
+
+    def _is_blamed(self, need: Need) -> bool:
+        """A framework is named in most failures, and is the last thing to go without."""
+        named = set(map(key_of, re.findall(r"\w[\w-]*", self._last_failure)))
+        packages = (Requirement.parse(mend.package).key for mend in need.ways[0] if mend.key == "pip")
+        return any(name in named and not self._catalog.framework_of(name) for name in packages)
 
     def _new_needs(self, settled: Settled, failed: Sequence[Use], is_first: bool) -> list[Need]:
         """Packages first, as they decide the versions in which the names are then looked for."""
@@ -106,7 +120,8 @@ class Mender:
             versions.of_shared_files() if is_first else (),
         ):
             new = []
-            for need in sorted(found, key=lambda each: not each.is_sure):
+            # The locks may run out, so what most files import comes first.
+            for need in sorted(found, key=lambda each: (not each.is_sure, -modules.code.importers.get(each.module, 0))):
                 packages = tuple(mend.package for way in need.ways[:1] for mend in way)
                 subject = (need.module, packages or need.what)
                 new += [] if subject in self._seen else [need]
@@ -120,6 +135,7 @@ class Mender:
         if self._locks >= _MOST_LOCKS or (need.module and need.module in self._too_slow):
             return None
         self._locks += 1
+        self._last_failure = ""
         self._trace(f"For the project's code, with {', '.join(mend.package for mend in mends)}:")
         first: dict[tuple[str, str], Mend] = {}
         for mend in (*settled.plan.brief.mends, *mends):
@@ -132,6 +148,7 @@ class Mender:
                 self._out_of_reach.add(need.module)
             elif not (isinstance(error, Refusal) or error.cause == "unsolvable"):
                 raise
+            self._last_failure = error.message
             self._trace(f"That does not lock: {error.message}")
             return None
         are_floors = all(">=" in mend.package and mend.key == "constraints" for mend in mends)
