@@ -117,6 +117,16 @@ def test_installs_that_are_sure_to_run_become_lists(imported):
     assert "commands" not in spec
 
 
+def test_what_handles_the_file_of_a_left_out_installer_is_left_out_too(imported):
+    spec, _ = imported(
+        FROM,
+        "RUN wget -O /tmp/a.sh https://example.org/Miniconda3-latest.sh && mv /tmp/a.sh /root/b.sh",
+        "RUN chmod +x /root/b.sh && bash /root/b.sh -b -p /opt/tools && rm /root/b.sh && pip install rich",
+        "RUN bash /opt/own/b.sh",
+    )
+    assert spec["pip"] == ["rich"] and len(spec["commands"]) == 1 and "own/b.sh" in str(spec["commands"])
+
+
 def test_what_is_not_understood_of_an_install_stays_a_command(imported):
     spec, _ = imported(
         FROM,

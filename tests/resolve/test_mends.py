@@ -603,8 +603,8 @@ def test_one_module_that_can_not_be_had_does_not_use_up_the_locks_of_the_others(
 
 def test_the_last_locks_go_to_what_most_files_import(project, monkeypatch):
     monkeypatch.setattr("cudakiln.search.mending._MOST_LOCKS", 2)
-    files = {"requirements.txt": "alpha", "a.py": "import aiofiles, flask, tqdm", "b.py": "import tqdm"}
-    assert project(files).mends == ["tqdm"]
+    files = {"requirements.txt": "alpha", "a.py": "import aiofiles, flask, tqdm", "b.py": "import tqdm, tkinter"}
+    assert project(files).mends == ["tqdm", "libX11"]
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,8 @@ from cudakiln.sources.indexes import Indexes
 
 # Counts, not times, so that a slow machine makes the same lock.
 _MOST_ROUNDS, _MOST_LOCKS = 10, 20
+# Modules come first. However many of them fail, these are left for versions, programs and libraries.
+_KEPT_LOCKS = 4
 _WORTH_HALVING = 5
 # What may never matter is not worth trying every Python and CUDA.
 _TRIALS_IF_UNSURE = 10
@@ -132,7 +134,8 @@ class Mender:
 
     def _with(self, settled: Settled, mends: Sequence[Mend], need: Need) -> Settled | None:
         """None if that does not lock, or costs more than it is worth."""
-        if self._locks >= _MOST_LOCKS or (need.module and need.module in self._too_slow):
+        most_locks = _MOST_LOCKS if need.module else _MOST_LOCKS + _KEPT_LOCKS
+        if self._locks >= most_locks or (need.module and need.module in self._too_slow):
             return None
         self._locks += 1
         self._last_failure = ""

@@ -75,6 +75,8 @@ class ScriptReader:
         self._installs = Installs(contents, pip, rules, self._place_now, self._on_host)
         self._kept: list[KeptScript] = []
         self._temporary_taken = 0
+        # Where the downloads that set up Python or CUDA would have been. What handles those files is left out with them.
+        self._installers: set[str] = set()
         # Of the script that is being read. The folder is None after a `cd` that can't be followed.
         self._folder: str | None = None
         self._values: dict[str, str] = {}
@@ -167,7 +169,9 @@ class ScriptReader:
             self._folder = None
         if find_secret(command.text):
             self.contents.leave_out(shown, "it holds a credential; name that under `secrets`, and write the command")
-        elif any(map(_REPLACED.search, calls)):
+        elif any(map(_REPLACED.search, calls)) or self._installers & self._scripts_named(calls[0]):
+            if calls[0].startswith(("wget ", "curl ", "mv ", "cp ")):
+                self._installers |= self._scripts_named(calls[0])
             self.contents.leave_out(shown, "the image has its own Python and CUDA, and no users")
         elif any(map(_CAN_NOT_RUN.match, calls)):
             self.contents.not_carried(shown, "list its packages in the spec")
@@ -177,6 +181,10 @@ class ScriptReader:
             self._installs.has_own_repository |= bool(_ADDS_REPOSITORY.search(command.text))
             return _Kind.UNKNOWN, re.sub(r"^sudo (?:-\w+ )*", "", command.text)
         return _Kind.CARRIED, ""
+
+    def _scripts_named(self, call: str) -> set[str]:
+        paths = (word for word in call.split() if re.fullmatch(r"[\w~./-]+\.(?:sh|py|deb)", word))
+        return set(filter(None, map(self._place_now, paths)))
 
     def _install(self, line: str, words: Sequence[Word]) -> str | None:
         """None if it is no install. Otherwise the command for what could not be listed, which may be empty."""
