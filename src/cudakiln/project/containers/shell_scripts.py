@@ -75,7 +75,7 @@ class ScriptReader:
         self._installs = Installs(contents, pip, rules, self._place_now, self._on_host)
         self._kept: list[KeptScript] = []
         self._temporary_taken = 0
-        # Where the downloads that set up Python or CUDA would have been. What handles those files is left out with them.
+        # Where the downloads that set up Python or CUDA would have been. What handles them is left out too.
         self._installers: set[str] = set()
         # Of the script that is being read. The folder is None after a `cd` that can't be followed.
         self._folder: str | None = None
