@@ -174,6 +174,7 @@ def hub(sources):
         files = {
             "hub/__init__.py": "def __getattr__(name): ...",
             "hub/api.py": "".join(f"def {each}(): ...\n" for each in names),
+            "hub/dummy_pt_objects.py": "class old: ..." if major < 7 else "",
         }
         sources.wheel("hub", f"{major}.0", files=files, day=f"{2016 + major}-01-01")
 

@@ -73,7 +73,8 @@ class WheelNames:
     @cached_property
     def _defined_anywhere(self) -> set[str]:
         definition = re.compile(rb"(?m)^(?:(?:async )?def|class) (\w+)|^(\w+) *[:=]| as (\w+)")
-        sources = (self._zip.read(path) for path in self._paths if _is_source(path))
+        # Hugging Face's stand-ins for a missing framework outlive what they stood for.
+        sources = (self._zip.read(path) for path in self._paths if _is_source(path) and "/dummy_" not in path)
         return {b"".join(groups).decode() for source in sources for groups in definition.findall(source)}
 
 
