@@ -622,9 +622,19 @@ def test_the_newest_of_one_package_is_not_worth_a_release_candidate_of_another(
     assert (versions["models"], versions["hub"]) == (models, hub)
 
 
-def test_a_name_that_the_image_lacked_is_worth_holding_others_back(project, sources, monkeypatch):
-    sources.wheel("kit", "1.0", "core<2", files={"kit.py": "old = 1"})
-    sources.wheel("kit", "2.0", "core", files={"kit.py": ""})
+LOADS_LATE = "NAMES = %s\ndef __getattr__(name): ..."
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"kit.py": "old = 1"}, {"kit.py": ""}),
+        [{"kit/__init__.py": LOADS_LATE % names, "kit/inner.py": "old = 1"} for names in (["old"], [])],
+    ],
+)
+def test_a_name_that_the_image_lacked_is_worth_holding_others_back(project, sources, monkeypatch, before, after):
+    sources.wheel("kit", "1.0", "core<2", files=before)
+    sources.wheel("kit", "2.0", "core", files=after)
     for version in ("1.0", "9.0"):
         sources.wheel("core", version)
     files = {"requirements.txt": "kit\ncore", "side.py": "from kit import old"}

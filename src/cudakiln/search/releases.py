@@ -52,13 +52,17 @@ def nearest_with(use: Use, package: Package, others: Sequence[Use], indexes: Ind
         if any(map(is_usable, files))
     ]
 
+    only_listed = False
+
     def verdicts(version: Version, uses: Sequence[Use]) -> list[bool | None]:
         with _names_in(next(filter(is_usable, releases[version])), package.name, indexes) as names:
-            return [names.has(each) if names else None for each in uses]
+            return [names.has(each, only_listed=only_listed) if names else None for each in uses]
 
     if locked in usable:
         has_it, *has_others = verdicts(locked, [use, *others])
-        if has_it:
+        # The image has shown that it lacks the name. So the wheel may still define it, and no longer give it out.
+        only_listed = bool(has_it)
+        if has_it and verdicts(locked, [use])[0]:
             return None
         # What the locked release lacks too, such as a name in dead code, can't be lost.
         others = [each for each, is_there in zip(others, has_others, strict=True) if is_there is not False]

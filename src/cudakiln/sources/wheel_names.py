@@ -31,8 +31,11 @@ class WheelNames:
     def __exit__(self, *_: object) -> None:
         self._zip.close()
 
-    def has(self, use: Use) -> bool | None:
-        """None where only running it could tell. It is followed as far as the first name that is no module."""
+    def has(self, use: Use, *, only_listed: bool = False) -> bool | None:
+        """None where only running it could tell. It is followed as far as the first name that is no module.
+
+        A module that loads its names late is taken to have all that the wheel defines, unless `only_listed`.
+        """
         place = ""
         for count, name in enumerate(str(use).split(".")):
             inner = f"{place}/{name}".lstrip("/")
@@ -43,7 +46,7 @@ class WheelNames:
             elif count <= use.module.count(".") and not self._may_make_modules(place):
                 return False
             else:
-                return self._defines(place, name, set())
+                return self._defines(place, name, set(), only_listed)
         return True
 
     def _source(self, module: str) -> str:
@@ -53,17 +56,17 @@ class WheelNames:
     def _may_make_modules(self, module: str) -> bool:
         return self._modules.get(module, "").endswith(".so") or bool(_MAKES_MODULES.search(self._source(module)))
 
-    def _defines(self, module: str, name: str, seen: set[str]) -> bool | None:
+    def _defines(self, module: str, name: str, seen: set[str], only_listed: bool) -> bool | None:
         path, source = self._modules.get(module, ""), self._source(module)
         if name.startswith("__") or path.endswith(".so") or not (path or module in self._folders):
             return None
         if re.search(rf"(?m)^[^#\n]*(?<![\w.]){name}\b", _SOURCE_OF_IMPORT.sub("", source)):
             return True
         if _MAKES_NAMES.search(source):
-            return None if self._has_compiled_code else name in self._defined_anywhere
+            return None if only_listed or self._has_compiled_code else name in self._defined_anywhere
         seen.add(module)
         starred = (_place_of(dots, rest, path) for dots, rest, star in _SOURCE_OF_IMPORT.findall(source) if star)
-        verdicts = {self._defines(each, name, seen) for each in starred if each not in seen}
+        verdicts = {self._defines(each, name, seen, only_listed) for each in starred if each not in seen}
         return True if True in verdicts else None if None in verdicts else False
 
     @cached_property
