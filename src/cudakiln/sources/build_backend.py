@@ -52,6 +52,8 @@ def ask(folder: Path, context: "Context") -> Metadata:
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(folder / name, copy) if (folder / name).stat().st_size <= _LARGEST_COPY else copy.touch()
     for name, content in history_files(folder, "project").items():
+        # The copy of a read-only file is read-only too.
+        (work / "source" / name).unlink(missing_ok=True)
         (work / "source" / name).write_bytes(content)
     system = table_at(load_toml(_text(folder / "pyproject.toml"), str(folder / "pyproject.toml")), "build-system")
     tools = build_tools(system.get("requires"), _text(folder / "setup.py"))
