@@ -11,7 +11,7 @@ from cudakiln.model.mendable import Mendable
 from cudakiln.model.modules import MODULES
 from cudakiln.model.plan import Plan
 from cudakiln.model.project_code import ProjectCode, is_console_script
-from cudakiln.model.requirement import Requirement, key_of
+from cudakiln.model.requirement import Requirement, keys_in
 
 Checks = Sequence[Mapping[str, Any]]
 
@@ -37,7 +37,7 @@ def excuses_for(failed: Checks, plan: Plan, catalog: Catalog) -> list[Mend]:
 def without_side_packages(error: KilnError, plan: Plan, lock: Lock, catalog: Catalog) -> KilnError:
     """A package that a mend added, and that the failure names, may go again if the main commands do without it."""
     code, table = plan.brief.code or ProjectCode(), catalog.read(MODULES)
-    named = set(map(key_of, re.findall(r"\w[\w-]*", f"{error.message} {error.fix}")))
+    named = keys_in(f"{error.message} {error.fix}")
     added = (Requirement.parse(mend.package).key for mend in lock.chose.mends if mend.key in ("pip", "compiled"))
     excuses = []
     for name in (each for each in added if each in named and not catalog.framework_of(each)):

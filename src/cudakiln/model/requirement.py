@@ -154,6 +154,11 @@ def key_of(name: str) -> str:
     return str(canonicalize_name(name))
 
 
+def keys_in(text: str) -> set[str]:
+    """Each word of a text, as the key of the package that it may name."""
+    return set(map(key_of, re.findall(r"\w[\w-]*", text)))
+
+
 def name_of(requirement: str) -> str:
     return Requirement.parse(requirement).key
 

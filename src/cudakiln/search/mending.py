@@ -8,7 +8,7 @@ from cudakiln.model.errors import KilnError, Refusal
 from cudakiln.model.lock import Mend, is_source
 from cudakiln.model.plan import Plan, PlanWarning
 from cudakiln.model.project_code import MAIN_SHARE, Use
-from cudakiln.model.requirement import Requirement, key_of
+from cudakiln.model.requirement import Requirement, keys_in
 from cudakiln.model.versions import number
 from cudakiln.plan.mends import with_mends
 from cudakiln.search.exports import idle_compiles, lost_versions
@@ -23,7 +23,7 @@ from cudakiln.sources.indexes import Indexes
 
 # Counts, not times, so that a slow machine makes the same lock.
 _MOST_ROUNDS, _MOST_LOCKS = 10, 20
-# Modules come first. However many of them fail, these are left for versions, programs and libraries.
+# A single module may not use these, so that versions, programs and libraries, which come later, still get some.
 _KEPT_LOCKS = 4
 _WORTH_HALVING = 5
 # What may never matter is not worth trying every Python and CUDA.
@@ -36,7 +36,8 @@ class Mender:
         self._plan, self._solve, self._indexes = plan, solve, indexes
         self._catalog, self._trace = indexes.context.catalog, indexes.context.progress.trace
         self._locks = 0
-        self._last_failure = ""
+        # The packages that the last lock's failure names.
+        self._blamed: set[str] = set()
         self._seen: set[object] = set()
         # For each module that is left out on purpose, the package that would have been compiled.
         self._too_slow: dict[str, str] = {}
@@ -90,9 +91,8 @@ class Mender:
 
     def _is_blamed(self, need: Need) -> bool:
         """A framework is named in most failures, and is the last thing to go without."""
-        named = set(map(key_of, re.findall(r"\w[\w-]*", self._last_failure)))
         packages = (Requirement.parse(mend.package).key for mend in need.ways[0] if mend.key == "pip")
-        return any(name in named and not self._catalog.framework_of(name) for name in packages)
+        return any(name in self._blamed and not self._catalog.framework_of(name) for name in packages)
 
     def _new_needs(self, settled: Settled, failed: Sequence[Use], is_first: bool) -> list[Need]:
         """Packages first, as they decide the versions in which the names are then looked for."""
@@ -138,7 +138,7 @@ class Mender:
         if self._locks >= most_locks or (need.module and need.module in self._too_slow):
             return None
         self._locks += 1
-        self._last_failure = ""
+        self._blamed = set()
         self._trace(f"For the project's code, with {', '.join(mend.package for mend in mends)}:")
         first: dict[tuple[str, str], Mend] = {}
         for mend in (*settled.plan.brief.mends, *mends):
@@ -151,7 +151,7 @@ class Mender:
                 self._out_of_reach.add(need.module)
             elif not (isinstance(error, Refusal) or error.cause == "unsolvable"):
                 raise
-            self._last_failure = error.message
+            self._blamed = keys_in(error.message)
             self._trace(f"That does not lock: {error.message}")
             return None
         are_floors = all(">=" in mend.package and mend.key == "constraints" for mend in mends)

@@ -52,28 +52,32 @@ def nearest_with(use: Use, package: Package, others: Sequence[Use], indexes: Ind
         if any(map(is_usable, files))
     ]
 
-    only_listed = False
-
-    def verdicts(version: Version, uses: Sequence[Use]) -> list[bool | None]:
+    def verdicts(version: Version, uses: Sequence[Use], only_listed: bool) -> list[bool | None]:
         with _names_in(next(filter(is_usable, releases[version])), package.name, indexes) as names:
             return [names.has(each, only_listed=only_listed) if names else None for each in uses]
 
+    has_it: bool | None = None
     if locked in usable:
-        has_it, *has_others = verdicts(locked, [use, *others])
-        # The image has shown that it lacks the name. So the wheel may still define it, and no longer give it out.
-        only_listed = bool(has_it)
-        if has_it and verdicts(locked, [use])[0]:
-            return None
+        has_it, *has_others = verdicts(locked, [use, *others], only_listed=False)
         # What the locked release lacks too, such as a name in dead code, can't be lost.
         others = [each for each, is_there in zip(others, has_others, strict=True) if is_there is not False]
+    # A wheel that has a name which the image lacked may still define it, and no longer give it out.
+    only_listed = bool(has_it)
+
+    def gives_it(version: Version) -> bool:
+        return bool(verdicts(version, [use], only_listed)[0])
+
+    if has_it and gives_it(locked):
+        return None
     earlier, later = [each for each in reversed(usable) if each < locked], [each for each in usable if each > locked]
     for operator, versions in (("<=", earlier), (">=", later)):
         # In steps that double, and then by halves.
         steps = sorted({min(2**power, len(versions)) - 1 for power in range(len(versions).bit_length() + 1)} - {-1})
-        far = next((step for step in steps if verdicts(versions[step], [use])[0]), None)
+        far = next((step for step in steps if gives_it(versions[step])), None)
         if far is not None:
-            near = bisect.bisect_left(versions, 1, far // 2, far, key=lambda each: 1 if verdicts(each, [use])[0] else 0)
-            return None if False in verdicts(versions[near], others) else f"{package.name}{operator}{versions[near]}"
+            near = bisect.bisect_left(versions, 1, far // 2, far, key=gives_it)
+            loses_others = False in verdicts(versions[near], others, only_listed)
+            return None if loses_others else f"{package.name}{operator}{versions[near]}"
     return None
 
 

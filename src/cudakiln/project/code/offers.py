@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from cudakiln.model.errors import Refusal
 from cudakiln.model.modules import Modules
 from cudakiln.model.project_code import Offer
-from cudakiln.model.requirement import Requirement, key_of
+from cudakiln.model.requirement import Requirement, key_of, keys_in
 from cudakiln.project.code.examples import parts_shown
 from cudakiln.project.code.readme import TextCommand, commands_in, readmes, versions_listed
 from cudakiln.project.containers.installs import CONDA, PIP, arguments
@@ -194,7 +194,7 @@ def _name_of(folder: str, files: ProjectFiles) -> str | None:
 def namesakes(files: ProjectFiles) -> Iterator[str]:
     """The packages one folder down that a README's title names. With none at the top, they are the project."""
     titles = (re.search(r"(?m)^# .*", files.read_any(page)) for page in readmes(files))
-    words = {key_of(word) for title in titles if title for word in re.findall(r"\w[\w-]*", title[0])}
+    words = keys_in(" ".join(title[0] for title in titles if title))
     for path in () if has_set_up(files) else files.matching(".", "*/setup.py")[:_MOST_FILES]:
         if (name := key_of(_name_of(posixpath.dirname(path), files) or "")) in words:
             yield name.replace("-", "_")
